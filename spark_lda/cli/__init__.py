@@ -1,0 +1,46 @@
+"""The command line: it parses, calls one function and shows the result."""
+
+import signal
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import spark_lda
+from spark_lda import settings
+from spark_lda.cli import options, summaries
+from spark_lda.cli.console import showing_progress
+from spark_lda.errors import RunError, UsageError
+
+
+class Command(NamedTuple):
+    settings: type[settings.Settings]
+    show: Callable[[Any, Any], None]  # given the settings and the function's result
+
+
+COMMANDS = {
+    "generalize": Command(settings.GeneralizeSettings, summaries.model),
+    "topics": Command(settings.TopicsSettings, summaries.model),
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command. Returns 0 when done, 2 for bad input or usage, and 1 for anything else."""
+    parser = options.parser({name: command.settings for name, command in COMMANDS.items()})
+    given = vars(parser.parse_args(arguments))
+    name = given.pop("command")
+    # A scheduler stops a job with SIGTERM. Unwinding frees the output and stops Spark's tasks.
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        chosen = options.resolve(COMMANDS[name].settings, given)
+        with showing_progress():
+            result = getattr(spark_lda, name)(chosen)
+        COMMANDS[name].show(chosen, result)
+    except (UsageError, RunError) as error:
+        print(f"spark-lda {name}: {error}", file=sys.stderr)
+        return 2 if isinstance(error, UsageError) else 1
+    except KeyboardInterrupt:
+        print(f"spark-lda {name}: Stopped. Run the same command again to go on.", file=sys.stderr)
+        return 1
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+    return 0

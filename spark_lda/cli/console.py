@@ -1,0 +1,62 @@
+"""Progress on standard error: a bar on a terminal, and plain lines anywhere else."""
+
+import contextlib
+import logging
+import sys
+from collections.abc import Iterator
+
+
+class _Terminal(logging.Handler):
+    def __init__(self) -> None:
+        from rich import progress
+        from rich.console import Console
+
+        super().__init__()
+        columns = (
+            "Sweep",
+            progress.MofNCompleteColumn(),
+            progress.BarColumn(),
+            "{task.description}",
+        )
+        self._bar = progress.Progress(*columns, console=Console(stderr=True), redirect_stdout=False)
+        self._task = self._bar.add_task("")
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if reading := getattr(record, "reading", None):
+            done, total, pace = reading
+            self._bar.update(self._task, completed=done, total=total, description=pace)
+            self._bar.start()
+            if done == total:
+                self._bar.stop()
+        elif record.levelno >= logging.INFO:
+            self._bar.console.print(record.getMessage(), markup=False, highlight=False, emoji=False)
+
+    def close(self) -> None:
+        if self._bar.live.is_started:
+            self._bar.stop()
+        super().close()
+
+
+@contextlib.contextmanager
+def showing_progress() -> Iterator[None]:
+    handler: logging.Handler
+    if sys.stderr.isatty():
+        handler = _Terminal()
+    else:
+        handler = logging.StreamHandler()
+        handler.setLevel(logging.INFO)
+        handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%H:%M:%S"))
+    logger = logging.getLogger("spark_lda")
+    logger.setLevel(logging.DEBUG)
+    logger.addHandler(handler)
+    logger.propagate = False
+    # Py4J and PySpark log a stack trace for errors that they also raise.
+    for noisy in ("py4j", "DataFrameQueryContextLogger", "SQLQueryContextLogger"):
+        logging.getLogger(noisy).setLevel(logging.CRITICAL)
+    logging.getLogger().setLevel(logging.CRITICAL)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.propagate = True
+        handler.close()

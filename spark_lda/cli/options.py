@@ -1,0 +1,94 @@
+"""Flags and TOML files, both made from the settings classes."""
+
+import argparse
+import tomllib
+import typing
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic.fields import FieldInfo
+
+import spark_lda
+from spark_lda.errors import UsageError
+from spark_lda.settings import Settings, flag
+
+
+def parser(commands: Mapping[str, type[Settings]]) -> argparse.ArgumentParser:
+    top = argparse.ArgumentParser(
+        prog="spark-lda", description="Collapsed Gibbs topic models on Apache Spark."
+    )
+    top.add_argument("--version", action="version", version=spark_lda.__version__)
+    choices = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, settings in commands.items():
+        command = choices.add_parser(
+            name,
+            help=settings.__doc__,
+            description=settings.__doc__,
+            usage="%(prog)s " + " ".join(_required(settings)) + " [options]",
+            argument_default=argparse.SUPPRESS,
+            allow_abbrev=False,  # An abbreviation would stop working when a flag is added.
+        )
+        for field_name, field in settings.model_fields.items():
+            command.add_argument(flag(field_name), **_argument(field_name, field))
+        command.add_argument("--config", metavar="FILE.toml", help="Settings; flags win over them.")
+    return top
+
+
+def _required(settings: type[Settings]) -> Iterator[str]:
+    for name, field in settings.model_fields.items():
+        if field.is_required():
+            yield f"{flag(name)} {name.upper()}"
+
+
+def _kinds(annotation: Any) -> Iterator[Any]:
+    yield annotation
+    for argument in typing.get_args(annotation):
+        yield from _kinds(argument)
+
+
+def _argument(name: str, field: FieldInfo) -> dict[str, Any]:
+    kinds, text = list(_kinds(field.annotation)), " ".join(str(field.description).split())
+    if name == "conf":
+        return {"action": "append", "metavar": "KEY=VALUE", "help": text}
+    if bool in kinds:
+        return {"action": argparse.BooleanOptionalAction, "help": text}
+    if not field.is_required() and field.default not in (None, ()):
+        text += f" Default: {field.default}."
+    words = [kind for kind in kinds if isinstance(kind, str)]
+    value = "N" if int in kinds else "X" if float in kinds else name.rpartition("_")[2].upper()
+    return {"metavar": "|".join(words) or value, "help": text}
+
+
+def resolve(settings: type[Settings], flags: dict[str, Any]) -> Settings:
+    """The settings of a TOML file, if one is named, overridden by the flags."""
+    values = _read(flags.pop("config")) if "config" in flags else {}
+    if "conf" in values or "conf" in flags:
+        flags["conf"] = dict(_dotted(values.get("conf", {}))) | _properties(flags.get("conf", []))
+    return settings(**(values | flags))
+
+
+def _read(path: str) -> dict[str, Any]:
+    try:
+        values = tomllib.loads(Path(path).read_text("utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise UsageError(f"--config {path} cannot be read as TOML in UTF-8: {error}") from None
+    if not isinstance(values.get("conf", {}), dict):
+        raise UsageError(f"In {path}, conf must be a table: [conf], then one property a line.")
+    return {key.replace("-", "_"): value for key, value in values.items()}
+
+
+def _dotted(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """TOML takes an unquoted spark.a.b for nested tables."""
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _dotted(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+def _properties(pairs: list[str]) -> dict[str, str]:
+    for pair in pairs:
+        if "=" not in pair:
+            raise UsageError(f"--conf cannot be {pair!r}: write KEY=VALUE.")
+    return {key: value for key, _, value in (pair.partition("=") for pair in pairs)}

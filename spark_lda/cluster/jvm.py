@@ -1,0 +1,97 @@
+"""The few things that PySpark has no public call for, in both 3.5 and 4."""
+
+import contextlib
+import math
+import re
+import threading
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import pyarrow as pa
+from pyspark.sql import DataFrame, SparkSession
+
+
+def java(spark: SparkSession) -> Any:
+    """The root of the JVM's packages."""
+    return spark.sparkContext._jvm
+
+
+def hadoop_configuration(spark: SparkSession) -> Any:
+    return spark._jsparkSession.sessionState().newHadoopConf()
+
+
+def task_slots(spark: SparkSession) -> int:
+    """How many tasks the executors that are alive now can run at once."""
+    context = spark.sparkContext._jsc.sc()
+    profile = context.resourceProfileManager().defaultResourceProfile()
+    return int(context.maxNumConcurrentTasks(profile))
+
+
+def byte_size(spark: SparkSession, text: str) -> int:
+    """Bytes in a Spark size such as ``4g``."""
+    return int(java(spark).org.apache.spark.network.util.JavaUtils.byteStringAsBytes(text))
+
+
+def collect(frame: DataFrame) -> pa.Table:
+    """A frame's rows, brought to the driver as Arrow batches."""
+    if hasattr(DataFrame, "toArrow"):
+        return frame.toArrow()
+    from pyspark.sql.pandas.types import to_arrow_schema
+
+    batches = frame._collect_as_arrow()  # type: ignore[operator]
+    return pa.Table.from_batches(batches, None if batches else to_arrow_schema(frame.schema))
+
+
+def release_local_checkpoint(frame: DataFrame) -> None:
+    """Free the blocks behind ``localCheckpoint``, which ``unpersist`` does not reach."""
+    frame._jdf.queryExecution().analyzed().rdd().unpersist(False)
+
+
+def cause(error: BaseException) -> str:
+    """The one line of a Spark failure that says most."""
+    text = str(error)
+    found = re.findall(r"^[\w.]*(?:Error|Exception): (.+)$", text, re.MULTILINE)
+    lines = found or text.strip().splitlines() or [type(error).__name__]
+    return str(lines[-1] if found else lines[0])[:300]
+
+
+@contextlib.contextmanager
+def needing_slots(
+    spark: SparkSession, tasks: int, patience: float, starts_within: float = math.inf
+) -> Iterator[None]:
+    """Cancel the barrier jobs of this block if the cluster stays too small to start them.
+
+    Spark itself would wait ten minutes for executors, and for ever for slots that are busy.
+    """
+    context, tag, done = spark.sparkContext, f"spark-lda-{uuid.uuid4()}", threading.Event()
+
+    def watch() -> None:
+        began = enough = time.monotonic()
+        while not done.wait(1):
+            if task_slots(spark) >= tasks:
+                enough = time.monotonic()
+            if time.monotonic() > min(enough + patience, began + starts_within):
+                context.cancelJobsWithTag(tag)
+
+    context.addJobTag(tag)
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield
+    finally:
+        done.set()
+        context.removeJobTag(tag)
+
+
+def has_stopped(spark: SparkSession) -> bool:
+    try:
+        return bool(spark.sparkContext._jsc.sc().isStopped())
+    except Exception:  # The JVM itself has gone.
+        return True
+
+
+def quietly(release: Callable[[], object]) -> None:
+    """Free something in Spark, without hiding the failure that may have taken Spark down."""
+    with contextlib.suppress(Exception):
+        release()

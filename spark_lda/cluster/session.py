@@ -1,0 +1,127 @@
+"""Get a Spark session: the caller's, that of spark-submit, or a new one."""
+
+import contextlib
+import logging
+import os
+import signal
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import psutil
+from pyspark import SparkConf, SparkContext
+from pyspark.java_gateway import launch_gateway
+from pyspark.sql import SparkSession
+
+from spark_lda.cluster.java import java_problem
+from spark_lda.errors import UsageError
+
+log = logging.getLogger(__name__)
+
+_CONNECT = (
+    "Spark Connect is not supported: the jobs need broadcasts, barrier stages and the driver's "
+    "file system. Unset SPARK_REMOTE and give a classic --master, or use spark-submit."
+)
+
+
+def machine_memory() -> int:
+    """Bytes of memory in this machine, or in this container where that is less."""
+    total = int(psutil.virtual_memory().total)
+    for limit in ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"):
+        with contextlib.suppress(OSError, ValueError):
+            total = min(total, int(Path(limit).read_text()))
+    return total
+
+
+def is_local(master: str) -> bool:
+    return master == "local" or master.startswith("local[")
+
+
+@contextlib.contextmanager
+def session(
+    name: str, master: str | None, conf: Mapping[str, str], given: SparkSession | None = None
+) -> Iterator[SparkSession]:
+    """A session for one job. One that is started here is stopped here."""
+    if given is None and (
+        os.environ.get("SPARK_REMOTE") or "spark.remote" in conf or str(master).startswith("sc://")
+    ):
+        raise UsageError(_CONNECT)
+    running = given or SparkSession.getActiveSession()
+    if running is not None:
+        if ".connect." in type(running).__module__:
+            raise UsageError(_CONNECT)
+        if conf or master not in (None, running.sparkContext.master):
+            raise UsageError("master and conf cannot change a running session. Leave them out.")
+        yield running
+        return
+
+    with contextlib.ExitStack() as stack:
+        if "PYSPARK_GATEWAY_PORT" not in os.environ and SparkContext._gateway is None:
+            stack.enter_context(_launched(master or "local[*]", conf))
+        spark = _start(name, master, conf)
+        stack.callback(spark.stop)
+        yield spark
+
+
+@contextlib.contextmanager
+def _launched(master: str, conf: Mapping[str, str]) -> Iterator[None]:
+    """Start the JVM with its noise in a file, which is kept only after an unexplained failure."""
+    if problem := java_problem():
+        raise UsageError(problem)
+    properties = {"spark.master": master}
+    if master.startswith("local"):
+        os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
+        properties |= {
+            # Sampling happens in Python, so the JVM gets the smaller share, and gives back what
+            # it does not use.
+            "spark.driver.memory": f"{max(1024, machine_memory() // 3 >> 20)}m",
+            "spark.driver.defaultJavaOptions": "-XX:+UseG1GC -XX:GCTimeRatio=4 "
+            "-XX:G1PeriodicGCInterval=10000 -XX:MinHeapFreeRatio=10 -XX:MaxHeapFreeRatio=30",
+            "spark.driver.maxResultSize": "0",
+            "spark.ui.enabled": "false",
+        }
+    launch = SparkConf(loadDefaults=False).setAll(list({**properties, **conf}.items()))
+    with tempfile.NamedTemporaryFile(prefix="spark-lda-", suffix=".log", delete=False) as noise:
+        keep = False
+        try:
+            gateway = launch_gateway(launch, {"stdout": noise, "stderr": noise})
+            SparkContext._ensure_initialized(gateway=gateway)
+            yield
+        except Exception as error:
+            if keep := not isinstance(error, UsageError):
+                log.error("Spark's own log is in %s", noise.name)
+            raise
+        finally:
+            if not keep:
+                os.unlink(noise.name)
+
+
+def _start(name: str, master: str | None, conf: Mapping[str, str]) -> SparkSession:
+    SparkContext._ensure_initialized()
+    properties = SparkConf().setAll(list(conf.items()))
+    master = master or properties.get("spark.master", "local[*]")
+    properties.setMaster(master)
+    if not master.startswith(("yarn", "k8s")):  # There the driver's path means nothing.
+        os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+    if "PYSPARK_GATEWAY_PORT" not in os.environ and "spark.app.name" not in conf:
+        properties.setAppName(name)
+    properties.setIfMissing("spark.ui.showConsoleProgress", "false")
+    properties.setIfMissing("spark.log.level", "ERROR")
+    if is_local(master):
+        properties.setIfMissing("spark.sql.shuffle.partitions", str(4 * (os.cpu_count() or 1)))
+
+    interrupt = signal.getsignal(signal.SIGINT)
+    try:
+        spark = SparkSession.builder.config(conf=properties).getOrCreate()
+    except Exception as error:
+        if "master url" in str(error).lower():
+            raise UsageError(
+                f"--master cannot be {master!r}: use local[*], spark://HOST:PORT, yarn or k8s://URL."
+            ) from None
+        raise
+    if threading.current_thread() is threading.main_thread():
+        # PySpark's handler calls the JVM from inside the interrupted call, and fails there.
+        signal.signal(signal.SIGINT, interrupt)
+    return spark

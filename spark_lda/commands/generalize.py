@@ -1,0 +1,23 @@
+"""Classes of arguments, from (relation, argument) observations."""
+
+from typing import Any
+
+from pyspark.sql import SparkSession
+
+from spark_lda.cluster.session import session
+from spark_lda.commands import lda
+from spark_lda.corpus import pieces
+from spark_lda.corpus.survey import Rules
+from spark_lda.output.folder import OutputFolder
+from spark_lda.reading import shapes
+from spark_lda.reading.source import Source
+from spark_lda.settings import GeneralizeSettings
+
+
+def generalize(settings: GeneralizeSettings, spark: SparkSession | None = None) -> dict[str, Any]:
+    """Train LDA with relations as documents and arguments as terms. Returns the manifest."""
+    with session("spark-lda generalize", settings.master, settings.conf, spark) as spark:
+        source = Source.open(spark, settings, shapes.PAIRS)
+        rules = Rules("relations", pieces.from_pairs, min_length=settings.min_relation_count)
+        output = OutputFolder(spark, "generalize", settings, lda.TABLES)
+        return lda.run(spark, settings, source, rules, output, lambda model: None)

@@ -1,0 +1,1 @@
+"""From checked input to a vocabulary and shards, on Spark."""

@@ -1,0 +1,29 @@
+"""Which shard each document goes to: a rule of the data alone."""
+
+import heapq
+import math
+
+import numpy as np
+
+from spark_lda import limits
+
+BUCKETS = 4 * limits.SHARDS  # a document's bucket is the low bits of its id's hash
+
+
+def default_shards(tokens: int) -> int:
+    """A power of two near the square root of tokens / 400,000.
+
+    Every shard pays for the rows of its terms in each sweep, so shards grow in size as well as in
+    number: 2 from 0.8M tokens, 4 from 3.2M, 8 from 12.8M, 128 from 3.3 billion.
+    """
+    return int(min(limits.SHARDS, 2 ** max(0, math.floor(math.log(tokens / 200_000, 4)))))
+
+
+def balance(weights: np.ndarray, bins: int) -> np.ndarray:
+    """A bin for each item: the heaviest first, each to the lightest bin so far."""
+    chosen = np.zeros(len(weights), np.int32)
+    loads = [(0, number) for number in range(bins)]
+    for item in np.argsort(-weights, kind="stable"):
+        load, chosen[item] = loads[0]
+        heapq.heapreplace(loads, (load + int(weights[item]), int(chosen[item])))
+    return chosen

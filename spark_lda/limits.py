@@ -1,0 +1,10 @@
+"""Every limit on input and settings. Past one, a job refuses before it allocates anything."""
+
+TOPICS = 32_767  # a token's topic is 16 bits, and a sparse cell keeps 15 bits for it
+SHARDS = 4_096
+COUNT = 2**31 - 1  # one row's count; also one term's total times the number of snapshots
+SHARD_TOKENS = 2**31 - 1  # and so one document's or relation's tokens
+TERM_CHARACTERS = 1_000
+TEXT_BYTES = 2**28  # one document
+FILE_BYTES = 2**30  # one file that is not Parquet, after decompression
+SMALLEST_PRIOR, LARGEST_PRIOR = 1e-6, 1e4  # products of these stay well inside float32

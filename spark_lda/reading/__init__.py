@@ -1,0 +1,1 @@
+"""The one strict way in: files to checked Arrow tables, or to problems that name their place."""

@@ -1,0 +1,75 @@
+"""The columns that each kind of input has, and how they are found among a file's own."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from spark_lda.errors import UsageError
+
+
+class Problem(NamedTuple):
+    message: str
+    rows: int = 1  # how many rows it stands for; 0 where a whole file is wrong
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\s._-]+", "_", name.strip().casefold())
+
+
+@dataclass(frozen=True)
+class Shape:
+    """Any one of ``choices`` is enough; the first that fits is taken."""
+
+    choices: tuple[tuple[str, ...], ...]
+    optional: tuple[str, ...] = ()
+    renamed: tuple[tuple[str, str], ...] = ()
+
+    def named(self, names: Mapping[str, str]) -> "Shape":
+        """The shape in an input that calls columns by these names.
+
+        A column that the user has named is required: a misspelt --count-column must not pass for
+        an input without counts.
+        """
+        renamed = {column: name for column, name in names.items() if name != column}
+        wanted = tuple(column for column in self.optional if column in renamed)
+        best = max(len(renamed.keys() & choice) for choice in self.choices)
+        return replace(
+            self,
+            choices=tuple(c + wanted for c in self.choices if len(renamed.keys() & c) == best),
+            renamed=tuple(renamed.items()),
+        )
+
+    def name_of(self, column: str) -> str:
+        return dict(self.renamed).get(column, column)
+
+    def positions(self, column: str, found: Sequence[str]) -> list[int]:
+        name = self.name_of(column)
+        exact = [place for place, other in enumerate(found) if other == name]
+        return exact or [i for i, other in enumerate(found) if _plain(other) == _plain(name)]
+
+    def fits(self, found: Sequence[str]) -> bool:
+        return any(all(self.positions(c, found) for c in choice) for choice in self.choices)
+
+    def locate(self, found: Sequence[str], where: str) -> dict[str, int]:
+        """The position in ``found`` of each column to read."""
+        choice = min(self.choices, key=lambda c: sum(not self.positions(n, found) for n in c))
+        places = {column: self.positions(column, found) for column in choice + self.optional}
+        for column in choice:
+            if not places[column]:
+                raise UsageError(
+                    f"{where} has no column {self.name_of(column)!r}. Its columns are "
+                    f"{', '.join(repr(name[:40]) for name in found[:30]) or 'none'}. "
+                    f"Name the right one with --{column}-column."
+                )
+        for column, positions in places.items():
+            if len(positions) > 1:
+                raise UsageError(
+                    f"{where} has {len(positions)} columns called {self.name_of(column)!r}. "
+                    "Rename all but one."
+                )
+        return {column: positions[0] for column, positions in places.items() if positions}
+
+
+PAIRS = Shape((("relation", "argument"),), optional=("count",))
+DOCUMENTS = Shape((("id", "tokens"), ("id", "text")))

@@ -1,0 +1,1 @@
+"""The mathematics: Numba kernels over plain arrays. Nothing here imports Spark."""

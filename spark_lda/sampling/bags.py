@@ -1,0 +1,68 @@
+"""Documents as bags of terms, and their split into training and held-out tokens."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from spark_lda.sampling.jit import hot_kernel
+from spark_lda.sampling.random import random_bits, uniform
+
+
+class Bags(NamedTuple):
+    """Document ``d`` has ``counts[i]`` of ``terms[i]`` for i in ``offsets[d]:offsets[d + 1]``."""
+
+    offsets: np.ndarray  # int64 (documents + 1,)
+    terms: np.ndarray  # int32, ascending within a document
+    counts: np.ndarray  # int32
+
+    @classmethod
+    def collect(
+        cls, documents: np.ndarray, terms: np.ndarray, counts: np.ndarray, document_count: int
+    ) -> "Bags":
+        """Bags from (document, term, count) entries in any order; repeated entries add up."""
+        pairs = documents.astype(np.int64) << 32 | terms
+        order = np.argsort(pairs)
+        pairs = pairs[order]
+        firsts = np.flatnonzero(np.diff(pairs, prepend=-1))
+        pairs = pairs[firsts]
+        offsets = np.searchsorted(pairs, np.arange(document_count + 1, dtype=np.int64) << 32)
+        sums = np.add.reduceat(counts[order], firsts, dtype=np.int32)
+        return cls(offsets, (pairs & 0xFFFFFFFF).astype(np.int32), sums)
+
+    def token_offsets(self) -> np.ndarray:
+        """Where each document starts once its terms are repeated by their counts."""
+        return np.concatenate([[0], np.cumsum(self.counts, dtype=np.int64)])[self.offsets]
+
+    def documents(self) -> np.ndarray:
+        """The document of each entry."""
+        return np.repeat(np.arange(len(self.offsets) - 1, dtype=np.int32), np.diff(self.offsets))
+
+    def slice(self, first: int, last: int) -> "Bags":
+        """The documents from ``first`` up to ``last``."""
+        start, end = self.offsets[first], self.offsets[last]
+        offsets = self.offsets[first : last + 1] - start
+        return Bags(offsets, self.terms[start:end], self.counts[start:end])
+
+    def without_zeros(self) -> "Bags":
+        kept = np.flatnonzero(self.counts)
+        return Bags(np.searchsorted(kept, self.offsets), self.terms[kept], self.counts[kept])
+
+    def split(self, keys: np.ndarray, share: float, key: np.uint64) -> tuple["Bags", "Bags"]:
+        """(kept, held out), both with all the entries. Each token goes with probability ``share``.
+
+        A document's split depends on ``key``, its entry in ``keys`` (uint64) and its own bag alone.
+        """
+        held = np.zeros_like(self.counts)
+        if share:
+            _hold_out(self, keys, float(share), key, held)
+        return self._replace(counts=self.counts - held), self._replace(counts=held)
+
+
+@hot_kernel
+def _hold_out(bags: Bags, keys: np.ndarray, share: float, key: np.uint64, held: np.ndarray) -> None:
+    for document in range(len(keys)):
+        stream, token = random_bits(key ^ keys[document], 1), 0
+        for entry in range(bags.offsets[document], bags.offsets[document + 1]):
+            for _ in range(bags.counts[entry]):
+                token += 1
+                held[entry] += uniform(stream, token) < share

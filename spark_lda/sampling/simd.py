@@ -1,0 +1,252 @@
+"""Vectors of sixteen lanes for Numba, as portable LLVM operations.
+
+LLVM maps them to AVX-512, AVX2, SSE or NEON. The lane count and the order of every sum are fixed
+here, and nothing is fused or reassociated, so every processor gives the same bits.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import config, types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+LANES = 16
+
+_I32, _I64 = ir.IntType(32), ir.IntType(64)
+
+
+class _Vector(types.Type):
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        super().__init__(f"{dtype}x{LANES}")
+
+
+@register_model(_Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: _Vector) -> None:
+        lane = manager.lookup(vector.dtype).get_value_type()
+        lane = ir.IntType(1) if vector.dtype == types.boolean else lane
+        super().__init__(manager, vector, ir.VectorType(lane, LANES))
+
+
+_FLOATS, _INTS, _MASK = _Vector(types.float32), _Vector(types.int32), _Vector(types.boolean)
+
+
+def _operation(result: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
+    """Make an intrinsic of ``emit(context, builder, signature, *values)``.
+
+    ``result`` maps the argument types to the result's type.
+    """
+
+    def define(emit: Callable[..., Any]) -> Any:
+        def typed(*arguments: Any) -> Any:
+            def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+                return emit(context, builder, signature, *values)
+
+            return result(*arguments)(*arguments), generate
+
+        # Numba reads the number of arguments from the Python signature.
+        by_arity: list[Any] = [
+            lambda _: typed(),
+            lambda _, a: typed(a),
+            lambda _, a, b: typed(a, b),
+            lambda _, a, b, c: typed(a, b, c),
+        ]
+        typer = by_arity[emit.__code__.co_argcount - 3]
+        typer.__name__, typer.__doc__ = emit.__name__, emit.__doc__
+        return intrinsic(typer)
+
+    return define
+
+
+def _constant(lanes: Any) -> Any:
+    return ir.Constant(ir.VectorType(_I32, LANES), list(lanes))
+
+
+def _splat(builder: Any, value: Any) -> Any:
+    empty = ir.Constant(ir.VectorType(value.type, LANES), None)
+    return builder.shuffle_vector(
+        builder.insert_element(empty, value, _I32(0)), empty, _constant([0] * LANES)
+    )
+
+
+def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
+    prototype = ir.FunctionType(result, [value.type for value in values])
+    return builder.call(cgutils.get_or_insert_function(builder.module, prototype, name), values)
+
+
+def _address(context: Any, builder: Any, kind: Any, memory: Any, index: Any, span: int) -> Any:
+    if isinstance(kind, types.Array):
+        array = context.make_array(kind)(context, builder, memory)
+        if config.BOUNDSCHECK and span:
+            for edge in (index, builder.add(index, _I64(span - 1))):
+                cgutils.do_boundscheck(context, builder, edge, array.nitems)
+        memory = array.data
+    return builder.gep(memory, [index])
+
+
+def _vector_address(context: Any, builder: Any, signature: Any, memory: Any, index: Any) -> Any:
+    kind = signature.args[0]
+    address = _address(context, builder, kind, memory, index, LANES)
+    return builder.bitcast(address, context.get_value_type(_Vector(kind.dtype)).as_pointer())
+
+
+@_operation(lambda array: array if config.BOUNDSCHECK else types.CPointer(array.dtype))
+def raw(context: Any, builder: Any, signature: Any, array: Any) -> Any:
+    """An array's bare memory, indexed with no test for negatives. Checked under NUMBA_BOUNDSCHECK."""
+    if config.BOUNDSCHECK:
+        if context.enable_nrt:
+            context.nrt.incref(builder, signature.args[0], array)
+        return array
+    return context.make_array(signature.args[0])(context, builder, array).data
+
+
+@_operation(lambda memory, index: _Vector(memory.dtype))
+def load(context: Any, builder: Any, signature: Any, memory: Any, index: Any) -> Any:
+    """``memory[index : index + LANES]``."""
+    return builder.load(_vector_address(context, builder, signature, memory, index), align=4)
+
+
+@_operation(lambda memory, index, vector: types.none)
+def store(context: Any, builder: Any, signature: Any, memory: Any, index: Any, vector: Any) -> Any:
+    """``memory[index : index + LANES] = vector``."""
+    builder.store(vector, _vector_address(context, builder, signature, memory, index), align=4)
+    return context.get_dummy_value()
+
+
+@_operation(lambda memory, start, indices: _FLOATS)
+def gather(
+    context: Any, builder: Any, signature: Any, memory: Any, start: Any, indices: Any
+) -> Any:
+    """``memory[start + indices]``, for float32 memory."""
+    kind, result = signature.args[0], context.get_value_type(_FLOATS)
+    if config.BOUNDSCHECK:
+        for lane in map(_I32, range(LANES)):
+            index = builder.sext(builder.extract_element(indices, lane), _I64)
+            _address(context, builder, kind, memory, builder.add(start, index), 1)
+    base = _address(context, builder, kind, memory, start, 0)
+    addresses = builder.gep(base, [indices], source_etype=ir.FloatType())
+    addresses.type = ir.VectorType(base.type, LANES)  # llvmlite takes every result for a scalar.
+    every_lane = ir.Constant(ir.VectorType(ir.IntType(1), LANES), [1] * LANES)
+    name = f"llvm.masked.gather.v{LANES}f32.v{LANES}p0"
+    return _call(builder, name, result, addresses, _I32(4), every_lane, ir.Constant(result, None))
+
+
+@_operation(lambda number: types.int64)
+def opaque(context: Any, builder: Any, signature: Any, number: Any) -> Any:
+    """A 64-bit integer, hidden from the optimiser.
+
+    A loop that counts through this is not unrolled. Unrolling a loop of two or three turns costs
+    more in set-up and mispredicted branches than the loop itself.
+    """
+    return builder.asm(ir.FunctionType(_I64, [_I64]), "", "=r,0", [number], side_effect=False)
+
+
+@_operation(lambda memory, index: types.none)
+def prefetch(context: Any, builder: Any, signature: Any, memory: Any, index: Any) -> Any:
+    """Ask for the cache line of ``memory[index]``. Any index is harmless."""
+    address = _address(context, builder, signature.args[0], memory, index, 0)
+    address = builder.bitcast(address, cgutils.voidptr_t)
+    _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _I32(0), _I32(3), _I32(1))
+    return context.get_dummy_value()
+
+
+@_operation(lambda value: _FLOATS)
+def floats(context: Any, builder: Any, signature: Any, value: Any) -> Any:
+    """A number in every lane, or a vector of integers converted."""
+    if signature.args[0] == _INTS:
+        return builder.sitofp(value, context.get_value_type(_FLOATS))
+    return _splat(builder, context.cast(builder, value, signature.args[0], types.float32))
+
+
+@_operation(lambda value: _INTS)
+def ints(context: Any, builder: Any, signature: Any, value: Any) -> Any:
+    """An integer in every lane."""
+    return _splat(builder, context.cast(builder, value, signature.args[0], types.int32))
+
+
+@_operation(lambda: _INTS)
+def lane_numbers(context: Any, builder: Any, signature: Any) -> Any:
+    """0, 1, ... 15."""
+    return _constant(range(LANES))
+
+
+@_operation(lambda mask, chosen, other: chosen)
+def where(context: Any, builder: Any, signature: Any, mask: Any, chosen: Any, other: Any) -> Any:
+    """``chosen`` in the lanes where ``mask`` holds, and ``other`` in the rest."""
+    return builder.select(mask, chosen, other)
+
+
+@_operation(lambda mask: types.int64)
+def bits(context: Any, builder: Any, signature: Any, mask: Any) -> Any:
+    """A bit for each lane where ``mask`` holds."""
+    return builder.zext(builder.bitcast(mask, ir.IntType(LANES)), _I64)
+
+
+@_operation(lambda number: types.int64)
+def lowest_bit(context: Any, builder: Any, signature: Any, number: Any) -> Any:
+    """The position of the lowest set bit of a 64-bit integer, or 64."""
+    return builder.cttz(number, ir.IntType(1)(0))
+
+
+@_operation(lambda vector: vector)
+def running_sum(context: Any, builder: Any, signature: Any, vector: Any) -> Any:
+    """Each lane plus all lanes before it, in four doubling steps."""
+    zero = ir.Constant(vector.type, None)
+    for distance in (1, 2, 4, 8):
+        moved = _constant(range(LANES - distance, 2 * LANES - distance))
+        vector = builder.fadd(vector, builder.shuffle_vector(zero, vector, moved))
+    return vector
+
+
+@_operation(lambda vector: vector.dtype)
+def last_lane(context: Any, builder: Any, signature: Any, vector: Any) -> Any:
+    """``vector[-1]``."""
+    return builder.extract_element(vector, _I32(LANES - 1))
+
+
+@_operation(lambda memory: types.none)
+def transpose(context: Any, builder: Any, signature: Any, memory: Any) -> Any:
+    """Transpose the 16 by 16 matrix at the start of ``memory``, in place."""
+    places = [
+        _vector_address(context, builder, signature, memory, _I64(row * LANES))
+        for row in range(LANES)
+    ]
+    rows = [builder.load(place, align=4) for place in places]
+    for bit in (1, 2, 4, 8):
+        # Swap this bit of the row number with the same bit of the lane number.
+        low = _constant(LANES + lane - bit if lane & bit else lane for lane in range(LANES))
+        high = _constant(LANES + lane if lane & bit else lane + bit for lane in range(LANES))
+        rows = [
+            builder.shuffle_vector(rows[row & ~bit], rows[row | bit], high if row & bit else low)
+            for row in range(LANES)
+        ]
+    for row, place in zip(rows, places, strict=True):
+        builder.store(row, place, align=4)
+    return context.get_dummy_value()
+
+
+def _define_operator(python: Any, on_ints: str, on_floats: str, relation: str = "") -> None:
+    @_operation(lambda left, right: _MASK if relation else left)
+    def apply(context: Any, builder: Any, signature: Any, left: Any, right: Any) -> Any:
+        method = getattr(builder, on_floats if signature.args[0] == _FLOATS else on_ints)
+        return method(relation, left, right) if relation else method(left, right)
+
+    @overload(python, jit_options={"forceinline": True}, strict=False)
+    def on_vectors(left: Any, right: Any) -> Any:
+        if isinstance(left, _Vector) and left == right:
+            return lambda left, right: apply(left, right)
+        return None
+
+
+_define_operator(operator.add, "add", "fadd")
+_define_operator(operator.sub, "sub", "fsub")
+_define_operator(operator.mul, "mul", "fmul")
+_define_operator(operator.and_, "and_", "")
+_define_operator(operator.rshift, "lshr", "")
+_define_operator(operator.eq, "icmp_signed", "fcmp_ordered", "==")
+_define_operator(operator.lt, "icmp_signed", "fcmp_ordered", "<")
+_define_operator(operator.le, "icmp_signed", "fcmp_ordered", "<=")

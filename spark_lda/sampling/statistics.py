@@ -1,0 +1,63 @@
+"""Histograms of counts: all that the log-likelihood and the prior updates need.
+
+They hold integers, so their sum over shards is the same in any order.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+SMALL = 64  # counts below this are tallied densely
+BITS_UNIT = 2**20  # held-out bits are summed in whole multiples of 1 / BITS_UNIT
+
+
+class Histogram(NamedTuple):
+    values: np.ndarray  # int64, ascending
+    frequencies: np.ndarray  # int64
+
+    @classmethod
+    def of(cls, values: np.ndarray) -> "Histogram":
+        small = np.bincount(np.minimum(values, SMALL), minlength=SMALL)[:SMALL]
+        large = np.unique(values[values >= SMALL].astype(np.int64), return_counts=True)
+        return cls.merge([cls(np.arange(SMALL), small), cls(*large)])
+
+    @classmethod
+    def merge(cls, parts: Sequence["Histogram"]) -> "Histogram":
+        values, where = np.unique(np.concatenate([p.values for p in parts]), return_inverse=True)
+        frequencies = np.zeros(len(values), np.int64)
+        np.add.at(frequencies, where, np.concatenate([part.frequencies for part in parts]))
+        return cls(values[frequencies > 0], frequencies[frequencies > 0])
+
+
+class Statistics(NamedTuple):
+    document_lengths: Histogram
+    document_counts: Histogram  # of topic << 32 | n_dk, over n_dk > 0
+    term_counts: Histogram  # of n_wk, over n_wk > 0
+    held_out: np.ndarray  # int64 (2,): tokens, and their cost in units of 1 / BITS_UNIT bits
+
+    @classmethod
+    def merge(cls, parts: Sequence["Statistics"]) -> "Statistics":
+        return cls(
+            Histogram.merge([part.document_lengths for part in parts]),
+            Histogram.merge([part.document_counts for part in parts]),
+            Histogram.merge([part.term_counts for part in parts]),
+            np.sum([part.held_out for part in parts], axis=0),
+        )
+
+    @classmethod
+    def from_arrays(cls, arrays: Sequence[np.ndarray]) -> "Statistics":
+        lengths, documents, terms = (Histogram(*arrays[i : i + 2]) for i in (0, 2, 4))
+        return cls(lengths, documents, terms, arrays[6])
+
+    def arrays(self) -> list[np.ndarray]:
+        return [*self.document_lengths, *self.document_counts, *self.term_counts, self.held_out]
+
+    def with_terms(self, counts: np.ndarray) -> "Statistics":
+        return self._replace(term_counts=Histogram.of(counts))
+
+    @property
+    def cross_entropy(self) -> float | None:
+        """Bits per held-out token, or None where there are none."""
+        tokens, cost = self.held_out
+        return float(cost / BITS_UNIT / tokens) if tokens else None

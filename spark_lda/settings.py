@@ -1,0 +1,203 @@
+"""Each job's settings. A field here is the flag, the TOML key, the argument and the manifest entry."""
+
+import codecs
+import difflib
+import os
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Literal
+
+import pydantic
+from pydantic import BeforeValidator, Field
+
+from spark_lda import limits
+from spark_lda.errors import UsageError
+
+
+def _from_path(value: Any) -> Any:
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def _from_commas(value: Any) -> Any:
+    return [part.strip() for part in value.split(",")] if isinstance(value, str) else value
+
+
+Location = Annotated[str, BeforeValidator(_from_path), Field(min_length=1)]
+Names = Annotated[tuple[str, ...], BeforeValidator(_from_commas)]
+Positive = Annotated[int, Field(ge=1, le=limits.COUNT)]
+Prior = Annotated[float, Field(ge=limits.SMALLEST_PRIOR, le=limits.LARGEST_PRIOR)]
+Share = Annotated[float, Field(ge=0, lt=1)]
+TopicCount = Annotated[int, Field(ge=1, le=limits.TOPICS)]
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+class Settings(pydantic.BaseModel):
+    """Frozen and checked. A bad value raises ``UsageError``."""
+
+    model_config = pydantic.ConfigDict(
+        frozen=True, extra="forbid", use_attribute_docstrings=True, defer_build=True
+    )
+
+    def __init__(self, **values: Any) -> None:
+        try:
+            super().__init__(**values)
+        except pydantic.ValidationError as error:
+            raise UsageError("\n".join(map(self._explain, error.errors()))) from None
+
+    @classmethod
+    def _explain(cls, error: Mapping[str, Any]) -> str:
+        reason = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+        if not error["loc"]:
+            return str(reason)
+        name = str(error["loc"][0])
+        if error["type"] == "missing":
+            return f"{flag(name)} is required."
+        if error["type"] == "extra_forbidden":
+            nearest = difflib.get_close_matches(name, cls.model_fields, n=1, cutoff=0)[0]
+            return f"There is no setting {name!r}. The nearest is {nearest!r}."
+        return f"{flag(name)} cannot be {error['input']!r}: {reason}."
+
+
+class JobSettings(Settings):
+    """What every Spark job takes. None of it changes a result, given the same content."""
+
+    input: Location
+    """A file, folder or glob, on any file system that Spark has."""
+    output: Location
+    """The folder to write."""
+    overwrite: bool = False
+    """Replace a result that came from other input or settings."""
+    master: str | None = None
+    """The Spark master. By default that of spark-submit, or else local[*]."""
+    conf: dict[str, str] = {}
+    """A Spark property, as KEY=VALUE. May be repeated."""
+    format: Literal["parquet", "csv", "tsv", "jsonl"] | None = None
+    """The input's format. By default each file's name says."""
+    encoding: str = "utf-8"
+    """The encoding of text files."""
+    skip_bad_rows: bool = False
+    """Leave out malformed rows and count them in the manifest, instead of stopping."""
+
+    @pydantic.field_validator("conf", mode="before")
+    @classmethod
+    def _as_properties(cls, value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return {k: str(v).lower() if isinstance(v, bool) else str(v) for k, v in value.items()}
+        return value
+
+    @pydantic.field_validator("encoding")
+    @classmethod
+    def _is_known(cls, name: str) -> str:
+        try:
+            "".encode(name)
+        except LookupError:
+            raise ValueError("name a text encoding such as utf-8, utf-16 or cp1252") from None
+        return codecs.lookup(name).name
+
+    # Further settings of a subclass that leave its result as it is.
+    _incidental: ClassVar[frozenset[str]] = frozenset()
+
+    def identity(self) -> dict[str, Any]:
+        """The settings that a result depends on."""
+        ignored = {*JobSettings.model_fields, *self._incidental}
+        values = self.model_dump(mode="json", exclude=ignored)
+        return {name: value for name, value in values.items() if not name.endswith("_column")}
+
+    def column_names(self) -> dict[str, str]:
+        """The input's name for each of the product's columns."""
+        values = self.model_dump().items()
+        return {n.removesuffix("_column"): v for n, v in values if n.endswith("_column")}
+
+
+class PairColumns(Settings):
+    relation_column: str = "relation"
+    """The column of relations."""
+    argument_column: str = "argument"
+    """The column of arguments."""
+    count_column: str = "count"
+    """The column of counts. Without one, each row counts once."""
+
+
+class DocumentColumns(Settings):
+    id_column: str = "id"
+    """The column of ids."""
+    text_column: str = "text"
+    """The column of running text."""
+    tokens_column: str = "tokens"
+    """The column of token arrays, which are used as given."""
+
+
+class TrainingSettings(JobSettings):
+    """What both topic models take."""
+
+    topics: TopicCount
+    held_out: Share
+    sweeps: Positive = 1000
+    """Passes of the sampler over the data. Raise it on a finished run to extend that run."""
+    seed: int = 0
+    """The seed of every random choice."""
+    alpha: Prior | None = None
+    """The prior on each topic in a document. By default 50/topics for generalize, else 5/topics."""
+    beta: Prior | None = None
+    """The prior on each term in a topic. By default 0.01."""
+    learn_priors: bool | None = None
+    """Fit an alpha per topic, and beta. The default for topics, unless either prior is given."""
+    shards: Annotated[int, Field(ge=1, le=limits.SHARDS)] | None = None
+    """Parts of the data that are sampled in parallel. By default set by the number of tokens."""
+    sync_every: Positive = 1
+    """Sweeps between exchanges of counts among the shards."""
+    snapshots: Positive = 10
+    """States of the chain to average, counting back from the last sweep."""
+    snapshot_every: Positive = 10
+    """Sweeps between snapshots."""
+    exchange: Literal["auto", "resident", "rounds"] = "auto"
+    """How shards swap counts: between long-lived tasks, or by a Spark job each time."""
+    checkpoint_every: Positive | None = None
+    """Sweeps between checkpoints. By default about every ten minutes."""
+
+    _incidental = frozenset({"exchange", "checkpoint_every"})
+    _alpha_sum: ClassVar[float]
+    _learns_by_default: ClassVar[bool]
+
+    def resolved(self) -> dict[str, Any]:
+        """The values of the priors' settings, defaults filled in."""
+        learns = self._learns_by_default and self.alpha is None and self.beta is None
+        return {
+            "alpha": self.alpha or self._alpha_sum / self.topics,
+            "beta": self.beta or 0.01,
+            "learn_priors": learns if self.learn_priors is None else self.learn_priors,
+        }
+
+
+class GeneralizeSettings(PairColumns, TrainingSettings):
+    """Learn classes of arguments from (relation, argument) observations."""
+
+    topics: TopicCount = 200
+    """The number of classes."""
+    held_out: Share = 0.05
+    """The share of observations kept back to measure cross entropy."""
+    min_relation_count: Positive = 10
+    """Leave out relations with fewer observations."""
+
+    _alpha_sum = 50.0
+    _learns_by_default = False
+
+
+class TopicsSettings(DocumentColumns, TrainingSettings):
+    """Learn topics from documents."""
+
+    topics: TopicCount = 20
+    """The number of topics."""
+    held_out: Share = 0
+    """The share of tokens kept back to measure cross entropy."""
+    min_term_count: Positive = 5
+    """Leave out terms with fewer uses."""
+    stop_words: Location = "english"
+    """Words to leave out of running text: a language, a file of words, or none."""
+    keep_numbers: bool = False
+    """Keep the words of running text that are all digits."""
+
+    _alpha_sum = 5.0
+    _learns_by_default = True

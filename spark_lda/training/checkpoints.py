@@ -1,0 +1,158 @@
+"""Durable checkpoints of a chain.
+
+A checkpoint is a folder: ``topics/sweep=N/`` holds the tokens' topics for its own sweep and for
+each snapshot so far, as Parquet rows with a CRC each, and ``state.json`` is written last.
+"""
+
+import hashlib
+import json
+import logging
+import secrets
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as sql
+
+from spark_lda.cluster import jvm
+from spark_lda.cluster.storage import Location
+from spark_lda.errors import UsageError
+from spark_lda.output.folder import OutputFolder
+from spark_lda.output.manifest import FORMAT_VERSION
+from spark_lda.training.chain import Progress
+from spark_lda.training.plan import Schedule
+
+log = logging.getLogger(__name__)
+
+
+class Checkpoint(NamedTuple):
+    folder: Location
+    progress: Progress
+    files: dict[int, dict[str, int]]  # by sweep: each file's size
+
+    def sweeps_for(self, schedule: Schedule) -> set[int]:
+        """The copies of the topics that a run on this schedule takes from here."""
+        now = self.progress.sweep
+        return {now, *(sweep for sweep in schedule.snapshot_sweeps() if sweep <= now)}
+
+    def serves(self, schedule: Schedule) -> bool:
+        now = self.progress.sweep
+        on_its_way = now == schedule.sweeps or schedule.sync_before(now) == now < schedule.sweeps
+        return on_its_way and self.sweeps_for(schedule) <= self.files.keys()
+
+    def rows(self, spark: SparkSession, schedule: Schedule) -> DataFrame:
+        topics = self.folder / "topics"
+        folders = [(topics / f"sweep={sweep}").pattern for sweep in self.sweeps_for(schedule)]
+        reader = spark.read.schema("shard int, part int, data binary, crc long, sweep int")
+        return reader.option("basePath", topics.uri).parquet(*folders)
+
+
+class Checkpoints:
+    def __init__(self, spark: SparkSession, output: OutputFolder, schedule: Schedule) -> None:
+        self._spark, self._output, self._schedule = spark, output, schedule
+        self._kept: list[Checkpoint] = []
+
+    def resume(self) -> Checkpoint | None:
+        """The newest sound checkpoint that this run can go on from."""
+        found = sorted(self._saved(), key=lambda checkpoint: -checkpoint.progress.sweep)
+        usable = [checkpoint for checkpoint in found if checkpoint.serves(self._schedule)]
+        if found and not usable and not self._output.may_start_afresh:
+            raise UsageError(self._why_not(found[0].progress.sweep))
+        for checkpoint in usable:
+            if fault := self._fault(checkpoint):
+                log.warning("Passing over the damaged checkpoint %s: %s", checkpoint.folder, fault)
+            else:
+                self._kept = [checkpoint]
+                return checkpoint
+        return None
+
+    def _why_not(self, reached: int) -> str:
+        schedule = self._schedule
+        least = reached + min(reached, (schedule.snapshots - 1) * schedule.snapshot_every)
+        least += -least % schedule.sync_every
+        return (
+            f"{self._output.root} has a run at sweep {reached}, and --sweeps {schedule.sweeps} "
+            f"needs snapshots from sweep {min(schedule.snapshot_sweeps())}, which is before that. "
+            f"Extend it to {least + schedule.sync_every - 1} sweeps or more, or start again with "
+            "--overwrite."
+        )
+
+    def new_folder(self, sweep: int) -> Location:
+        """A place for the checkpoint of the leg that starts after ``sweep``."""
+        return self._output.checkpoints / f"after-{sweep:08d}-{secrets.token_hex(4)}"
+
+    @staticmethod
+    def write_rows(rows: DataFrame, folder: Location) -> None:
+        writer = rows.withColumn("crc", sql.crc32("data")).write.partitionBy("sweep")
+        writer.options(**{"parquet.enable.dictionary": "false"}).parquet((folder / "topics").uri)
+
+    def commit(self, folder: Location, progress: Progress) -> Checkpoint:
+        """Make written rows a checkpoint, and drop all but it and the one before it."""
+        files = {
+            int(sweep.name.removeprefix("sweep=")): _sizes(sweep)
+            for sweep in (folder / "topics").children()
+            if sweep.name.startswith("sweep=")
+        }
+        checkpoint = Checkpoint(folder, progress, files)
+        self._write_state(checkpoint)
+        self._kept = [*self._kept[-1:], checkpoint]
+        self._drop_others()
+        return checkpoint
+
+    def finish(self) -> None:
+        """Keep only what a longer run needs: the topics at the last sync that it shares."""
+        shared = self._schedule.sync_before(self._schedule.sweeps)
+        self._kept = [c for c in self._kept if c.progress.sweep == shared] or self._kept[-1:]
+        last = self._kept[0]
+        now = last.progress.sweep
+        self._write_state(last._replace(files={now: last.files[now]}))
+        for sweep in last.files.keys() - {now}:
+            (last.folder / "topics" / f"sweep={sweep}").delete()
+        self._drop_others()
+
+    def _drop_others(self) -> None:
+        kept = {checkpoint.folder.name for checkpoint in self._kept}
+        for folder in self._output.checkpoints.children():
+            if folder.name not in kept:
+                folder.delete()
+
+    def _write_state(self, checkpoint: Checkpoint) -> None:
+        self._output.check_claim()
+        files = {str(sweep): sizes for sweep, sizes in checkpoint.files.items()}
+        state = {"progress": checkpoint.progress.to_json(), "files": files}
+        saved = {"format_version": FORMAT_VERSION, "sha256": _digest(state), **state}
+        (checkpoint.folder / "state.json").write(json.dumps(saved).encode())
+
+    def _saved(self) -> Iterator[Checkpoint]:
+        for folder in self._output.checkpoints.children():
+            if not (folder / "state.json").exists():
+                continue
+            try:
+                saved = json.loads((folder / "state.json").read())
+                state = {name: saved[name] for name in ("progress", "files")}
+                if saved["sha256"] != _digest(state):
+                    raise ValueError("its checksum is wrong")
+            except (ValueError, KeyError, TypeError) as error:
+                log.warning("Passing over the damaged checkpoint %s: %s", folder, error)
+                continue
+            files = {int(sweep): sizes for sweep, sizes in saved["files"].items()}
+            yield Checkpoint(folder, Progress.from_json(saved["progress"]), files)
+
+    def _fault(self, checkpoint: Checkpoint) -> str | None:
+        for sweep in checkpoint.sweeps_for(self._schedule):
+            if _sizes(checkpoint.folder / "topics" / f"sweep={sweep}") != checkpoint.files[sweep]:
+                return "files are missing or cut short"
+        rows = checkpoint.rows(self._spark, self._schedule)
+        try:
+            wrong = rows.where(~sql.crc32("data").eqNullSafe(sql.col("crc"))).count()
+        except Exception as error:
+            return jvm.cause(error)
+        return "a checksum is wrong" if wrong else None
+
+
+def _sizes(folder: Location) -> dict[str, int]:
+    return {entry.location.name: entry.size for entry in folder.files()}
+
+
+def _digest(state: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(state, sort_keys=True).encode()).hexdigest()

@@ -1,0 +1,59 @@
+"""What a chain does at each sweep. Nothing here depends on the cluster or the clock."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+MEASURE_EVERY = 10  # sweeps between rows of the trace, and between updates of the priors
+LEARN_FROM = 20  # priors fitted to the nearly random first sweeps would be far too large
+
+
+@dataclass(frozen=True)
+class Schedule:
+    sweeps: int
+    sync_every: int
+    snapshots: int
+    snapshot_every: int
+
+    def next_sync(self, sweep: int) -> int:
+        return min(self.sweeps, (sweep // self.sync_every + 1) * self.sync_every)
+
+    def sync_before(self, sweep: int) -> int:
+        """The last sync at or before ``sweep`` that every longer run shares."""
+        return sweep - sweep % self.sync_every
+
+    def measures(self, sweep: int) -> bool:
+        """Whether every run that reaches this sync measures there."""
+        first_of_ten = sweep % MEASURE_EVERY < self.sync_every
+        return sweep % self.sync_every == 0 and (first_of_ten or sweep == self.sync_every)
+
+    def snapshot_sweeps(self) -> frozenset[int]:
+        """The last sweep, and syncs counted back from it within the second half of the run."""
+        earlier = range(self.sweeps - self.snapshot_every, self.sweeps // 2, -self.snapshot_every)
+        syncs = map(self.sync_before, earlier[: self.snapshots - 1])
+        return frozenset({self.sweeps, *(sweep for sweep in syncs if 2 * sweep > self.sweeps)})
+
+
+@dataclass(frozen=True)
+class Plan:
+    topics: int
+    vocabulary_size: int
+    shards: int
+    seed: int
+    held_out: float
+    learn_priors: bool
+    schedule: Schedule
+    term_slices: np.ndarray  # ascending terms from 0 to V, with about equal cells between them
+
+    def term_ranges(self, parts: int) -> list[tuple[int, int]]:
+        """The vocabulary as ``parts`` ranges of about equal work."""
+        edges = self.term_slices[np.arange(parts + 1) * (len(self.term_slices) - 1) // parts]
+        return list(zip(edges[:-1].tolist(), edges[1:].tolist(), strict=True))
+
+
+def slice_terms(term_counts: np.ndarray, topics: int, slices: int = 2**13) -> np.ndarray:
+    # A term's topics grow about as the square root of its count.
+    cells = np.cumsum(np.minimum(np.sqrt(term_counts), topics) + 1)
+    edges = np.searchsorted(cells, np.linspace(0, cells[-1], slices + 1), side="right")
+    edges[-1] = len(term_counts)
+    return edges
