@@ -1,4 +1,4 @@
-"""Each job's settings. A field here is the flag, the TOML key, the argument and the manifest entry."""
+"""Each job's settings. A field here is a flag, a TOML key, an argument and a manifest entry."""
 
 import codecs
 import difflib

@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import sys
+import warnings
 from collections.abc import Iterator
 
 
@@ -54,6 +55,8 @@ def showing_progress() -> Iterator[None]:
     for noisy in ("py4j", "DataFrameQueryContextLogger", "SQLQueryContextLogger"):
         logging.getLogger(noisy).setLevel(logging.CRITICAL)
     logging.getLogger().setLevel(logging.CRITICAL)
+    # Only Arrow batches cross to Python here, so Spark's doubts about pandas do not apply.
+    warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
     try:
         yield
     finally:

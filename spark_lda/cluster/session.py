@@ -35,8 +35,8 @@ def machine_memory() -> int:
     return total
 
 
-def is_local(master: str) -> bool:
-    return master == "local" or master.startswith("local[")
+def is_local(master: str | None) -> bool:
+    return str(master).partition("[")[0] == "local"
 
 
 @contextlib.contextmanager

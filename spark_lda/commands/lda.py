@@ -40,7 +40,7 @@ TABLES = ("vocabulary", "topic_terms", "topics", "trace", "document_topics")
 
 @dataclass
 class Model:
-    """A trained model on its way out. A command may add to ``tables``, ``metrics`` and ``facts``."""
+    """A trained model on its way out. A command may add tables, metrics and facts."""
 
     result: Result
     topic_terms: Broadcast[TopicTerms]

@@ -32,7 +32,7 @@ class TopicTerms:
         return self.totals / self.totals.sum()
 
     def probabilities(self, terms: np.ndarray, mixes: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """For each i, the probability of ``terms[i]`` under the mix of topics ``mixes[rows[i]]``."""
+        """For each i, the probability of ``terms[i]`` under the topic mix ``mixes[rows[i]]``."""
         scaled = mixes * self.scales
         result = self.beta * scaled.sum(axis=1)[rows]
         step = max(1, 2**23 // self.counts.shape[1])

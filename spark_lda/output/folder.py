@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 
 
 class OutputFolder:
-    """Use ``claimed``, ``admit`` and ``begin``; write tables to ``staged``; end with ``publish``."""
+    """Use ``claimed``, ``admit`` and ``begin``; write tables to ``staged``; ``publish``."""
 
     def __init__(
         self, spark: SparkSession, command: str, settings: JobSettings, tables: Sequence[str]

@@ -61,7 +61,7 @@ def _checked(
 
 def _delimited(name: str, text: str, shape: Shape, separator: str) -> Records:
     csv.field_size_limit(limits.FILE_BYTES)
-    quoting = csv.QUOTE_NONE if separator == "\t" else csv.QUOTE_MINIMAL
+    quoting: Any = csv.QUOTE_NONE if separator == "\t" else csv.QUOTE_MINIMAL
     reader = csv.reader(
         io.StringIO(text, newline=""), delimiter=separator, quoting=quoting, strict=True
     )

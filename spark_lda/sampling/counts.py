@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spark_lda.sampling.jit import hot_kernel, step
-from spark_lda.sampling.simd import lowest_bit, raw
+from spark_lda.sampling.simd import lowest_bit, raw, wide
 
 
 class Counts(NamedTuple):
@@ -136,7 +136,7 @@ def _add(
             if row < ends[table] and stacked.terms[row] == term:
                 cursors[table] += 1
                 for cell in range(stacked.offsets[row], stacked.offsets[row + 1]):
-                    tally(sums, touched, np.int64(topics[cell]), values[cell])
+                    tally(sums, touched, wide(topics[cell]), values[cell])
         total.terms[rows] = term
         total.offsets[rows + 1] = drain(sums, touched, total, total.offsets[rows])
         rows += 1

@@ -27,7 +27,7 @@ from spark_lda.sampling.draws import BEYOND, draw, locate_all
 from spark_lda.sampling.jit import hot_kernel, step
 from spark_lda.sampling.random import high_uniform, random_bits
 from spark_lda.sampling.rows import Rows, aligned_zeros, insert
-from spark_lda.sampling.simd import LANES, raw
+from spark_lda.sampling.simd import LANES, raw, wide
 
 LOOK_AHEAD = 2  # spare entries after the last token's term, for prefetching
 
@@ -161,7 +161,7 @@ def _run_rounds(tokens: Tokens, rows: Rows, topics: _Topics, slots: _Slots, key:
             if not _advance(tokens, rows, topics, slots, slot):
                 vacant |= 1 << slot
         for move in range(moves):
-            _move_floor(topics, slots, np.int64(slots.ints[_MOVED + move]))
+            _move_floor(topics, slots, wide(slots.ints[_MOVED + move]))
 
 
 @step
@@ -213,7 +213,7 @@ def _turn_to(tokens: Tokens, rows: Rows, slots: _Slots, slot: int, token: int) -
     slots.ints[_TERM + slot] = terms[token]
     simd.prefetch(terms, token + 32)
     simd.prefetch(tokens.topics, token + 48)
-    simd.prefetch(rows.places, np.int64(terms[token + 2]))
+    simd.prefetch(rows.places, wide(terms[token + 2]))
     upcoming = raw(rows.places)[terms[token + 1]] >> 16
     simd.prefetch(rows.cells, upcoming)
     simd.prefetch(rows.cells, upcoming + LANES)
@@ -238,7 +238,7 @@ def _propose(
         slot = simd.lowest_bit(turns)
         turns &= turns - 1
         place = slots.longs[_PLACE + slot] = raw(rows.places)[slots.ints[_TERM + slot]]
-        old = np.int64(raw(tokens.topics)[slots.longs[_TOKEN + slot]])
+        old = wide(raw(tokens.topics)[slots.longs[_TOKEN + slot]])
         width = (place & 0xFFFF) * LANES
         if width:
             lanes = _weigh_sparse(rows, slots, slot * slots.stride, place >> 16, width, old)
@@ -316,13 +316,13 @@ def _settle(
     cells = raw(rows.cells)
     token, place = slots.longs[_TOKEN + slot], slots.longs[_PLACE + slot]
     start, sparse = place >> 16, place & 0xFFFF
-    old = np.int64(raw(tokens.topics)[token])
+    old = wide(raw(tokens.topics)[token])
     topics.excess[old] -= 1
     if topics.excess[old] < LANES and topics.floors[old]:
         slots.ints[_MOVED + moves] = old
         moves += 1
 
-    cell = np.int64(slots.ints[_PROPOSAL + slot])
+    cell = wide(slots.ints[_PROPOSAL + slot])
     if cell >= 0:
         new = cells[start + cell] & ((1 << rows.shift) - 1) if sparse else cell
     elif cell == BEYOND and sparse:
@@ -385,7 +385,7 @@ def _advance(tokens: Tokens, rows: Rows, topics: _Topics, slots: _Slots, slot: i
     if token == slots.longs[_END + slot]:
         slots.ints[_TERM + slot] = -1
         return False
-    new, following = np.int64(raw(tokens.topics)[token - 1]), np.int64(raw(tokens.topics)[token])
+    new, following = wide(raw(tokens.topics)[token - 1]), wide(raw(tokens.topics)[token])
     _recount(topics, slots, slot, new, 1)
     _recount(topics, slots, slot, following, -1)
     slots.weight_sums[slot] += float(topics.scales[new]) - float(topics.scales[following])

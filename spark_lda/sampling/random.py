@@ -1,6 +1,7 @@
 """Random numbers as pure functions of a key and a counter (SplitMix64)."""
 
 import hashlib
+from typing import Any
 
 import numpy as np
 
@@ -25,7 +26,7 @@ def random_bits(key: np.uint64, counter: int) -> np.uint64:
 
 
 @step
-def high_uniform(bits: np.uint64) -> np.float32:
+def high_uniform(bits: np.uint64) -> Any:
     """A float32 in [0, 1) from the top 24 bits."""
     return np.float32(np.int32(bits >> np.uint64(40))) * np.float32(2.0**-24)
 

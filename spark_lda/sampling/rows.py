@@ -16,7 +16,7 @@ import numpy as np
 from spark_lda.sampling import simd
 from spark_lda.sampling.counts import Counts, drain, scratch_row, tally
 from spark_lda.sampling.jit import hot_kernel, step
-from spark_lda.sampling.simd import LANES, raw
+from spark_lda.sampling.simd import LANES, raw, wide
 
 # A sparse block costs about as much to weigh as this many dense ones.
 SPARSE_COST = 4
@@ -146,7 +146,7 @@ def _subtract(
         first, last = table.offsets[row], table.offsets[row + 1]
         if blocks:
             for cell in range(first, last):
-                tally(sums, touched, np.int64(topics[cell]), -values[cell])
+                tally(sums, touched, wide(topics[cell]), -values[cell])
             for block in range(start, start + blocks * LANES, LANES):
                 bits = simd.bits(simd.ints(topic_bits) < simd.load(cells, block))
                 while bits:

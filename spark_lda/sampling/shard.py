@@ -10,7 +10,7 @@ from spark_lda.sampling.counts import Counts, drain, scratch_row, tally
 from spark_lda.sampling.jit import hot_kernel
 from spark_lda.sampling.priors import Priors
 from spark_lda.sampling.random import stream_key, uniform
-from spark_lda.sampling.simd import raw
+from spark_lda.sampling.simd import raw, wide
 from spark_lda.sampling.statistics import BITS_UNIT, SMALL, Histogram, Statistics
 
 
@@ -122,7 +122,7 @@ def _count(
     start = 0
     for term, end in enumerate(cursors):
         for token in range(start, end):
-            tally(sums, touched, np.int64(by_term[token]), 1)
+            tally(sums, touched, wide(by_term[token]), 1)
         table.offsets[term + 1] = drain(sums, touched, table, table.offsets[term])
         start = end
 
@@ -175,6 +175,6 @@ def _measure(
             if count < SMALL:
                 small[topics[token], count] += count > 0
             else:
-                large[filled] = np.int64(topics[token]) << 32 | count
+                large[filled] = wide(topics[token]) << 32 | count
                 filled += 1
     return filled, bits

@@ -8,12 +8,16 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 LANES = 16
+
+# Numba keeps a narrow or unsigned type through ``int``, and would compile a callee for each.
+wide: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
 
@@ -96,7 +100,7 @@ def _vector_address(context: Any, builder: Any, signature: Any, memory: Any, ind
 
 @_operation(lambda array: array if config.BOUNDSCHECK else types.CPointer(array.dtype))
 def raw(context: Any, builder: Any, signature: Any, array: Any) -> Any:
-    """An array's bare memory, indexed with no test for negatives. Checked under NUMBA_BOUNDSCHECK."""
+    """An array's memory, indexed with no test for negatives. Checked under NUMBA_BOUNDSCHECK."""
     if config.BOUNDSCHECK:
         if context.enable_nrt:
             context.nrt.incref(builder, signature.args[0], array)

@@ -23,7 +23,7 @@ _CELLS_AT_ONCE = 2**23
 
 
 class Crew:
-    """Every table passed to one crew must have the same terms, and among them all of its shards'."""
+    """Every table passed to one crew must have the same terms, including all of its shards'."""
 
     def __init__(self, shards: Sequence[Shard], plan: Plan, threads: int) -> None:
         self.shards, self._plan, self._threads = shards, plan, threads

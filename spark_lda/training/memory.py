@@ -17,7 +17,8 @@ def check_limits(plan: Plan, term_counts: np.ndarray, shard_tokens: np.ndarray) 
     if shard_tokens.max() > limits.SHARD_TOKENS:
         raise UsageError(
             f"A shard would hold {shard_tokens.max():,} tokens, past the limit of "
-            f"{limits.SHARD_TOKENS:,}. Raise --shards; if one id has that many, scale its counts down."
+            f"{limits.SHARD_TOKENS:,}. Raise --shards, or if one id has that many, scale its "
+            "counts down."
         )
     snapshots = len(plan.schedule.snapshot_sweeps())
     if int(term_counts[0]) * snapshots > limits.COUNT:

@@ -1,0 +1,58 @@
+"""The real corpora as bags of terms, tokenised as the jobs do it but without Spark."""
+
+import functools
+import zipfile
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow.parquet as pq
+import pyspark
+
+from benchmarks.reporting import Options
+from spark_lda.sampling.bags import Bags
+from spark_lda.tokenizer import Tokenizer
+
+
+class Corpus(NamedTuple):
+    name: str
+    bags: Bags  # longest first, and none empty
+    term_counts: np.ndarray  # commonest first
+
+    @property
+    def tokens(self) -> int:
+        return int(self.term_counts.sum())
+
+    def token_terms(self) -> np.ndarray:
+        return np.repeat(self.bags.terms, self.bags.counts)
+
+
+def english() -> Tokenizer:
+    [jar] = (Path(pyspark.__file__).parent / "jars").glob("spark-mllib_*.jar")
+    words = zipfile.Path(jar, "org/apache/spark/ml/feature/stopwords/english.txt").read_text()
+    return Tokenizer.with_stop_list(words.split(), keep_numbers=False)
+
+
+@functools.cache
+def load(options: Options, name: str) -> Corpus:
+    table = pq.read_table(options.file(f"{name}.parquet")).combine_chunks()
+    if "relation" in table.column_names:
+        owners, terms = (
+            table[column].chunk(0).dictionary_encode().indices.to_numpy()
+            for column in ("relation", "argument")
+        )
+        counts = table["count"].to_numpy()
+        kept = np.bincount(owners, counts)[owners] >= 10
+    else:
+        owners, terms = english().split(table["text"].chunk(0))[:2]
+        counts = np.ones(len(terms), np.int32)
+        kept = np.bincount(terms)[terms] >= 5
+    counts = counts[kept]
+    owners, terms = _by_size(owners[kept], counts), _by_size(terms[kept], counts)
+    bags = Bags.collect(owners, terms, counts, owners.max() + 1)
+    return Corpus(name, bags, np.bincount(terms, counts).astype(np.int64))
+
+
+def _by_size(numbers: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Renumber from 0, the largest first."""
+    return np.argsort(np.argsort(-np.bincount(numbers, counts), kind="stable"))[numbers]

@@ -1,0 +1,136 @@
+"""spark-lda's sampler and its peers behind one interface, with alpha 50/topics and beta 0.01."""
+
+import subprocess
+import time
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import tomotopy
+
+from benchmarks.corpora import Corpus
+from benchmarks.reporting import Options
+from spark_lda.sampling.bags import Bags
+from spark_lda.sampling.priors import Priors, log_likelihood
+from spark_lda.sampling.shard import Shard
+from spark_lda.training.crew import Crew
+from spark_lda.training.plan import Plan, Schedule, slice_terms
+from spark_lda.training.resident import Resident
+
+ALPHA_SUM, BETA = 50.0, 0.01
+
+
+class Sampler:
+    sweeps = 0
+    seconds = 0.0
+
+    def advance(self, sweeps: int) -> None:
+        began = time.perf_counter()
+        self._sweep(sweeps)
+        self.seconds += time.perf_counter() - began
+        self.sweeps += sweeps
+
+    @property
+    def rate(self) -> float:
+        """Sweeps a second."""
+        return self.sweeps / self.seconds
+
+    def _sweep(self, sweeps: int) -> None:
+        raise NotImplementedError
+
+    def log_likelihood(self) -> float:
+        """Joint, per token."""
+        raise NotImplementedError
+
+    def close(self) -> None:
+        pass
+
+
+class Ours(Sampler):
+    """What a task does in local mode, the exchange of counts after each sweep included."""
+
+    def __init__(
+        self,
+        corpus: Corpus,
+        topics: int,
+        shards: int = 1,
+        threads: int = 1,
+        sync_every: int = 1,
+        alpha: float | None = None,
+    ) -> None:
+        self._priors = Priors(np.full(topics, alpha or ALPHA_SUM / topics), BETA)
+        self._terms, self._sync_every = len(corpus.term_counts), sync_every
+        slices = slice_terms(corpus.term_counts, topics)
+        plan = Plan(topics, self._terms, shards, 0, 0, False, Schedule(1, 1, 1, 1), slices)
+        owners, parts = corpus.bags.documents(), []
+        for number in range(shards):
+            own = owners % shards == number
+            entries = (owners[own] // shards, corpus.bags.terms[own], corpus.bags.counts[own])
+            bags = Bags.collect(*entries, entries[0].max() + 1)
+            parts.append(Shard(number, bags, bags._replace(counts=0 * bags.counts), topics))
+            parts[-1].start(plan.seed)
+        self._crew = Crew(parts, plan, threads)
+        self._exchange = Resident(self._crew, plan)
+
+    def _sweep(self, sweeps: int) -> None:
+        for first in range(self.sweeps + 1, self.sweeps + sweeps + 1, self._sync_every):
+            self._exchange.sweep(range(first, first + self._sync_every), self._priors, False)
+
+    def log_likelihood(self) -> float:
+        statistics = self._exchange.measure(self._priors)
+        return log_likelihood(statistics, self._exchange.totals, self._priors, self._terms)
+
+    def close(self) -> None:
+        self._crew.close()
+
+
+class Tomotopy(Sampler):
+    def __init__(self, corpus: Corpus, topics: int) -> None:
+        self._model = tomotopy.LDAModel(k=topics, alpha=ALPHA_SUM / topics, eta=BETA, seed=0)
+        self._model.optim_interval = 0
+        words = np.array([f"t{term}" for term in range(len(corpus.term_counts))], object)
+        tokens = words[corpus.token_terms()]
+        for start, end in pairwise(corpus.bags.token_offsets()):
+            self._model.add_doc(tokens[start:end].tolist())
+        self._model.train(0, workers=1)
+
+    def _sweep(self, sweeps: int) -> None:
+        self._model.train(sweeps, workers=1)
+
+    def log_likelihood(self) -> float:
+        return float(self._model.ll_per_word)
+
+
+class Mallet(Sampler):
+    def __init__(self, corpus: Corpus, topics: int, options: Options) -> None:
+        offsets, file = corpus.bags.token_offsets(), options.work / "tokens.bin"
+        documents = np.insert(corpus.token_terms(), offsets[:-1], np.diff(offsets))
+        header = [len(corpus.term_counts), len(offsets) - 1]
+        np.concatenate([header, documents]).astype(">i4").tofile(file)
+        program = Path(__file__).with_name("MalletPeer.java")
+        arguments = map(str, (program, file, topics, ALPHA_SUM / topics, BETA))
+        self._process = subprocess.Popen(
+            ["java", "-Xmx4g", "-cp", options.mallet_classpath(), *arguments],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+        self._ask(0)
+
+    def _ask(self, sweeps: int) -> float:
+        assert self._process.stdin and self._process.stdout
+        print(sweeps, file=self._process.stdin, flush=True)
+        return float(self._process.stdout.readline())
+
+    def _sweep(self, sweeps: int) -> None:
+        self._ask(sweeps)
+
+    def log_likelihood(self) -> float:
+        return self._ask(0)
+
+    def close(self) -> None:
+        self._process.communicate()
+
+
+def compile_kernels(corpus: Corpus) -> None:
+    Ours(corpus, 20, shards=2).advance(1)
