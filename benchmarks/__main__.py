@@ -1,4 +1,4 @@
-"""Run benchmarks by name. Each prints Markdown tables. Run nothing else on the machine meanwhile."""
+"""Run benchmarks by name; each prints Markdown. Run nothing else on the machine meanwhile."""
 
 import argparse
 import importlib

@@ -1,0 +1,95 @@
+"""Run a whole command, and watch the memory of all its processes and the disk that it uses."""
+
+import contextlib
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import psutil
+import pyarrow.parquet as pq
+
+GB = 1e9
+
+
+class Sample(NamedTuple):
+    seconds: float
+    memory: int  # resident, summed over the processes, so shared pages count more than once
+    driver_python: int
+    driver_jvm: int
+    disk: int
+
+
+class Usage(NamedTuple):
+    seconds: float
+    samples: list[Sample]
+
+    def peak(self, field: str = "memory") -> float:
+        """In GB."""
+        return float(max(getattr(sample, field) for sample in self.samples) / GB)
+
+
+def watch(command: Sequence[object], log: Path, folders: Sequence[Path] = ()) -> Usage:
+    samples, began = [], time.perf_counter()
+    with log.open("w") as file:
+        process = psutil.Popen(list(map(str, command)), stdout=file, stderr=subprocess.STDOUT)
+        while True:
+            with contextlib.suppress(psutil.Error):
+                own = process.memory_info().rss
+                family = [_resident(child) for child in process.children(recursive=True)]
+                children = sum(map(_resident, process.children()))
+                now = time.perf_counter() - began
+                samples.append(Sample(now, own + sum(family), own, children, _disk(folders)))
+            with contextlib.suppress(psutil.TimeoutExpired):
+                status = process.wait(0.25)
+                break
+    if status:
+        sys.exit(f"{' '.join(map(str, command))} failed. See {log}.")
+    return Usage(time.perf_counter() - began, samples)
+
+
+def _resident(process: psutil.Process) -> int:
+    with contextlib.suppress(psutil.Error):
+        return int(process.memory_info().rss)
+    return 0
+
+
+def _disk(folders: Sequence[Path]) -> int:
+    total = 0
+    for parent, _, names in (level for folder in folders for level in os.walk(folder)):
+        for name in names:
+            with contextlib.suppress(OSError):
+                total += os.path.getsize(os.path.join(parent, name))
+    return total
+
+
+class Job(NamedTuple):
+    output: Path
+    usage: Usage
+
+    @property
+    def manifest(self) -> dict[str, Any]:
+        return dict(json.loads((self.output / "manifest.json").read_text()))
+
+    def seconds_per_sweep(self, first: int, last: int) -> float:
+        trace = pq.read_table(self.output / "trace")
+        start, end = np.interp([first, last], trace["sweep"], trace["seconds"])
+        return float(end - start) / (last - first)
+
+
+def job(command: str, output: Path, *conf: str, watch_disk: bool = False, **settings: Any) -> Job:
+    """Run a spark-lda command from nothing, in a process of its own."""
+    shutil.rmtree(output, ignore_errors=True)
+    output.parent.mkdir(parents=True, exist_ok=True)
+    scratch = output.with_name("scratch")
+    flags = [f"--{name.replace('_', '-')}={value}" for name, value in settings.items()]
+    flags += [f"--conf={entry}" for entry in (*conf, f"spark.local.dir={scratch}")]
+    line = [sys.executable, "-m", "spark_lda", command, f"--output={output}", *flags]
+    folders = [output, scratch] if watch_disk else []
+    return Job(output, watch(line, output.with_name(output.name + ".log"), folders))

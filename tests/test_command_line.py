@@ -1,0 +1,76 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+from spark_lda import GeneralizeSettings, TopicsSettings, UsageError
+from spark_lda.cli import COMMANDS, main, options
+from spark_lda.cluster.java import java_problem
+from spark_lda.cluster.session import session
+from tests import jobs
+
+PATHS = ["--input=in", "--output=out"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--output=out"], "--input is required"),
+        ([*PATHS, "--topics=0"], "--topics cannot be '0'"),
+        ([*PATHS, "--alpha=nan"], "--alpha cannot be"),
+        ([*PATHS, "--held-out=1"], "--held-out cannot be"),
+        ([*PATHS, "--encoding=utf-9"], "name a text encoding"),
+        ([*PATHS, "--conf=x"], "KEY=VALUE"),
+        ([*PATHS, "--config=missing.toml"], "cannot be read"),
+    ],
+)
+def test_a_bad_option_exits_with_2_and_its_cause(arguments, message, capsys):
+    assert main(["generalize", *arguments]) == 2
+    assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("arguments", [["topics", "--help"], ["topics", "--topics=x"]])
+def test_help_and_bad_options_load_neither_spark_nor_a_compiler(arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "spark_lda", *arguments]
+    imports = subprocess.run(command, capture_output=True, text=True).stderr
+    assert "spark_lda.cli" in imports
+    assert "pyspark" not in imports
+    assert "numba" not in imports
+
+
+def test_flags_win_over_a_job_file(tmp_path):
+    file = tmp_path / "job.toml"
+    file.write_text("topics = 7\nsync-every = 3\n[conf]\nspark.a.b = true\n'spark.c' = 1")
+    flags = {"config": str(file), "input": "i", "output": "o", "topics": "9", "conf": ["spark.c=2"]}
+    settings = options.resolve(TopicsSettings, flags)
+    assert (settings.topics, settings.sync_every) == (9, 3)
+    assert settings.conf == {"spark.a.b": "true", "spark.c": "2"}
+
+
+def test_a_misspelt_setting_gets_the_nearest():
+    with pytest.raises(UsageError, match="nearest is 'sweeps'"):
+        GeneralizeSettings(input="i", output="o", sweps=3)
+
+
+@pytest.mark.parametrize("file", sorted((jobs.ROOT / "conf").glob("*.toml")), ids=lambda f: f.name)
+def test_each_job_file_suits_the_command_that_it_names(file):
+    command = file.read_text().partition("spark-lda ")[2].split()[0]
+    flags = {"config": str(file), "input": "i", "output": "o"}
+    assert options.resolve(COMMANDS[command].settings, flags).model_fields_set > {"input", "output"}
+
+
+def test_missing_and_old_java_say_what_to_install(tmp_path, monkeypatch):
+    assert java_problem() is None
+    monkeypatch.setenv("JAVA_HOME", str(tmp_path))
+    assert "has no bin/java. Install Java 17" in java_problem()
+    java = tmp_path / "bin" / "java"
+    java.parent.mkdir()
+    java.write_text("#!/bin/sh\necho 'openjdk version \"1.8.0_402\"' >&2")
+    os.chmod(java, 0o755)
+    assert "Java 8, which is too old. Install Java 17" in java_problem()
+
+
+def test_spark_connect_is_refused():
+    with pytest.raises(UsageError, match="Spark Connect"), session("x", "sc://localhost", {}):
+        pass

@@ -1,0 +1,103 @@
+"""A standalone master and two workers on loopback, with the code shipped as a zip."""
+
+import contextlib
+import json
+import shutil
+import socket
+import sys
+import time
+
+import pytest
+
+from tests import jobs
+from tests.training import troubled_cluster
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs 127.0.0.2 and 127.0.0.3")
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def await_line(log, text):
+    deadline = time.monotonic() + 120
+    while text not in log.read_text():
+        assert time.monotonic() < deadline, log.read_text()
+        time.sleep(0.2)
+
+
+@pytest.fixture(scope="module")
+def submit(tmp_path_factory):
+    folder, port = tmp_path_factory.mktemp("cluster"), free_port()
+    master = f"spark://127.0.0.1:{port}"
+    code = shutil.make_archive(str(folder / "code"), "zip", jobs.ROOT, "spark_lda")
+    # No folder can be made under a file, even by root. The kernels' cache falls back on TMPDIR.
+    (folder / "home").touch()
+    homeless = {"HOME": folder / "home", "XDG_CACHE_HOME": "", "SPARK_LDA_CACHE": ""}
+    quick = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+    daemons = homeless | {
+        "TMPDIR": folder,
+        "SPARK_DAEMON_JAVA_OPTS": f"{quick} -Dspark.master.rest.enabled=false",
+    }
+
+    def run(*arguments, log):
+        options = ["--master", master, "--py-files", code, "--driver-java-options", quick]
+        conf = [f"spark.executor.extraJavaOptions={quick}", "spark.ui.enabled=false"]
+        conf += ["spark.sql.shuffle.partitions=2", "spark.locality.wait=0"]
+        options += [f"--conf={entry}" for entry in conf]
+        return jobs.run("spark-submit", *options, *arguments, log=log, TMPDIR=folder, **homeless)
+
+    with contextlib.ExitStack() as stack:
+
+        def start(role, host, *options):
+            command = ["spark-class", f"org.apache.spark.deploy.{role}", "--host", host]
+            command += ["--webui-port", "0", *options]
+            log = folder / f"{host}.log"
+            stack.enter_context(jobs.started(*command, log=log, SPARK_LOCAL_IP=host, **daemons))
+            return log
+
+        await_line(start("master.Master", "127.0.0.1", "--port", port), "ALIVE")
+        # Spark runs a speculative task only on another host.
+        resources = ["--cores", 1, "--memory", "1g", "--work-dir"]
+        logs = [
+            start("worker.Worker", host, *resources, folder / host, master)
+            for host in ("127.0.0.2", "127.0.0.3")
+        ]
+        for log in logs:
+            await_line(log, "Successfully registered")
+        yield run
+
+
+@pytest.fixture(scope="module")
+def troubled(submit, pairs, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("troubled")
+    conf = {
+        "speculation": "true",
+        "speculation.quantile": 0.5,
+        "speculation.minTaskRuntime": "3s",
+        "speculation.efficiency.enabled": "false",
+        "lda.peerTimeoutSeconds": 15,
+    }
+    options = [f"--conf=spark.{name}={value}" for name, value in conf.items()]
+    arguments = [troubled_cluster.__file__, pairs, folder, json.dumps(jobs.STANDARD)]
+    submit(*options, *arguments, log=folder / "driver.log")
+    return folder
+
+
+def test_the_entry_script_runs_resident_across_executors(submit, pairs, reference, tmp_path):
+    options = jobs.flags(input=pairs, output=tmp_path / "m", **jobs.STANDARD)
+    printed = submit(jobs.ROOT / "jobs/generalize.py", *options, log=tmp_path / "driver.log")
+    assert "Exchange: resident" in printed
+    assert "tasks: 2" in printed
+    assert jobs.manifest(tmp_path / "m")["metrics"]["exchanged_bytes"] > 0
+    assert jobs.model(tmp_path / "m") == jobs.model(reference)
+
+
+@pytest.mark.parametrize("name", troubled_cluster.JOBS)
+def test_trouble_in_a_task_changes_nothing(troubled, name, reference):
+    assert ".zip" in (troubled / "imported").read_text()
+    assert (troubled / f"{name}.happened").exists()
+    if name in ("rounds-speculation", "rounds-failure"):
+        assert (troubled / f"{name}.again").exists()
+    assert jobs.model(troubled / name) == jobs.model(reference)
