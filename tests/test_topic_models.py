@@ -42,7 +42,7 @@ def test_the_tables_agree_with_each_other_and_with_the_input(spark, reference):
     assert manifest["metrics"]["cross_entropy"] == pytest.approx(trace[-1]["cross_entropy"], 0.02)
 
     for table in manifest["tables"]:
-        count = duckdb.sql(f"select count(*) from '{reference / table}/*.parquet'").fetchone()[0]
+        count = duckdb.sql(f"select count(*) from '{reference / table}/*.parquet'").fetchall()[0][0]
         assert spark.read.parquet(str(reference / table)).count() == count > 0
 
 
