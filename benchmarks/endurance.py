@@ -1,8 +1,12 @@
 """1,000 sweeps under each exchange: time per sweep, memory and disk, early and late."""
 
+import re
 import statistics
+import time
 
-from benchmarks.processes import job
+import numpy as np
+
+from benchmarks.processes import Job, job
 from benchmarks.reporting import Options, show
 
 SWEEPS = 1000
@@ -22,13 +26,9 @@ def run(options: Options) -> None:
             exchange=exchange,
             checkpoint_every=SWEEPS if exchange == "rounds" else 100,
         )
-        sampling = done.manifest["metrics"]["sampling_seconds"]
         for first, last in ((100, 300), (400, 600), (700, 900)):
-            # Reading comes before the sweeps and writing after, so this placing is approximate.
-            span = max(sampling, done.usage.seconds - 20)
-            start = (done.usage.seconds - span) * 0.7
-            window = (start + span * first / SWEEPS, start + span * last / SWEEPS)
-            samples = [s for s in done.usage.samples if window[0] <= s.seconds <= window[1]]
+            start, end = np.interp([first, last], *_timeline(done))
+            samples = [s for s in done.usage.samples if start <= s.clock <= end]
             rows.append(
                 {
                     "exchange": exchange,
@@ -40,3 +40,18 @@ def run(options: Options) -> None:
                 }
             )
     show("A long run", rows)
+
+
+def _timeline(done: Job) -> tuple[list[int], list[float]]:
+    """The sweeps in the job's log, and the time of each."""
+    log = done.output.with_name(done.output.name + ".log").read_text()
+    lines, began = (
+        re.findall(r"^(\S+) Sweep (\d+) ", log, re.MULTILINE),
+        done.usage.samples[0].clock,
+    )
+
+    def of_day(clock: str) -> int:
+        return int(np.dot([*map(int, clock.split(":"))], [3600, 60, 1]))
+
+    start = of_day(time.strftime("%H:%M:%S", time.localtime(began)))
+    return [int(n) for _, n in lines], [began + (of_day(at) - start) % 86400 for at, _ in lines]

@@ -43,7 +43,7 @@ def _pace(done: Job) -> float:
 
 
 def _estimate(one: Job, two: Job) -> None:
-    """An upper bound: every term's row full, and every cell changed by every task in every sweep."""
+    """An upper bound: every term's row is full, and every task changes every cell in a sweep."""
     manifest = two.manifest
     tokens = manifest["input"]["kept"]["tokens"]
     sent = manifest["metrics"]["exchanged_bytes"] / manifest["settings"]["sweeps"] / 2

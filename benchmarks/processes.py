@@ -19,7 +19,7 @@ GB = 1e9
 
 
 class Sample(NamedTuple):
-    seconds: float
+    clock: float  # seconds since the epoch
     memory: int  # resident, summed over the processes, so shared pages count more than once
     driver_python: int
     driver_jvm: int
@@ -44,7 +44,7 @@ def watch(command: Sequence[object], log: Path, folders: Sequence[Path] = ()) ->
                 own = process.memory_info().rss
                 family = [_resident(child) for child in process.children(recursive=True)]
                 children = sum(map(_resident, process.children()))
-                now = time.perf_counter() - began
+                now = time.time()
                 samples.append(Sample(now, own + sum(family), own, children, _disk(folders)))
             with contextlib.suppress(psutil.TimeoutExpired):
                 status = process.wait(0.25)

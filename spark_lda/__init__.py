@@ -4,30 +4,29 @@ The names here are the whole public API. Each is imported on first use, so that 
 model a question loads neither Spark nor a compiler.
 """
 
-import importlib
-from typing import TYPE_CHECKING, Any
+import lazy_loader
 
 __version__ = "0.1.0"
 
-if TYPE_CHECKING:
-    from spark_lda.commands.generalize import generalize
-    from spark_lda.commands.topics import topics
-    from spark_lda.errors import RunError, UsageError
-    from spark_lda.settings import GeneralizeSettings, TopicsSettings
-
-_HOMES = {
-    "generalize": "commands.generalize",
-    "topics": "commands.topics",
-    "GeneralizeSettings": "settings",
-    "TopicsSettings": "settings",
-    "RunError": "errors",
-    "UsageError": "errors",
-}
-
-__all__ = ["GeneralizeSettings", "RunError", "TopicsSettings", "UsageError", "generalize", "topics"]
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+__getattr__, __dir__, __all__ = lazy_loader.attach(
+    __name__,
+    submod_attrs={
+        "commands.extract": ["extract"],
+        "commands.generalize": ["generalize"],
+        "commands.judge": ["judge"],
+        "commands.query": ["query"],
+        "commands.score": ["score"],
+        "commands.topics": ["topics"],
+        "errors": ["RunError", "UsageError"],
+        "knowledge.model": ["KnowledgeModel"],
+        "model.topic_model": ["TopicModel"],
+        "settings": [
+            "ExtractSettings",
+            "GeneralizeSettings",
+            "JudgeSettings",
+            "QuerySettings",
+            "ScoreSettings",
+            "TopicsSettings",
+        ],
+    },
+)

@@ -10,11 +10,14 @@ settings.register_profile("seeded", deadline=None, derandomize=True, database=No
 settings.load_profile("seeded")
 
 os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
+# Jobs this small are over before the optimising compiler has repaid its time.
+os.environ["JAVA_TOOL_OPTIONS"] = "-XX:TieredStopAtLevel=1"
 
 
 @pytest.fixture(scope="session")
 def spark(tmp_path_factory):
     conf = {"spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse"))}
+    conf["spark.sql.shuffle.partitions"] = "2"
     with session("tests", "local[2]", conf) as running:
         yield running
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import spark_lda
 from spark_lda import settings
-from spark_lda.cli import options, summaries
+from spark_lda.cli import answers, options, summaries
 from spark_lda.cli.console import showing_progress
 from spark_lda.errors import RunError, UsageError
 
@@ -20,6 +20,10 @@ class Command(NamedTuple):
 COMMANDS = {
     "generalize": Command(settings.GeneralizeSettings, summaries.model),
     "topics": Command(settings.TopicsSettings, summaries.model),
+    "extract": Command(settings.ExtractSettings, summaries.metrics),
+    "score": Command(settings.ScoreSettings, summaries.metrics),
+    "query": Command(settings.QuerySettings, answers.query),
+    "judge": Command(settings.JudgeSettings, answers.as_json),
 }
 
 

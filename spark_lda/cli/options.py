@@ -30,7 +30,7 @@ def parser(commands: Mapping[str, type[Settings]]) -> argparse.ArgumentParser:
             allow_abbrev=False,  # An abbreviation would stop working when a flag is added.
         )
         for field_name, field in settings.model_fields.items():
-            command.add_argument(flag(field_name), **_argument(field_name, field))
+            command.add_argument(flag(field.alias or field_name), **_argument(field_name, field))
         command.add_argument("--config", metavar="FILE.toml", help="Settings; flags win over them.")
     return top
 

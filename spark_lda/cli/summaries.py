@@ -1,14 +1,9 @@
 """What a finished job prints."""
 
-import unicodedata
 from typing import Any
 
+from spark_lda.printable import printable
 from spark_lda.settings import JobSettings
-
-
-def printable(text: str) -> str:
-    """Users' text with its control characters spelt out, so that none drives the terminal."""
-    return "".join(repr(c)[1:-1] if unicodedata.category(c) == "Cc" else c for c in text)
 
 
 def model(settings: JobSettings, manifest: dict[str, Any]) -> None:
@@ -23,4 +18,17 @@ def model(settings: JobSettings, manifest: dict[str, Any]) -> None:
     print(f"\nLog-likelihood: {metrics['log_likelihood']:.3f} per token")
     if metrics["cross_entropy"] is not None:
         print(f"Held-out cross entropy: {metrics['cross_entropy']:.3f} bits")
+    if "unigram_cross_entropy" in metrics:
+        print(
+            f"  beside {metrics['unigram_cross_entropy']:.3f} for unigrams, "
+            f"{metrics['kneser_ney_cross_entropy']:.3f} for Kneser-Ney and "
+            f"{metrics['interpolated_cross_entropy']:.3f} with --smoothing interpolated"
+        )
     print(f"Model: {settings.output}")
+
+
+def metrics(settings: JobSettings, manifest: dict[str, Any]) -> None:
+    for name, value in manifest["metrics"].items():
+        if value is not None:
+            print(f"{name.replace('_', ' ').capitalize()}: {round(value, 3):,}")
+    print(f"Output: {settings.output}")

@@ -1,16 +1,21 @@
 """Carry arrays through Spark as Arrow data, and send rows to the task that they are meant for."""
 
+import contextlib
 import functools
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
+from pyspark import Broadcast
 from pyspark.accumulators import Accumulator, AccumulatorParam
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as sql
 
+from spark_lda.cluster import jvm
+
+Value = TypeVar("Value")
 Batches = Iterator[pa.RecordBatch]
 
 
@@ -89,6 +94,15 @@ def _murmur3(number: int) -> int:
         state &= 0xFFFFFFFF
         state = (state ^ state >> shift) * factor
     return state - (state >> 31 << 32)
+
+
+@contextlib.contextmanager
+def shared(spark: SparkSession, value: Value) -> Iterator[Broadcast[Value]]:
+    broadcast = spark.sparkContext.broadcast(value)
+    try:
+        yield broadcast
+    finally:
+        jvm.quietly(broadcast.destroy)  # ``unpersist`` would leave its file on the driver.
 
 
 class _ByKey(AccumulatorParam[dict[Any, Any]]):

@@ -78,6 +78,9 @@ class Location:
     def exists(self) -> bool:
         return bool(self._system.exists(self._path))
 
+    def size(self) -> int | None:
+        return int(self._system.getFileStatus(self._path).getLen()) if self.exists() else None
+
     def is_folder(self) -> bool:
         return bool(self._system.isDirectory(self._path))
 
@@ -131,7 +134,9 @@ class Location:
     def write_table(self, table: pa.Table) -> None:
         """Make this a Parquet folder, with no Spark job."""
         with tempfile.NamedTemporaryFile(suffix=".parquet") as file:
-            pq.write_table(table, file.name, compression="zstd")
+            # Without Arrow's own schema, a dictionary column reads back as plain strings.
+            options = {"store_schema": False, "write_page_checksum": True}
+            pq.write_table(table, file.name, compression="zstd", **options)
             source = jvm.java(self._spark).org.apache.hadoop.fs.Path("file://" + file.name)
             self._system.copyFromLocalFile(source, (self / "part-00000.parquet")._path)
 

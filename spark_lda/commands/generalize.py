@@ -1,5 +1,6 @@
 """Classes of arguments, from (relation, argument) observations."""
 
+from functools import partial
 from typing import Any
 
 from pyspark.sql import SparkSession
@@ -8,6 +9,8 @@ from spark_lda.cluster.session import session
 from spark_lda.commands import lda
 from spark_lda.corpus import pieces
 from spark_lda.corpus.survey import Rules
+from spark_lda.knowledge import outputs
+from spark_lda.model import trained
 from spark_lda.output.folder import OutputFolder
 from spark_lda.reading import shapes
 from spark_lda.reading.source import Source
@@ -19,5 +22,7 @@ def generalize(settings: GeneralizeSettings, spark: SparkSession | None = None) 
     with session("spark-lda generalize", settings.master, settings.conf, spark) as spark:
         source = Source.open(spark, settings, shapes.PAIRS)
         rules = Rules("relations", pieces.from_pairs, min_length=settings.min_relation_count)
-        output = OutputFolder(spark, "generalize", settings, lda.TABLES)
-        return lda.run(spark, settings, source, rules, output, lambda model: None)
+        output = OutputFolder(spark, "generalize", settings, trained.TABLES + outputs.TABLES)
+        return lda.run(
+            spark, settings, source, rules, output, partial(outputs.complete, spark, output)
+        )

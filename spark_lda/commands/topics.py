@@ -10,6 +10,7 @@ from spark_lda.cluster.session import session
 from spark_lda.commands import lda
 from spark_lda.corpus import pieces
 from spark_lda.corpus.survey import Rules
+from spark_lda.model import trained
 from spark_lda.output.folder import OutputFolder
 from spark_lda.reading import shapes
 from spark_lda.reading.source import Source
@@ -27,8 +28,8 @@ def topics(settings: TopicsSettings, spark: SparkSession | None = None) -> dict[
         to_pieces = partial(pieces.from_documents, tokenizer)
         rules = Rules("documents", to_pieces, min_term_count=settings.min_term_count)
 
-        def complete(model: lda.Model) -> None:
+        def complete(model: trained.Trained) -> None:
             model.facts["tokenizer"] = asdict(tokenizer)
 
-        output = OutputFolder(spark, "topics", settings, lda.TABLES)
+        output = OutputFolder(spark, "topics", settings, trained.TABLES)
         return lda.run(spark, settings, source, rules, output, complete)

@@ -34,6 +34,9 @@ def stable_hashes(values: pa.Array) -> np.ndarray:
 
 
 def from_pairs(table: pa.Table) -> Iterator[pa.Table]:
+    rows = np.ones(len(table))
+    if "subject" in table.column_names:
+        table, rows = _open_slots(table), np.concatenate([rows, 0 * rows])
     relations = table["relation"].combine_chunks().dictionary_encode()
     arguments = table["argument"].combine_chunks().dictionary_encode()
     owners = relations.indices.to_numpy()
@@ -41,7 +44,19 @@ def from_pairs(table: pa.Table) -> Iterator[pa.Table]:
     pieces = _pieces(
         relations.dictionary, owners, arguments.indices.to_numpy(), arguments.dictionary, counts
     )
-    yield pieces.append_column("rows", pa.array(np.bincount(owners)))
+    yield pieces.append_column("rows", pa.array(np.bincount(owners, rows).astype(np.int64)))
+
+
+def _open_slots(triples: pa.Table) -> pa.Table:
+    """Each triple as two pairs: one with its object open, and one with its subject open."""
+    subjects, predicates, objects = (triples[name] for name in ("subject", "predicate", "object"))
+    halves = [((subjects, predicates, "X"), objects), (("X", predicates, objects), subjects)]
+    return pa.concat_tables(
+        triples.append_column("relation", pc.binary_join_element_wise(*parts, " ")).append_column(
+            "argument", argument
+        )
+        for parts, argument in halves
+    )
 
 
 def from_documents(tokenizer: Tokenizer, table: pa.Table) -> Iterator[pa.Table]:

@@ -2,17 +2,7 @@
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql import types
-
-
-def schema(id_type: types.DataType) -> types.StructType:
-    return (
-        types.StructType()
-        .add("id", id_type)
-        .add("tokens", "long")
-        .add("topic", "integer")
-        .add("distribution", types.ArrayType(types.FloatType()))
-    )
+import pyarrow.compute as pc
 
 
 def mixes(counts: np.ndarray, alpha: np.ndarray) -> np.ndarray:
@@ -31,3 +21,8 @@ def table(ids: pa.Array, tokens: np.ndarray, distributions: np.ndarray) -> pa.Ta
             "distribution": pa.ListArray.from_arrays(offsets, distributions.ravel()),
         }
     )
+
+
+def matrix(distributions: pa.ChunkedArray, topics: int) -> np.ndarray:
+    """A row for each distribution that is not null."""
+    return np.asarray(pc.list_flatten(distributions).to_numpy().reshape(-1, topics))

@@ -87,6 +87,7 @@ class OutputFolder:
         if old and old["run"] == self._run:
             if extent is None or old["settings"][extent] == identity[extent]:
                 if self._is_whole(old):
+                    log.info("%s already holds this result.", self.root)
                     return old
                 log.warning(
                     "Files of the result in %s are missing or changed. Redoing it.", self.root

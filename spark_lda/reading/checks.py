@@ -23,7 +23,7 @@ def check(
     columns = {}
     for column in table.column_names:
         given = table[column].combine_chunks()
-        columns[column], faults = _CHECKS.get(column, _term)(given)
+        columns[column], faults = _CHECKS[column](given) if column in _CHECKS else (given, [])
         for broken, reason in faults:
             rows = np.flatnonzero(broken.fill_null(False).to_numpy(zero_copy_only=False) & ~bad)
             bad[rows] = True
@@ -94,3 +94,4 @@ def _count(values: pa.Array) -> tuple[pa.Array, Faults]:
 
 
 _CHECKS = {"id": _id, "text": _text, "tokens": _tokens, "count": _count}
+_CHECKS |= dict.fromkeys(("relation", "argument", "subject", "predicate", "object"), _term)

@@ -7,6 +7,9 @@ from pyspark.sql import SparkSession
 from spark_lda import limits
 from spark_lda.cluster.storage import Location
 from spark_lda.errors import UsageError
+from spark_lda.output.manifest import MANIFEST, WORK
+from spark_lda.output.stored import Stored
+from spark_lda.settings import JobSettings
 
 _FORMATS = {
     "parquet": "parquet",
@@ -17,6 +20,7 @@ _FORMATS = {
     "jsonl": "jsonl",
     "ndjson": "jsonl",
     "json": "jsonl",
+    "conllu": "conllu",
 }
 
 
@@ -27,8 +31,9 @@ class Files(NamedTuple):
     size: int
 
 
-def find(spark: SparkSession, path: str, stated_format: str | None) -> Files:
-    roots = Location.of(spark, path).matches()
+def find(spark: SparkSession, settings: JobSettings) -> Files:
+    path, stated_format = settings.input, settings.format
+    roots = [_table_of(spark, root) for root in Location.of(spark, path).matches()]
     if not roots:
         raise UsageError(f"The input {path} does not exist. Check --input.")
     entries = [entry for root in roots for entry in root.files()]
@@ -49,6 +54,13 @@ def find(spark: SparkSession, path: str, stated_format: str | None) -> Files:
     return Files(roots, file_format, len(entries), sum(entry.size for entry in entries))
 
 
+def _table_of(spark: SparkSession, root: Location) -> Location:
+    """The output of extract stands for its pairs."""
+    if not root.is_folder() or not ((root / MANIFEST).exists() or (root / WORK).exists()):
+        return root
+    return root / Stored(spark, root.uri, ["extract"]).folder("pairs")
+
+
 def too_large(name: str) -> UsageError:
     return UsageError(
         f"{name} is past the limit of {limits.FILE_BYTES >> 30} GiB for a text file, which one "
@@ -60,7 +72,7 @@ def _format_of(file: Location) -> str:
     extension = file.name.lower().removesuffix(".gz").rpartition(".")[2]
     if extension not in _FORMATS:
         raise UsageError(
-            f"{file} is not named as Parquet, CSV, TSV or JSON Lines. Save it as one of those, "
-            "or say which it is with --format."
+            f"{file} is not named as Parquet, CSV, TSV, JSON Lines or CoNLL-U. Save it as one of "
+            "those, or say which it is with --format."
         )
     return _FORMATS[extension]

@@ -13,6 +13,11 @@ class Problem(NamedTuple):
     rows: int = 1  # how many rows it stands for; 0 where a whole file is wrong
 
 
+def carried(number: int) -> str:
+    """The name under which an input's own column passes through, whatever it holds."""
+    return f"carried_{number}"
+
+
 def _plain(name: str) -> str:
     return re.sub(r"[\s._-]+", "_", name.strip().casefold())
 
@@ -24,6 +29,7 @@ class Shape:
     choices: tuple[tuple[str, ...], ...]
     optional: tuple[str, ...] = ()
     renamed: tuple[tuple[str, str], ...] = ()
+    carries: tuple[str, ...] = ()  # the input's own names of columns to pass through
 
     def named(self, names: Mapping[str, str]) -> "Shape":
         """The shape in an input that calls columns by these names.
@@ -68,8 +74,15 @@ class Shape:
                     f"{where} has {len(positions)} columns called {self.name_of(column)!r}. "
                     "Rename all but one."
                 )
-        return {column: positions[0] for column, positions in places.items() if positions}
+        located = {column: positions[0] for column, positions in places.items() if positions}
+        own = {
+            carried(n): found.index(name) for n, name in enumerate(self.carries) if name in found
+        }
+        return located | own
 
 
-PAIRS = Shape((("relation", "argument"),), optional=("count",))
+PAIRS = Shape((("relation", "argument"), ("subject", "predicate", "object")), optional=("count",))
+SCORED_PAIRS = Shape((("relation", "argument"),))
+TEXTS = Shape((("text",),))
+PARSES = Shape((("words",),))
 DOCUMENTS = Shape((("id", "tokens"), ("id", "text")))

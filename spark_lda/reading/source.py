@@ -5,12 +5,13 @@ text file's bytes, and a task parses them. Problems travel as rows beside the re
 first pass over the data gathers them.
 """
 
+import contextlib
 import gzip
 import io
 import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
@@ -23,9 +24,9 @@ from pyspark.sql.pandas.types import to_arrow_schema
 from spark_lda import limits
 from spark_lda.cluster.frames import Batches, regroup
 from spark_lda.errors import UsageError
-from spark_lda.reading import files, text_files
+from spark_lda.reading import files, text_files, treebanks
 from spark_lda.reading.checks import EXAMPLES, check
-from spark_lda.reading.shapes import Problem, Shape
+from spark_lda.reading.shapes import PARSES, Problem, Shape, carried
 
 if TYPE_CHECKING:
     from spark_lda.settings import JobSettings
@@ -39,23 +40,36 @@ class Source:
     files: files.Files
     id_type: types.DataType
     skip_bad_rows: bool
+    carried: dict[str, types.DataType]  # the input's own columns, where they are passed through
     _frame: DataFrame
     _parse: Parser
 
     @classmethod
-    def open(cls, spark: SparkSession, settings: "JobSettings", shape: Shape) -> "Source":
-        found = files.find(spark, settings.input, settings.format)
+    def open(
+        cls, spark: SparkSession, settings: "JobSettings", shape: Shape, carry: bool = False
+    ) -> "Source":
+        found = files.find(spark, settings)
+        if found.format == "conllu" and shape != PARSES:
+            raise UsageError(f"{settings.input} is CoNLL-U. Get its pairs with spark-lda extract.")
         shape = shape.named(settings.column_names())
         patterns = [root.pattern for root in found.roots]
         if found.format == "parquet":
-            frame = _parquet_columns(spark, patterns, shape, settings.input)
+            frame = _parquet(spark, patterns, settings.input)
+            own = [(field.name, field.dataType) for field in frame.schema if carry]
+            shape = replace(shape, carries=tuple(name for name, _ in own))
+            frame = _parquet_columns(frame, shape, settings.input)
             parse: Parser = partial(_parse_parquet, shape)
         else:
             reader = spark.read.format("binaryFile").option("recursiveFileLookup", True)
             frame = reader.load(patterns).select("path", "content")
+            names = _headers(frame, shape, found.format, settings.encoding) if carry else []
+            own = [(name, types.StringType()) for name in names]
+            shape = replace(shape, carries=tuple(names))
             parse = partial(_parse_files, shape, found.format, settings.encoding)
+        if len({name.lower() for name, _ in own}) < len(own):
+            raise UsageError(f"Two columns of {settings.input} share a name. Rename one.")
         id_type = frame.schema["id"].dataType if "id" in frame.columns else types.StringType()
-        return cls(found, id_type, settings.skip_bad_rows, frame, parse)
+        return cls(found, id_type, settings.skip_bad_rows, dict(own), frame, parse)
 
     def map(self, transform: Transform, fields: dict[str, types.DataType]) -> DataFrame:
         """The rows that ``transform`` makes of each checked table, and rows that report problems.
@@ -97,11 +111,9 @@ def _in_order(message: str) -> list[Any]:
     return [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", message)]
 
 
-def _parquet_columns(
-    spark: SparkSession, patterns: list[str], shape: Shape, where: str
-) -> DataFrame:
+def _parquet(spark: SparkSession, patterns: list[str], where: str) -> DataFrame:
     try:
-        frame = spark.read.option("mergeSchema", True).parquet(*patterns)
+        return spark.read.option("mergeSchema", True).parquet(*patterns)
     except Exception as error:
         causes = re.findall(
             r"[^\n]*(?:not a Parquet file|ailed to merge|ILLEGAL)[^\n]*", str(error)
@@ -109,12 +121,16 @@ def _parquet_columns(
         if not causes:
             raise
         raise UsageError(f"{where} cannot be read as one Parquet table: {causes[-1]}") from None
-    columns = []
+
+
+def _parquet_columns(frame: DataFrame, shape: Shape, where: str) -> DataFrame:
+    columns, own = [], set(map(carried, range(len(shape.carries))))
     for column, position in shape.locate(frame.columns, where).items():
         field = frame.schema[position]
         kind, is_array = field.dataType, isinstance(field.dataType, types.ArrayType)
         scalar = kind.elementType if isinstance(kind, types.ArrayType) else kind
-        if is_array != (column == "tokens") or not isinstance(scalar, types.AtomicType):
+        fits = is_array == (column == "tokens") and isinstance(scalar, types.AtomicType)
+        if not fits and column not in own:
             wanted = "an array of strings" if column == "tokens" else "one value"
             raise UsageError(
                 f"{where}: the column {field.name!r} is {kind.simpleString()}, but {column} must "
@@ -134,14 +150,39 @@ def _parse_parquet(shape: Shape, batches: Batches) -> Iterator[pa.Table | Proble
         yield from check(table.drop_columns(["file_path", "row_index"]), shape, place)
 
 
-def _parse_files(
-    shape: Shape, file_format: str, encoding: str, batches: Batches
-) -> Iterator[pa.Table | Problem]:
+def _texts(encoding: str, batches: Batches) -> Iterator[tuple[str, str]]:
     for batch in batches:
         for path, content in zip(batch["path"].to_pylist(), batch["content"], strict=True):
             name = path.removeprefix("file:")
-            text = text_files.decode(name, _unzipped(name, content.as_py()), encoding)
+            yield name, text_files.decode(name, _unzipped(name, content.as_py()), encoding)
+
+
+def _parse_files(
+    shape: Shape, file_format: str, encoding: str, batches: Batches
+) -> Iterator[pa.Table | Problem]:
+    for name, text in _texts(encoding, batches):
+        if file_format == "conllu":
+            yield from treebanks.parse(name, text)
+        else:
             yield from text_files.parse(name, text, file_format, shape)
+
+
+def _headers(frame: DataFrame, shape: Shape, file_format: str, encoding: str) -> list[str]:
+    """Every named column of the text files. This costs a pass, as no schema says."""
+
+    def read(batches: Batches) -> Batches:
+        with contextlib.suppress(UsageError):  # The pass over the rows reports it.
+            for name, text in _texts(encoding, batches):
+                found = text_files.records(name, text, file_format, shape).found
+                yield pa.record_batch({"found": pa.array([found], pa.list_(pa.string()))})
+        for _ in batches:
+            pass
+
+    headers = sorted(frame.mapInArrow(read, "found array<string>").distinct().collect())
+    names: list[str] = []
+    for [found] in headers:
+        names += [name for name in found if name and name not in names]
+    return names
 
 
 def _unzipped(name: str, content: bytes) -> bytes:

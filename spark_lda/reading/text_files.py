@@ -12,14 +12,15 @@ import pyarrow as pa
 from spark_lda import limits
 from spark_lda.errors import UsageError
 from spark_lda.reading.checks import check
-from spark_lda.reading.shapes import Problem, Shape
+from spark_lda.reading.shapes import Problem, Shape, carried
 
 ROWS_AT_ONCE = 100_000
 
 
 class Records(NamedTuple):
-    """The columns found, then each row as (line, values) or as the problem with it."""
+    """A file's own columns, those to read, and each row as (line, values) or as its problem."""
 
+    found: list[str]
     columns: list[str]
     rows: Iterator[tuple[int, list[Any]] | Problem]
 
@@ -35,11 +36,14 @@ def decode(name: str, content: bytes, encoding: str) -> str:
         ) from None
 
 
+def records(name: str, text: str, file_format: str, shape: Shape) -> Records:
+    is_empty = not text or text.isspace()
+    return Records([], [], iter(())) if is_empty else _PARSERS[file_format](name, text, shape)
+
+
 def parse(name: str, text: str, file_format: str, shape: Shape) -> Iterator[pa.Table | Problem]:
     """A file's checked rows and its problems."""
-    if not text or text.isspace():
-        return
-    columns, rows = _PARSERS[file_format](name, text, shape)
+    _, columns, rows = records(name, text, file_format, shape)
     while chunk := list(itertools.islice(rows, ROWS_AT_ONCE)):
         yield from (row for row in chunk if isinstance(row, Problem))
         if good := [row for row in chunk if not isinstance(row, Problem)]:
@@ -89,11 +93,23 @@ def _delimited(name: str, text: str, shape: Shape, separator: str) -> Records:
                 "mark inside it."
             ) from None
 
-    return Records(list(places), rows())
+    return Records(header, list(places), rows())
+
+
+class _Number(str):
+    """A JSON number, as it was written."""
+
+
+def _as_json(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_as_json, value))}]"
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{json.dumps(k)}: {_as_json(v)}' for k, v in value.items())}}}"
+    return value if isinstance(value, _Number) else json.dumps(value)
 
 
 def _json_objects(name: str, text: str) -> Iterator[tuple[int, dict[str, Any]] | Problem]:
-    decoder = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
+    decoder = json.JSONDecoder(parse_int=_Number, parse_float=_Number, parse_constant=_Number)
     for line, source in enumerate(io.StringIO(text, newline=None), 1):
         if source.isspace():
             continue
@@ -116,9 +132,11 @@ def _json_lines(name: str, text: str, shape: Shape) -> Records:
         keys |= {} if isinstance(row, Problem) else dict.fromkeys(row[1])
     found = list(keys)
     names = {c: found[place] for c, place in shape.locate(found, name).items()} if keys else {}
+    own = set(map(carried, range(len(shape.carries))))
+    checked = {column: key for column, key in names.items() if column not in own}
 
     def values(line: int, fields: dict[str, Any]) -> tuple[int, list[Any]] | Problem:
-        for column, key in names.items():
+        for column, key in checked.items():
             if key not in fields:
                 return Problem(f"{name}, line {line}: there is no {key!r}. Add it.")
             value = fields[key]
@@ -127,10 +145,14 @@ def _json_lines(name: str, text: str, shape: Shape) -> Records:
             if not fits or (column == "tokens" and isinstance(value, str)):
                 wanted = "an array of strings" if column == "tokens" else "a string or a number"
                 return Problem(f"{name}, line {line}: {key} must be {wanted}, in valid Unicode.")
-        return line, [fields[key] for key in names.values()]
+        own = (fields.get(key) for column, key in names.items() if column not in checked)
+        return line, [
+            *(fields[key] for key in checked.values()),
+            *(value if value is None or _is_text(value) else _as_json(value) for value in own),
+        ]
 
     rows = (r if isinstance(r, Problem) else values(*r) for r in _json_objects(name, text))
-    return Records(list(names), rows)
+    return Records(found, list(names), rows)
 
 
 def _is_text(value: Any) -> bool:

@@ -167,4 +167,8 @@ def joined(token: str, patience: float) -> Iterator[Mesh]:
         meeting.join(5 * patience)  # The others may still be starting Python.
         if not mesh.size:
             raise RunError(f"{PEER_LOST} before the tasks had met")
-        yield mesh
+        try:
+            yield mesh
+        except RunError:
+            time.sleep(2)  # Spark reports only the first failure, and the lost task's says why.
+            raise

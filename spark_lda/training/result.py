@@ -32,6 +32,7 @@ class Block:
     training: Bags
     held_out: Bags
     counts: np.ndarray  # float64 (documents, topics): n_dk, averaged over the snapshots
+    snapshots: list[np.ndarray]  # the topics of the training tokens
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ def _describe(
 
 def _blocks(plan: Plan, stored: state.Stored) -> Iterator[Block]:
     documents, training, held_out = stored.documents(plan)
-    offsets, snapshots = training.token_offsets(), list(stored.topics.values())
+    offsets, snapshots = training.token_offsets(), [stored.topics[s] for s in sorted(stored.topics)]
     size = max(1, _CELLS_AT_ONCE // plan.topics)
     for first in range(0, len(documents.ids), size):
         last = min(first + size, len(documents.ids))
@@ -84,4 +85,5 @@ def _blocks(plan: Plan, stored: state.Stored) -> Iterator[Block]:
             training.slice(first, last),
             held_out.slice(first, last),
             document_counts(offsets[first : last + 1], snapshots, plan.topics),
+            [topics[offsets[first] : offsets[last]] for topics in snapshots],
         )

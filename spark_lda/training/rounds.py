@@ -6,7 +6,7 @@ runs again from the last durable checkpoint.
 """
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -15,7 +15,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 
 from spark_lda.cluster import jvm
-from spark_lda.cluster.frames import Batches, from_bytes, pack, to_bytes, unpack
+from spark_lda.cluster.frames import Batches, from_bytes, pack, shared, to_bytes, unpack
 from spark_lda.sampling.counts import Counts
 from spark_lda.sampling.priors import Priors
 from spark_lda.sampling.statistics import Statistics
@@ -45,27 +45,19 @@ class Rounds:
         return self._frame.where(sql.col("sweep") >= 0)
 
     def sweep(self, sweeps: range, priors: Priors, late: bool) -> bool:
-        with self._broadcast() as table:
+        with shared(self._frame.sparkSession, self.table) as table:
             work = (table, self.totals, priors, sweeps)
             self._step(partial(_sweep, self._plan, self._tasks, self._threads, self._sweep, work))
         self._sweep = sweeps[-1]
         return late
 
     def measure(self, priors: Priors) -> Statistics:
-        with self._broadcast() as table:
+        with shared(self._frame.sparkSession, self.table) as table:
             work = (self._plan, self._threads, self._sweep, table, self.totals, priors)
             results = jvm.collect(self._frame.mapInArrow(partial(_measure, *work), state.SCHEMA))
         parts = [unpack(from_bytes(cell.as_buffer())) for cell in results["data"]]
         merged = Statistics.merge([Statistics.from_arrays(arrays) for arrays in parts])
         return merged.with_terms(self.table.values)
-
-    @contextlib.contextmanager
-    def _broadcast(self) -> Iterator[Broadcast[Counts]]:
-        table = self._frame.sparkSession.sparkContext.broadcast(self.table)
-        try:
-            yield table
-        finally:
-            table.destroy()  # ``unpersist`` would leave its file on the driver.
 
     def _step(self, work: Callable[[Batches], Batches]) -> None:
         following = self._frame.mapInArrow(work, state.SCHEMA).localCheckpoint(eager=False)

@@ -35,7 +35,7 @@ def submit(tmp_path_factory):
     # No folder can be made under a file, even by root. The kernels' cache falls back on TMPDIR.
     (folder / "home").touch()
     homeless = {"HOME": folder / "home", "XDG_CACHE_HOME": "", "SPARK_LDA_CACHE": ""}
-    quick = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+    quick = "-XX:+UseSerialGC"
     daemons = homeless | {
         "TMPDIR": folder,
         "SPARK_DAEMON_JAVA_OPTS": f"{quick} -Dspark.master.rest.enabled=false",

@@ -1,4 +1,4 @@
-"""Each job's settings. A field here is a flag, a TOML key, an argument and a manifest entry."""
+"""What all settings share: their checks, the options of every job, and the names of columns."""
 
 import codecs
 import difflib
@@ -73,7 +73,7 @@ class JobSettings(Settings):
     """The Spark master. By default that of spark-submit, or else local[*]."""
     conf: dict[str, str] = {}
     """A Spark property, as KEY=VALUE. May be repeated."""
-    format: Literal["parquet", "csv", "tsv", "jsonl"] | None = None
+    format: Literal["parquet", "csv", "tsv", "jsonl", "conllu"] | None = None
     """The input's format. By default each file's name says."""
     encoding: str = "utf-8"
     """The encoding of text files."""
@@ -116,8 +116,17 @@ class PairColumns(Settings):
     """The column of relations."""
     argument_column: str = "argument"
     """The column of arguments."""
+
+
+class ObservationColumns(PairColumns):
     count_column: str = "count"
     """The column of counts. Without one, each row counts once."""
+    subject_column: str = "subject"
+    """The column of subjects, in triples."""
+    predicate_column: str = "predicate"
+    """The column of predicates, in triples."""
+    object_column: str = "object"
+    """The column of objects, in triples."""
 
 
 class DocumentColumns(Settings):
@@ -127,77 +136,3 @@ class DocumentColumns(Settings):
     """The column of running text."""
     tokens_column: str = "tokens"
     """The column of token arrays, which are used as given."""
-
-
-class TrainingSettings(JobSettings):
-    """What both topic models take."""
-
-    topics: TopicCount
-    held_out: Share
-    sweeps: Positive = 1000
-    """Passes of the sampler over the data. Raise it on a finished run to extend that run."""
-    seed: int = 0
-    """The seed of every random choice."""
-    alpha: Prior | None = None
-    """The prior on each topic in a document. By default 50/topics for generalize, else 5/topics."""
-    beta: Prior | None = None
-    """The prior on each term in a topic. By default 0.01."""
-    learn_priors: bool | None = None
-    """Fit an alpha per topic, and beta. The default for topics, unless either prior is given."""
-    shards: Annotated[int, Field(ge=1, le=limits.SHARDS)] | None = None
-    """Parts of the data that are sampled in parallel. By default set by the number of tokens."""
-    sync_every: Positive = 1
-    """Sweeps between exchanges of counts among the shards."""
-    snapshots: Positive = 10
-    """States of the chain to average, counting back from the last sweep."""
-    snapshot_every: Positive = 10
-    """Sweeps between snapshots."""
-    exchange: Literal["auto", "resident", "rounds"] = "auto"
-    """How shards swap counts: between long-lived tasks, or by a Spark job each time."""
-    checkpoint_every: Positive | None = None
-    """Sweeps between checkpoints. By default about every ten minutes."""
-
-    _incidental = frozenset({"exchange", "checkpoint_every"})
-    _alpha_sum: ClassVar[float]
-    _learns_by_default: ClassVar[bool]
-
-    def resolved(self) -> dict[str, Any]:
-        """The values of the priors' settings, defaults filled in."""
-        learns = self._learns_by_default and self.alpha is None and self.beta is None
-        return {
-            "alpha": self.alpha or self._alpha_sum / self.topics,
-            "beta": self.beta or 0.01,
-            "learn_priors": learns if self.learn_priors is None else self.learn_priors,
-        }
-
-
-class GeneralizeSettings(PairColumns, TrainingSettings):
-    """Learn classes of arguments from (relation, argument) observations."""
-
-    topics: TopicCount = 200
-    """The number of classes."""
-    held_out: Share = 0.05
-    """The share of observations kept back to measure cross entropy."""
-    min_relation_count: Positive = 10
-    """Leave out relations with fewer observations."""
-
-    _alpha_sum = 50.0
-    _learns_by_default = False
-
-
-class TopicsSettings(DocumentColumns, TrainingSettings):
-    """Learn topics from documents."""
-
-    topics: TopicCount = 20
-    """The number of topics."""
-    held_out: Share = 0
-    """The share of tokens kept back to measure cross entropy."""
-    min_term_count: Positive = 5
-    """Leave out terms with fewer uses."""
-    stop_words: Location = "english"
-    """Words to leave out of running text: a language, a file of words, or none."""
-    keep_numbers: bool = False
-    """Keep the words of running text that are all digits."""
-
-    _alpha_sum = 5.0
-    _learns_by_default = True

@@ -1,0 +1,38 @@
+"""Print answers: as readable tables, or as JSON."""
+
+import json
+from typing import Any
+
+from spark_lda.printable import printable
+from spark_lda.settings import QuerySettings
+
+
+def as_json(settings: object, answers: dict[str, Any]) -> None:
+    print(json.dumps(answers, indent=2, ensure_ascii=False))
+
+
+def query(settings: QuerySettings, answers: dict[str, Any]) -> None:
+    if settings.as_json:
+        return as_json(settings, answers)
+    parts = [_cell(answers["sentence"])] if "sentence" in answers else []
+    for name, value in answers.items():
+        title = name.replace("_", " ").capitalize()
+        if value and isinstance(value, list) and isinstance(value[0], dict):
+            parts.append(f"{title}\n{table(value)}")
+        elif name not in ("sentence", "relation", "other"):
+            parts.append(f"{title}: {_cell(value)}")
+    print("\n\n".join(parts))
+
+
+def table(rows: list[dict[str, Any]]) -> str:
+    from tabulate import tabulate
+
+    cells = [[_cell(value) for value in row.values()] for row in rows]
+    headers = [name.replace("_", " ") for name in rows[0]]
+    return str(tabulate(cells, headers, disable_numparse=True))
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(_cell, value))
+    return f"{value:.4g}" if isinstance(value, float) else printable(str(value))

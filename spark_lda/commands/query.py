@@ -1,0 +1,68 @@
+"""Questions to a saved model. Nothing here starts Spark or compiles."""
+
+from typing import Any
+
+from spark_lda.errors import UsageError
+from spark_lda.knowledge.model import KnowledgeModel
+from spark_lda.model.topic_model import TopicModel
+from spark_lda.output.saved import Saved
+from spark_lda.settings import QuerySettings, flag
+
+
+def query(settings: QuerySettings) -> dict[str, Any]:
+    """The answers to whichever questions the settings ask; with none, the model's topics."""
+    about_relation = {"similar", "sample", "top_k", "smoothing"} & settings.model_fields_set
+    if about_relation and settings.relation is None:
+        raise UsageError(f"{flag(min(about_relation))} needs a --relation.")
+    is_knowledge = Saved(settings.model, ["generalize", "topics"]).command == "generalize"
+    is_knowledge |= settings.relation is not None or settings.argument is not None
+    model = KnowledgeModel(settings.model) if is_knowledge else TopicModel(settings.model)
+
+    answers: dict[str, Any] = {}
+    term = settings.word if settings.argument is None else settings.argument
+    if isinstance(model, KnowledgeModel) and settings.relation is not None:
+        answers |= _about_relation(model, settings.relation, term, settings)
+    elif term is not None:
+        topics = model.topics()
+        answers["classes" if is_knowledge else "topics"] = [
+            {"topic": k, "probability": chance, "typical_terms": topics[k]["typical_terms"]}
+            for k, chance in model.topics_of(term, settings.top)
+        ]
+    if settings.topic is not None:
+        name = "argument" if is_knowledge else "term"
+        answers[f"top_{name}s"] = _rows(name, model.top_terms(settings.topic, settings.top))
+        if isinstance(model, KnowledgeModel):
+            relations = model.top_relations(settings.topic, settings.top)
+            answers["top_relations"] = _rows("relation", relations)
+    return answers or {
+        "classes" if is_knowledge else "topics": [
+            {
+                "topic": t["topic"],
+                "weight": t["weight"],
+                "top_terms": t["top_terms"][: settings.top],
+            }
+            for t in model.topics()
+        ]
+    }
+
+
+def _about_relation(
+    model: KnowledgeModel, relation: str, argument: str | None, settings: QuerySettings
+) -> dict[str, Any]:
+    estimate: dict[str, Any] = {"top_k": settings.top_k, "smoothing": settings.smoothing}
+    answers: dict[str, Any] = {}
+    if argument is not None:
+        answers["probability"] = model.probability(relation, argument, **estimate)
+    if settings.sample:
+        answers["sample"] = model.sample(relation, settings.sample, seed=settings.seed, **estimate)
+    if settings.similar:
+        similar = model.similar_relations(relation, settings.top)
+        answers["similar_relations"] = _rows("relation", similar, "similarity")
+    return answers or {
+        **model.generalization(relation, settings.top_k),
+        "arguments": _rows("argument", model.arguments(relation, settings.top, **estimate)),
+    }
+
+
+def _rows(name: str, pairs: list[tuple[str, float]], value: str = "probability") -> list[Any]:
+    return [{name: key, value: number} for key, number in pairs]

@@ -1,0 +1,69 @@
+"""P(argument | relation) for each row of an input."""
+
+import contextlib
+from typing import Any
+
+import numpy as np
+from pyspark.sql import SparkSession, types
+from pyspark.sql import functions as sql
+
+from spark_lda.cluster import frames, jvm
+from spark_lda.cluster.session import session
+from spark_lda.errors import UsageError
+from spark_lda.knowledge.estimates import Discounts, constrained
+from spark_lda.knowledge.scoring import scored
+from spark_lda.model.topic_terms import TopicTerms
+from spark_lda.output.folder import OutputFolder
+from spark_lda.output.stored import Stored
+from spark_lda.reading import shapes
+from spark_lda.reading.rows import checked_rows
+from spark_lda.reading.source import Source
+from spark_lda.settings import ScoreSettings
+
+_ADDED = ("probability", "known_relation")
+
+
+def score(settings: ScoreSettings, spark: SparkSession | None = None) -> dict[str, Any]:
+    """Write the input's columns with each pair's probability. Returns the manifest."""
+    with contextlib.ExitStack() as stack:
+        spark = stack.enter_context(
+            session("spark-lda score", settings.master, settings.conf, spark)
+        )
+        model = Stored(spark, settings.model, ["generalize"])
+        weights = model.table("topics", ["weight"])["weight"].to_numpy()
+        constrained(np.ones(len(weights)), weights, settings.top_k)  # Refuses too large a k.
+        source = Source.open(spark, settings, shapes.SCORED_PAIRS, carry=True)
+        if taken := [name for name in source.carried if name.lower() in _ADDED]:
+            raise UsageError(f"The input has a column {taken[0]!r}, which score adds. Rename it.")
+        output = OutputFolder(spark, "score", settings, ["scores"])
+        stack.enter_context(output.claimed([*source.files.roots, model.root]))
+
+        carried = {shapes.carried(n): kind for n, kind in enumerate(source.carried.values())}
+        fields = dict.fromkeys(("relation", "argument"), types.StringType()) | carried
+        rows = stack.enter_context(checked_rows(source, fields))
+        identity = settings.identity() | {
+            "model_run": model.identity,
+            "input_columns": list(source.carried),
+            "pair_columns": settings.column_names(),
+        }
+        if finished := output.admit(identity, rows.report["hash"]):
+            return finished
+
+        topic_terms = stack.enter_context(frames.shared(spark, TopicTerms.read(model)))
+        discounts = None
+        if settings.smoothing == "interpolated":
+            discounts = Discounts(**model.manifest["model"]["interpolation"])
+        scores = scored(rows.frame, model, topic_terms, settings.top_k, discounts)
+        scores = scores.select(*carried, *_ADDED).toDF(*source.carried, *_ADDED)
+        scores.write.parquet(output.staged("scores").uri)
+
+        written = spark.read.parquet(output.staged("scores").pattern)
+        [metrics] = jvm.collect(
+            written.agg(
+                sql.count("*").alias("rows"),
+                sql.count_if(~sql.col("known_relation")).alias("unknown_relations"),
+                sql.count_if(sql.col("probability").isNull()).alias("unknown_arguments"),
+                sql.avg(-sql.log2("probability")).alias("cross_entropy"),
+            )
+        ).to_pylist()
+        return output.publish(rows.report, metrics)

@@ -1,0 +1,1 @@
+"""From dependency parses to (relation, argument) pairs."""

@@ -1,0 +1,44 @@
+"""A sentence as a Universal Dependencies tree."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+
+@dataclass(eq=False)
+class Word:
+    form: str
+    lemma: str  # in lower case
+    tag: str  # UPOS
+    relation: str  # to its head, such as "nsubj:pass"
+    features: str = ""  # such as "Polarity=Neg|VerbForm=Fin"
+    entity: str = ""  # the kind of name, where a recogniser has said
+    head: "Word | None" = field(default=None, repr=False)
+    children: list["Word"] = field(default_factory=list, repr=False)
+
+    def has(self, feature: str) -> bool:
+        name, value = feature.split("=")
+        pairs = (entry.partition("=") for entry in self.features.split("|"))
+        return any(key == name and value in values.split(",") for key, _, values in pairs)
+
+    def is_a(self, *relations: str) -> bool:
+        """A bare relation such as "obl" covers its subtypes."""
+        return self.relation in relations or self.relation.partition(":")[0] in relations
+
+    def below(self, *relations: str) -> list["Word"]:
+        return [child for child in self.children if child.is_a(*relations)]
+
+    def with_conjuncts(self) -> Iterator["Word"]:
+        waiting = [self]
+        while waiting:
+            word = waiting.pop()
+            yield word
+            waiting += word.below("conj")[::-1]
+
+
+def link(words: Sequence[Word], heads: Sequence[int]) -> Sequence[Word]:
+    """Join words by their heads, which count from 1; 0 marks a root."""
+    for word, head in zip(words, heads, strict=True):
+        if head:
+            word.head = words[head - 1]
+            word.head.children.append(word)
+    return words

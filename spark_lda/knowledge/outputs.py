@@ -1,0 +1,185 @@
+"""What ``generalize`` adds to a trained model: two tables, the interpolation, and the baselines."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyspark import Broadcast
+from pyspark.accumulators import Accumulator
+from pyspark.sql import DataFrame, SparkSession, types
+from pyspark.sql import functions as sql
+from pyspark.sql.pandas.types import to_arrow_schema
+
+from spark_lda.cluster import frames, jvm
+from spark_lda.knowledge import sentences
+from spark_lda.knowledge.estimates import Discounts, Seen, constrained
+from spark_lda.model import document_topics
+from spark_lda.model.topic_terms import TopicTerms
+from spark_lda.model.trained import Trained
+from spark_lda.output.folder import OutputFolder
+from spark_lda.sampling.mixtures import probabilities
+from spark_lda.sampling.random import stream_key
+from spark_lda.training.result import Block
+
+TABLES = ("observations", "generalizations")
+FITTING_CELLS = 2**25  # the split that fits the interpolation has this many / topics observations,
+FITTING_TOKENS = 200_000  # and no more than this
+CURVE = range(11)
+
+_OBSERVATIONS = (
+    types.StructType()
+    .add("relation", "string")
+    .add("argument", "string")
+    .add("count", "long")
+    .add("held_out", "long")
+    .add("term_id", "integer")
+)
+_CLASS = (
+    types.StructType()
+    .add("topic", "integer")
+    .add("probability", "double")
+    .add("arguments", types.ArrayType(types.StringType()))
+)
+_GENERALIZATIONS = (
+    types.StructType()
+    .add("relation", "string")
+    .add("classes", types.ArrayType(_CLASS))
+    .add("other", "double")
+    .add("sentence", "string")
+)
+
+
+def complete(spark: SparkSession, output: OutputFolder, model: Trained) -> None:
+    interpolation = _write_observations(spark, output, model)
+    model.facts["interpolation"] = interpolation._asdict()
+    notes, judge = frames.notes(spark), None
+    if model.metrics["held_out_tokens"]:
+        observations = spark.read.schema(_OBSERVATIONS).parquet(
+            output.staged("observations").pattern
+        )
+        baselines = _baselines(observations, len(model.terms.value))
+        judge = _Judge(model.topic_terms, interpolation, *baselines, notes)
+    alpha, typical = model.result.progress.priors.alpha, model.tables["topics"]["typical_terms"]
+    describe = partial(_generalizations, alpha, typical.to_pylist(), judge)
+    rows = model.result.map_documents(describe, _GENERALIZATIONS)
+    rows.write.parquet(output.staged("generalizations").uri)
+    if judge:
+        parts = [notes.value[name] for name in sorted(notes.value)]
+        means = {
+            name: sum(part[name] for part in parts) / model.metrics["held_out_tokens"]
+            for name in parts[0]
+        }
+        curve = [{"k": k, "cross_entropy": means.pop(k)} for k in CURVE if k in means]
+        model.metrics |= means | {"cross_entropy_by_k": curve}
+
+
+def _write_observations(spark: SparkSession, output: OutputFolder, model: Trained) -> Discounts:
+    """Write the table, and fit the interpolation to a split of the training data on the way."""
+    plan, notes = model.result.plan, frames.notes(spark)
+    size = min(FITTING_TOKENS, FITTING_CELLS // plan.topics)
+    share = min(1, size / model.topic_terms.value.totals.sum())
+    split = _Split(model.topic_terms, model.result.progress.priors.alpha, plan.seed, share, notes)
+    rows = model.result.map_documents(partial(_observations, model.terms, split), _OBSERVATIONS)
+    rows.write.option("parquet.block.size", 2**22).parquet(output.staged("observations").uri)
+    parts = [notes.value[name] for name in sorted(notes.value)]
+    *seen, fallback = map(np.concatenate, zip(*parts, strict=True))
+    return Discounts.fit(Seen(*seen), fallback)
+
+
+@dataclass(frozen=True)
+class _Split:
+    """A seeded share of the training observations, each predicted as if it had been held out."""
+
+    topic_terms: Broadcast[TopicTerms]
+    alpha: np.ndarray
+    seed: int
+    share: float
+    notes: Accumulator[dict[Any, Any]]
+
+    def add(self, block: Block) -> None:
+        model, bags = self.topic_terms.value, block.training
+        chosen = bags.split(block.keys, self.share, stream_key(self.seed, "fit"))[1].counts
+        entries = np.repeat(np.arange(len(chosen)), chosen)
+        # The copies of a pair are interchangeable, so the first few stand for those chosen.
+        copies = np.arange(len(entries)) - (np.cumsum(chosen) - chosen)[entries]
+        tokens = (np.cumsum(bags.counts) - bags.counts)[entries] + copies
+        own = np.zeros((len(tokens), len(self.alpha)))
+        for topics in block.snapshots:
+            own[np.arange(len(tokens)), topics[tokens]] += 1 / len(block.snapshots)
+
+        relations = bags.documents()
+        mixes = block.counts[relations[entries]] - own + self.alpha
+        terms = model.by_term[bags.terms[entries]].toarray() - own + model.beta
+        chances = (mixes * terms / (1 / model.scales - own)).sum(axis=1) / mixes.sum(axis=1)
+        seen = Seen.of(bags.counts, relations).take(entries).without_one()
+        self.notes.add({block.name: (*seen, chances)})
+
+
+def _observations(terms: Broadcast[pa.Array], split: _Split, block: Block) -> pa.Table:
+    split.add(block)
+    bags = block.training
+    names = [block.ids.take(bags.documents()), terms.value.take(bags.terms)]
+    return pa.table([*names, bags.counts, block.held_out.counts, bags.terms], _OBSERVATIONS.names)
+
+
+def _baselines(observations: DataFrame, terms: int) -> tuple[Discounts, np.ndarray]:
+    """Kneser-Ney's discounts, and for each argument the number of relations that it has."""
+    count = sql.col("count")
+    tallies = [sql.count_if(count > 0), *(sql.count_if(count == n) for n in (1, 2, 3, 4))]
+    table = jvm.collect(observations.groupBy("term_id").agg(*tallies))
+    numbers, relations, *pairs_seen = (column.to_numpy() for column in table.columns)
+    return Discounts.kneser_ney(np.sum(pairs_seen, axis=1)), np.bincount(numbers, relations, terms)
+
+
+@dataclass(frozen=True)
+class _Judge:
+    """Sums each estimate's cost in bits over the held-out observations."""
+
+    topic_terms: Broadcast[TopicTerms]
+    interpolation: Discounts
+    kneser_ney: Discounts
+    continuations: np.ndarray
+    notes: Accumulator[dict[Any, Any]]
+
+    def add(self, block: Block, mixes: np.ndarray) -> None:
+        model, held = self.topic_terms.value, np.flatnonzero(block.held_out.counts)
+        relations, times = block.training.documents(), block.held_out.counts[held]
+        terms, seen = (
+            block.training.terms[held],
+            Seen.of(block.training.counts, relations).take(held),
+        )
+
+        def topics(k: int | None) -> np.ndarray:
+            return probabilities(
+                model, terms, constrained(mixes, model.weights, k), relations[held]
+            )
+
+        def shares(counts: np.ndarray) -> np.ndarray:
+            # Half a count for each argument, as some occur only among the held-out observations.
+            return np.asarray((counts[terms] + 0.5) / (counts.sum() + 0.5 * len(counts)))
+
+        estimates: dict[str | int, np.ndarray] = {
+            "unigram_cross_entropy": shares(model.term_totals),
+            "kneser_ney_cross_entropy": self.kneser_ney.smooth(seen, shares(self.continuations)),
+            "interpolated_cross_entropy": self.interpolation.smooth(seen, topics(None)),
+        }
+        estimates |= {k: topics(k) for k in CURVE if k <= mixes.shape[1]}
+        sums = {name: float(-times @ np.log2(chances)) for name, chances in estimates.items()}
+        sums["maximum_likelihood_zero_share"] = float(times @ (seen.count == 0))
+        self.notes.add({block.name: sums})
+
+
+def _generalizations(
+    alpha: np.ndarray, typical: Sequence[Sequence[str]], judge: _Judge | None, block: Block
+) -> pa.Table:
+    mixes, k = document_topics.mixes(block.counts, alpha), min(sentences.DEFAULT_K, len(alpha))
+    if judge:
+        judge.add(block, mixes)
+    rows = [
+        sentences.generalization(relation, mix, typical, k)
+        for relation, mix in zip(block.ids.to_pylist(), mixes, strict=True)
+    ]
+    return pa.Table.from_pylist(rows, to_arrow_schema(_GENERALIZATIONS))

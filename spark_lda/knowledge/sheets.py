@@ -1,0 +1,73 @@
+"""Workbooks for people to fill in. Unlike CSV, a workbook can say that a cell is text."""
+
+import zipfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import openpyxl
+from openpyxl.styles import Font
+from openpyxl.utils.exceptions import InvalidFileException
+from openpyxl.worksheet.datavalidation import DataValidation
+
+from spark_lda.errors import UsageError
+from spark_lda.printable import printable
+
+RATINGS = range(1, 6)
+
+
+def write(path: str, question: str, header: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+    book = openpyxl.Workbook()
+    sheet = book.active
+    for number, row in enumerate([[question], header, *rows], 1):
+        for column, value in enumerate(row, 1):
+            is_text = isinstance(value, str)
+            cell = sheet.cell(number, column, printable(value) if is_text else value)
+            cell.font = Font(bold=number == 2)
+            if is_text:
+                cell.data_type, cell.number_format, cell.quotePrefix = "s", "@", True
+    sheet.column_dimensions["B"].width = 60
+    sheet.freeze_panes = "A3"
+    if header[-1] == "rating":
+        allowed = DataValidation("whole", 1, 5, allow_blank=True, showErrorMessage=True)
+        allowed.add(f"C3:C{len(rows) + 2}")
+        sheet.add_data_validation(allowed)
+    try:
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        book.save(path)
+    except OSError as error:
+        raise UsageError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+def read(path: str, columns: Sequence[str]) -> list[dict[str, Any]]:
+    """The rows under the header, in the order of their items. A rating not yet given is None."""
+    try:
+        cells = list(openpyxl.load_workbook(path, data_only=True).worksheets[0].values)
+    except (OSError, KeyError, InvalidFileException, zipfile.BadZipFile) as error:
+        raise UsageError(
+            f"{path} cannot be read as a workbook ({error}). Save it as .xlsx."
+        ) from None
+    names = [[str(cell).strip().lower() for cell in row] for row in cells]
+    start = next((n for n, row in enumerate(names) if set(columns) <= set(row)), None)
+    if start is None:
+        raise UsageError(
+            f"{path} has no header row with {', '.join(columns)}. Is it the right sheet?"
+        )
+    rows: dict[int, dict[str, Any]] = {}
+    for number, values in enumerate(cells[start + 1 :], start + 2):
+        row = {column: values[names[start].index(column)] for column in columns}
+        if all(value is None for value in row.values()):
+            continue
+        if not isinstance(row["item"], int) or row["item"] in rows:
+            raise UsageError(f"{path}, row {number}: the item number has changed. Put it back.")
+        if "rating" in row:
+            row["rating"] = _rating(row["rating"], f"{path}, row {number}")
+        rows[row["item"]] = row
+    return [rows[item] for item in sorted(rows)]
+
+
+def _rating(value: Any, place: str) -> int | None:
+    text = "" if value is None else str(value).strip().removesuffix(".0")
+    if text and text not in map(str, RATINGS):
+        raise UsageError(f"{place}: the rating {value!r} is not a whole number from 1 to 5.")
+    return int(text) if text else None

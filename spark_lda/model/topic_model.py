@@ -1,0 +1,72 @@
+"""A saved topic model, for use with no Spark."""
+
+import os
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from spark_lda.errors import UsageError
+from spark_lda.model import lookup
+from spark_lda.model.topic_terms import TopicTerms, largest
+from spark_lda.output.saved import Saved
+
+
+def check_count(value: int, name: str) -> None:
+    if value < 1:
+        raise UsageError(f"{name} cannot be {value}: it should be 1 or more.")
+
+
+class TopicModel:
+    """The output of ``topics`` or ``generalize``. Tables are read when they are first needed."""
+
+    _commands: tuple[str, ...] = ("topics", "generalize")
+    _term = "term"
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self._saved = Saved(path, self._commands)
+
+    @property
+    def manifest(self) -> dict[str, Any]:
+        return self._saved.manifest
+
+    @cached_property
+    def _topic_terms(self) -> TopicTerms:
+        return TopicTerms.read(self._saved)
+
+    @cached_property
+    def _terms(self) -> pa.ChunkedArray:
+        return self._saved.table("vocabulary", ["term"])["term"]
+
+    @cached_property
+    def _topics(self) -> pa.Table:
+        return self._saved.table("topics")
+
+    def topics(self) -> list[dict[str, Any]]:
+        """The rows of the ``topics`` table, in the order of their numbers."""
+        return list(self._topics.to_pylist())
+
+    def top_terms(self, topic: int, top: int = 10) -> list[tuple[str, float]]:
+        """A topic's likeliest terms, with P(term | topic)."""
+        alone = np.arange(len(self._topics)) == self._checked(topic)
+        return self._likeliest(self._topic_terms.mixture(alone), top)
+
+    def topics_of(self, term: str, top: int = 10) -> list[tuple[int, float]]:
+        """A term's likeliest topics, with P(topic | term)."""
+        check_count(top, "top")
+        chances = self._topic_terms.topics_of(lookup.position(self._terms, term, self._term))
+        return [(int(topic), float(chances[topic])) for topic in largest(chances, top)]
+
+    def _checked(self, topic: int) -> int:
+        if not 0 <= topic < len(self._topics):
+            raise UsageError(f"The model has no topic {topic}: use 0 to {len(self._topics) - 1}.")
+        return topic
+
+    def _likeliest(
+        self, values: np.ndarray, top: int, names: pa.ChunkedArray | None = None
+    ) -> list[tuple[str, float]]:
+        check_count(top, "top")
+        chosen = largest(values, top)
+        found = (self._terms if names is None else names).take(chosen).to_pylist()
+        return list(zip(found, values[chosen].tolist(), strict=True))

@@ -1,0 +1,44 @@
+"""An input's checked rows, kept on the executors, with the hash of their content."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from pyspark import StorageLevel
+from pyspark.sql import DataFrame, types
+from pyspark.sql import functions as sql
+
+from spark_lda.cluster import jvm
+from spark_lda.errors import UsageError
+from spark_lda.reading.source import Source, Transform
+
+
+class Rows(NamedTuple):
+    frame: DataFrame
+    report: dict[str, Any]  # the manifest's ``input``
+
+
+@contextlib.contextmanager
+def checked_rows(
+    source: Source, fields: dict[str, types.DataType], transform: Transform = lambda table: [table]
+) -> Iterator[Rows]:
+    """Read the input once. Stops at its first problem, and where it has no rows."""
+    frame = source.map(transform, fields).persist(StorageLevel.DISK_ONLY)
+    try:
+        is_good = sql.col("problem").isNull()
+        digest = sql.xxhash64(sql.to_json(sql.struct(*fields))).cast("decimal(38, 0)")
+        totals = jvm.collect(
+            frame.agg(
+                *source.problem_totals(),
+                sql.count_if(is_good).alias("rows"),
+                sql.sum(sql.when(is_good, digest)).alias("digest"),
+            )
+        )
+        report, count = source.judge(totals), totals["rows"][0].as_py()
+        if not count:
+            raise UsageError("The input has no usable rows. Check --input.")
+        content = f"{int(totals['digest'][0].as_py()) % 2**64:016x}-{source.id_type.simpleString()}"
+        report |= {"hash": content, "read": {"rows": count}}
+        yield Rows(frame.where(is_good).select(*fields), report)
+    finally:
+        jvm.quietly(frame.unpersist)

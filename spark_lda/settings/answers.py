@@ -1,0 +1,33 @@
+"""The settings of the commands that answer questions about an output."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from spark_lda.settings.base import Location, Positive
+from spark_lda.settings.knowledge import EstimateSettings
+
+
+class QuerySettings(EstimateSettings):
+    """Ask a saved model. Starts no Spark."""
+
+    model: Location
+    """The output of a job."""
+    relation: str | None = None
+    """Show this relation's generalisation and its likeliest arguments."""
+    argument: str | None = None
+    """Show this argument's classes; with --relation, its probability."""
+    topic: int | None = None
+    """Show this topic's or class's top terms, and a class's top relations."""
+    word: str | None = None
+    """Show this word's topics."""
+    similar: bool = False
+    """Show the relations that are most like --relation."""
+    sample: Annotated[int, Field(ge=1, le=10**6)] | None = None
+    """Draw this many arguments of --relation."""
+    seed: int = 0
+    """The seed of the draws."""
+    top: Positive = 10
+    """The length of each list."""
+    as_json: bool = Field(False, alias="json")
+    """Print JSON instead of tables."""

@@ -1,0 +1,91 @@
+"""The settings of the two topic models."""
+
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import Field
+
+from spark_lda import limits
+from spark_lda.settings.base import (
+    DocumentColumns,
+    JobSettings,
+    Location,
+    ObservationColumns,
+    Positive,
+    Prior,
+    Share,
+    TopicCount,
+)
+
+
+class TrainingSettings(JobSettings):
+    """What both topic models take."""
+
+    topics: TopicCount
+    held_out: Share
+    sweeps: Positive = 1000
+    """Passes of the sampler over the data. Raise it on a finished run to extend that run."""
+    seed: int = 0
+    """The seed of every random choice."""
+    alpha: Prior | None = None
+    """The prior on each topic in a document. By default 50/topics for generalize, else 5/topics."""
+    beta: Prior | None = None
+    """The prior on each term in a topic. By default 0.01."""
+    learn_priors: bool | None = None
+    """Fit an alpha per topic, and beta. The default for topics, unless either prior is given."""
+    shards: Annotated[int, Field(ge=1, le=limits.SHARDS)] | None = None
+    """Parts of the data that are sampled in parallel. By default set by the number of tokens."""
+    sync_every: Positive = 1
+    """Sweeps between exchanges of counts among the shards."""
+    snapshots: Positive = 10
+    """States of the chain to average, counting back from the last sweep."""
+    snapshot_every: Positive = 10
+    """Sweeps between snapshots."""
+    exchange: Literal["auto", "resident", "rounds"] = "auto"
+    """How shards swap counts: between long-lived tasks, or by a Spark job each time."""
+    checkpoint_every: Positive | None = None
+    """Sweeps between checkpoints. By default about every ten minutes."""
+
+    _incidental = frozenset({"exchange", "checkpoint_every"})
+    _alpha_sum: ClassVar[float]
+    _learns_by_default: ClassVar[bool]
+
+    def resolved(self) -> dict[str, Any]:
+        """The values of the priors' settings, defaults filled in."""
+        learns = self._learns_by_default and self.alpha is None and self.beta is None
+        return {
+            "alpha": self.alpha or self._alpha_sum / self.topics,
+            "beta": self.beta or 0.01,
+            "learn_priors": learns if self.learn_priors is None else self.learn_priors,
+        }
+
+
+class GeneralizeSettings(ObservationColumns, TrainingSettings):
+    """Learn classes of arguments from (relation, argument) observations."""
+
+    topics: TopicCount = 200
+    """The number of classes."""
+    held_out: Share = 0.05
+    """The share of observations kept back to measure cross entropy."""
+    min_relation_count: Positive = 10
+    """Leave out relations with fewer observations."""
+
+    _alpha_sum = 50.0
+    _learns_by_default = False
+
+
+class TopicsSettings(DocumentColumns, TrainingSettings):
+    """Learn topics from documents."""
+
+    topics: TopicCount = 20
+    """The number of topics."""
+    held_out: Share = 0
+    """The share of tokens kept back to measure cross entropy."""
+    min_term_count: Positive = 5
+    """Leave out terms with fewer uses."""
+    stop_words: Location = "english"
+    """Words to leave out of running text: a language, a file of words, or none."""
+    keep_numbers: bool = False
+    """Keep the words of running text that are all digits."""
+
+    _alpha_sum = 5.0
+    _learns_by_default = True
