@@ -48,6 +48,8 @@ _UNCOUNTED = _words(
     "advice air blood data energy equipment evidence food furniture gold health help information "
     "knowledge milk money music news oil oxygen research software traffic water weather"
 )
+# Other prepositions seldom make sense after "may be": "a slam may be with X".
+_PLACING = _words("in on at near under over inside outside around between among along from about")
 # Heads that say how much or what kind of the noun after "of", and are not had by it.
 _NO_PART = _words("lot kind sort type number most rest couple one percent % half example instance")
 
@@ -78,12 +80,14 @@ def _name(word: Word) -> str | None:
 def _phrases(words: list[Word]) -> list[str]:
     """Each nameable word with its article."""
     names = [name for name in map(_name, words) if name]
-    return [name if name in _UNCOUNTED else f"{_article(name)} {name}" for name in names]
+    return [_article(name) + name for name in names]
 
 
 def _article(name: str) -> str:
+    if name in _UNCOUNTED or re.search("(?<!organ)(?<!mechan)ism$|(?<!busi)(?<!wit)ness$", name):
+        return ""
     return (
-        "an" if re.match("(?!uni[^dmn]|us[eau]|uti|eu|one$)[aeiou]|hour|hono|heir", name) else "a"
+        "an " if re.match("(?!uni[^dmn]|us[eau]|uti|eu|one$)[aeiou]|hour|hono|heir", name) else "a "
     )
 
 
@@ -133,15 +137,14 @@ def _possession(owner: Word, thing: Word) -> Pairs:
 
 def _link(link: Link) -> Pairs:
     noun, preposition, other = link
-    if preposition != "of":
+    if preposition in _PLACING:
         yield from (
             (f"{phrase} may be {preposition} X", _name(other)) for phrase in _phrases([noun])
         )
-        return
 
     def is_definite(word: Word) -> bool:
         return word.tag == "PROPN" or any(det.lemma == "the" for det in word.below("det"))
 
     # "the coast of France" is had by France, but "a cup of tea" is not had by tea.
-    if is_definite(noun) and is_definite(other) and noun.lemma not in _NO_PART:
+    if preposition == "of" and noun.lemma not in _NO_PART and all(map(is_definite, (noun, other))):
         yield from _possession(other, noun)

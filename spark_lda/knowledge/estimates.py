@@ -53,21 +53,34 @@ class Seen(NamedTuple):
         return Seen(self.count - 1, self.total - 1, kinds)
 
 
+def shares(counts: np.ndarray) -> np.ndarray:
+    """With half a count more for each argument, as some occur only among the held-out pairs."""
+    return np.asarray((counts + 0.5) / (counts.sum() + 0.5 * len(counts)))
+
+
 class Discounts(NamedTuple):
-    """P(a | r) = own (c - D_c) / (N + strength) + what that leaves of 1, times a fallback."""
+    """P(a | r) = own * (c - D_c) / N, and the rest of the mass from two fallbacks.
+
+    The share ``spread`` of what the discounts take goes to arguments by their numbers of relations.
+    All else goes by the topic model. With ``own`` and ``spread`` at 1 this is Kneser-Ney.
+    """
 
     once: float
     twice: float
     more: float
-    strength: float = 0.0
     own: float = 1.0
+    spread: float = 1.0
 
-    def smooth(self, seen: Seen, fallback: np.ndarray) -> np.ndarray:
-        discounts = np.array([0, self.once, self.twice, self.more])
-        scale = self.own / np.maximum(seen.total + self.strength, 1)
-        kept = (seen.total - seen.kinds @ discounts[1:]) * scale
-        own = (seen.count - discounts[np.minimum(seen.count, 3)]) * scale
-        return np.asarray(own + (1 - kept) * fallback)
+    def smooth(self, seen: Seen, topics: np.ndarray, continuations: np.ndarray) -> np.ndarray:
+        discounts, total = (
+            np.array([0, self.once, self.twice, self.more]),
+            np.maximum(seen.total, 1),
+        )
+        own = np.where(seen.total > 0, self.own, 0)
+        taken = own * (seen.kinds @ discounts[1:]) / total
+        counted = own * (seen.count - discounts[np.minimum(seen.count, 3)]) / total
+        spread = self.spread * taken
+        return np.asarray(counted + spread * continuations + (1 - own + taken - spread) * topics)
 
     @classmethod
     def kneser_ney(cls, pairs_seen: np.ndarray) -> "Discounts":
@@ -79,16 +92,16 @@ class Discounts(NamedTuple):
         return cls(*np.clip(discounts, 0.05, counts).tolist())
 
     @classmethod
-    def fit(cls, seen: Seen, fallback: np.ndarray) -> "Discounts":
-        """The weights that best predict observations that ``seen`` and ``fallback`` left out."""
+    def fit(cls, seen: Seen, topics: np.ndarray, continuations: np.ndarray) -> "Discounts":
+        """The weights that best predict observations which all three arguments left out."""
         from scipy.optimize import minimize
 
-        start = cls(0.7, 1.0, 1.3, 1.0, 0.8)
-        if not len(fallback):
+        start = cls(0.7, 1.0, 1.3, 0.6, 0.3)
+        if not len(topics):
             return start
-        bounds = [(0.01, 1), (0.01, 2), (0.01, 3), (0, 1000), (0, 1)]
+        bounds = [(0.01, 1), (0.01, 2), (0.01, 3), (0, 1), (0, 1)]
 
         def cost(weights: np.ndarray) -> float:
-            return float(-np.log(cls(*weights).smooth(seen, fallback)).mean())
+            return float(-np.log(cls(*weights).smooth(seen, topics, continuations)).mean())
 
         return cls(*minimize(cost, start, bounds=bounds, tol=1e-10).x.round(3).tolist())

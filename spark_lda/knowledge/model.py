@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from spark_lda.errors import UsageError
 from spark_lda.knowledge import sentences
-from spark_lda.knowledge.estimates import Discounts, Seen, constrained
+from spark_lda.knowledge.estimates import Discounts, Seen, constrained, shares
 from spark_lda.model import document_topics, lookup
 from spark_lda.model.topic_model import TopicModel, check_count
 
@@ -82,10 +82,10 @@ class KnowledgeModel(TopicModel):
         alpha, (names, tokens, mixes) = self._topics["alpha"].to_numpy(), self._relations
         own = lookup.position(names, relation, "relation")
         # Without the prior, which makes all rare relations look alike.
-        shares = np.outer((-1 / (tokens + alpha.sum())).astype("f4"), alpha.astype("f4"))
-        shares += mixes
-        lengths = np.sqrt(np.einsum("ij,ij->i", shares, shares)) + 1e-6
-        cosines = shares @ shares[own] / lengths / lengths[own]
+        counts = np.outer((-1 / (tokens + alpha.sum())).astype("f4"), alpha.astype("f4"))
+        counts += mixes
+        lengths = np.sqrt(np.einsum("ij,ij->i", counts, counts)) + 1e-6
+        cosines = counts @ counts[own] / lengths / lengths[own]
         cosines[own] = -np.inf
         return self._likeliest(cosines, top, names)[: len(names) - 1]
 
@@ -112,5 +112,6 @@ class KnowledgeModel(TopicModel):
         own = self._saved.rows_with("observations", "relation", relation)
         counts = np.zeros(len(chances), np.int64)
         counts[own["term_id"].to_numpy()] = own["count"].to_numpy()
+        relations = self._saved.table("vocabulary", ["relations"])[0].to_numpy()
         discounts = Discounts(**self.manifest["model"]["interpolation"])
-        return discounts.smooth(Seen.of(counts, np.zeros_like(counts)), chances)
+        return discounts.smooth(Seen.of(counts, np.zeros_like(counts)), chances, shares(relations))

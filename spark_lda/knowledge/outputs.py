@@ -15,7 +15,7 @@ from pyspark.sql.pandas.types import to_arrow_schema
 
 from spark_lda.cluster import frames, jvm
 from spark_lda.knowledge import sentences
-from spark_lda.knowledge.estimates import Discounts, Seen, constrained
+from spark_lda.knowledge.estimates import Discounts, Seen, constrained, shares
 from spark_lda.model import document_topics
 from spark_lda.model.topic_terms import TopicTerms
 from spark_lda.model.trained import Trained
@@ -53,15 +53,17 @@ _GENERALIZATIONS = (
 
 
 def complete(spark: SparkSession, output: OutputFolder, model: Trained) -> None:
-    interpolation = _write_observations(spark, output, model)
+    seen, chances, terms = _write_observations(spark, output, model)
+    observations = spark.read.schema(_OBSERVATIONS).parquet(output.staged("observations").pattern)
+    kneser_ney, relations = _tally(observations, len(model.terms.value))
+    model.tables["vocabulary"] = model.tables["vocabulary"].append_column("relations", [relations])
+    # Leaving out a pair's only observation also takes a relation from its argument.
+    remaining = 1 - (seen.count == 0) / (relations[terms] + 0.5)
+    interpolation = Discounts.fit(seen, chances, shares(relations)[terms] * remaining)
     model.facts["interpolation"] = interpolation._asdict()
     notes, judge = frames.notes(spark), None
     if model.metrics["held_out_tokens"]:
-        observations = spark.read.schema(_OBSERVATIONS).parquet(
-            output.staged("observations").pattern
-        )
-        baselines = _baselines(observations, len(model.terms.value))
-        judge = _Judge(model.topic_terms, interpolation, *baselines, notes)
+        judge = _Judge(model.topic_terms, interpolation, kneser_ney, shares(relations), notes)
     alpha, typical = model.result.progress.priors.alpha, model.tables["topics"]["typical_terms"]
     describe = partial(_generalizations, alpha, typical.to_pylist(), judge)
     rows = model.result.map_documents(describe, _GENERALIZATIONS)
@@ -76,8 +78,10 @@ def complete(spark: SparkSession, output: OutputFolder, model: Trained) -> None:
         model.metrics |= means | {"cross_entropy_by_k": curve}
 
 
-def _write_observations(spark: SparkSession, output: OutputFolder, model: Trained) -> Discounts:
-    """Write the table, and fit the interpolation to a split of the training data on the way."""
+def _write_observations(
+    spark: SparkSession, output: OutputFolder, model: Trained
+) -> tuple[Seen, np.ndarray, np.ndarray]:
+    """Write the table. Returns the fitting split: its counts, topic probabilities and terms."""
     plan, notes = model.result.plan, frames.notes(spark)
     size = min(FITTING_TOKENS, FITTING_CELLS // plan.topics)
     share = min(1, size / model.topic_terms.value.totals.sum())
@@ -85,8 +89,8 @@ def _write_observations(spark: SparkSession, output: OutputFolder, model: Traine
     rows = model.result.map_documents(partial(_observations, model.terms, split), _OBSERVATIONS)
     rows.write.option("parquet.block.size", 2**22).parquet(output.staged("observations").uri)
     parts = [notes.value[name] for name in sorted(notes.value)]
-    *seen, fallback = map(np.concatenate, zip(*parts, strict=True))
-    return Discounts.fit(Seen(*seen), fallback)
+    *seen, chances, terms = map(np.concatenate, zip(*parts, strict=True))
+    return Seen(*seen), chances, terms
 
 
 @dataclass(frozen=True)
@@ -115,7 +119,7 @@ class _Split:
         terms = model.by_term[bags.terms[entries]].toarray() - own + model.beta
         chances = (mixes * terms / (1 / model.scales - own)).sum(axis=1) / mixes.sum(axis=1)
         seen = Seen.of(bags.counts, relations).take(entries).without_one()
-        self.notes.add({block.name: (*seen, chances)})
+        self.notes.add({block.name: (*seen, chances, bags.terms[entries])})
 
 
 def _observations(terms: Broadcast[pa.Array], split: _Split, block: Block) -> pa.Table:
@@ -125,13 +129,15 @@ def _observations(terms: Broadcast[pa.Array], split: _Split, block: Block) -> pa
     return pa.table([*names, bags.counts, block.held_out.counts, bags.terms], _OBSERVATIONS.names)
 
 
-def _baselines(observations: DataFrame, terms: int) -> tuple[Discounts, np.ndarray]:
+def _tally(observations: DataFrame, terms: int) -> tuple[Discounts, np.ndarray]:
     """Kneser-Ney's discounts, and for each argument the number of relations that it has."""
     count = sql.col("count")
     tallies = [sql.count_if(count > 0), *(sql.count_if(count == n) for n in (1, 2, 3, 4))]
     table = jvm.collect(observations.groupBy("term_id").agg(*tallies))
     numbers, relations, *pairs_seen = (column.to_numpy() for column in table.columns)
-    return Discounts.kneser_ney(np.sum(pairs_seen, axis=1)), np.bincount(numbers, relations, terms)
+    return Discounts.kneser_ney(np.sum(pairs_seen, axis=1)), np.bincount(
+        numbers, relations, terms
+    ).astype(np.int64)
 
 
 @dataclass(frozen=True)
@@ -157,14 +163,11 @@ class _Judge:
                 model, terms, constrained(mixes, model.weights, k), relations[held]
             )
 
-        def shares(counts: np.ndarray) -> np.ndarray:
-            # Half a count for each argument, as some occur only among the held-out observations.
-            return np.asarray((counts[terms] + 0.5) / (counts.sum() + 0.5 * len(counts)))
-
+        parts = (seen, topics(None), self.continuations[terms])
         estimates: dict[str | int, np.ndarray] = {
-            "unigram_cross_entropy": shares(model.term_totals),
-            "kneser_ney_cross_entropy": self.kneser_ney.smooth(seen, shares(self.continuations)),
-            "interpolated_cross_entropy": self.interpolation.smooth(seen, topics(None)),
+            "unigram_cross_entropy": shares(model.term_totals)[terms],
+            "kneser_ney_cross_entropy": self.kneser_ney.smooth(*parts),
+            "interpolated_cross_entropy": self.interpolation.smooth(*parts),
         }
         estimates |= {k: topics(k) for k in CURVE if k <= mixes.shape[1]}
         sums = {name: float(-times @ np.log2(chances)) for name, chances in estimates.items()}

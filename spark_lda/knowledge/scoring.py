@@ -14,7 +14,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 
 from spark_lda.cluster.frames import Batches, regroup
-from spark_lda.knowledge.estimates import Discounts, Seen, constrained
+from spark_lda.knowledge.estimates import Discounts, Seen, constrained, shares
 from spark_lda.model import document_topics
 from spark_lda.model.topic_terms import TopicTerms
 from spark_lda.output.stored import Stored
@@ -35,7 +35,9 @@ def scored(
     relations = model.frame("document_topics").withColumnRenamed("id", "relation")
     asked = rows.select("relation", "argument").distinct().join(vocabulary, "argument")
     known = relations.select("relation", sql.lit(True).alias("known_relation"))
+    continuations = None
     if discounts:
+        continuations = shares(model.table("vocabulary", ["relations"])[0].to_numpy())
         observations, count = model.frame("observations"), sql.col("count")
         counts = observations.select("relation", "term_id", "count")
         asked = asked.join(counts, ["relation", "term_id"], "left")
@@ -45,7 +47,7 @@ def scored(
         relations = relations.join(tallies, "relation")
     pairs = sql.collect_list(sql.struct(*asked.drop("relation").columns)).alias("pairs")
     grouped = asked.groupBy("relation").agg(pairs).join(relations, "relation", "left")
-    work = partial(_score, topic_terms, top_k, discounts)
+    work = partial(_score, topic_terms, top_k, discounts, continuations)
     chances = grouped.mapInArrow(work, "relation string, argument string, probability double")
     rows = rows.join(chances, ["relation", "argument"], "left").join(known, "relation", "left")
     return rows.fillna({"known_relation": False})
@@ -55,6 +57,7 @@ def _score(
     topic_terms: Broadcast[TopicTerms],
     top_k: int | None,
     discounts: Discounts | None,
+    continuations: np.ndarray | None,
     batches: Batches,
 ) -> Batches:
     model = topic_terms.value
@@ -66,10 +69,11 @@ def _score(
         # Every unknown relation has the last row: the mix of the whole corpus.
         mixes = np.vstack([constrained(stored, model.weights, top_k), model.weights])
         rows = np.where(known, np.cumsum(known) - 1, len(stored))[owners]
-        chances = probabilities(model, pairs.field("term_id").to_numpy(), mixes, rows)
-        if discounts:
+        terms = pairs.field("term_id").to_numpy()
+        chances = probabilities(model, terms, mixes, rows)
+        if discounts and continuations is not None:
             total, *kinds = (table[c].fill_null(0).to_numpy()[owners] for c in ("tokens", *_KINDS))
             seen = Seen(pairs.field("count").fill_null(0).to_numpy(), total, np.stack(kinds, 1))
-            chances = discounts.smooth(seen, chances)
+            chances = discounts.smooth(seen, chances, continuations[terms])
         columns = [table["relation"].take(owners), pairs.field("argument"), chances]
         yield from pa.table(columns, ["relation", "argument", "probability"]).to_batches()
