@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchmarks.reporting import Options, machine
 
-NAMES = ("kernel", "cores", "shards", "scale", "executors", "endurance", "knowledge")
+NAMES = ("kernel", "cores", "shards", "scale", "growth", "executors", "endurance", "knowledge")
 
 
 def main() -> None:

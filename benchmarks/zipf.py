@@ -8,15 +8,17 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 RELATIONS, ARGUMENTS, CLASSES = 140_000, 500_000, 300
+PAPER = 20_000_000  # observations
 CHUNK = 4_000_000
 
 
-def generate(folder: Path, observations: int, largest_share: float = 0, seed: int = 0) -> Path:
-    """Write pairs with counts, unless ``folder`` has them. Each relation favours three classes.
+def generate(work: Path, observations: int, largest_share: float = 0, seed: int = 0) -> Path:
+    """Write pairs with counts, unless ``work`` has them. Each relation favours three classes.
 
     Every argument occurs, and every relation ten times or more. ``largest_share`` of the
     observations go to one relation, on top of its own.
     """
+    folder = work / f"zipf-{observations // 10**6}M-{largest_share:.1f}"
     if (folder / "_done").exists():
         return folder
     folder.mkdir(parents=True, exist_ok=True)

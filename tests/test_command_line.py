@@ -1,9 +1,11 @@
 import os
+import re
 import subprocess
 import sys
 
 import pytest
 
+import spark_lda
 from spark_lda import GeneralizeSettings, TopicsSettings, UsageError
 from spark_lda.cli import COMMANDS, main, options
 from spark_lda.cluster.java import java_problem
@@ -74,3 +76,9 @@ def test_missing_and_old_java_say_what_to_install(tmp_path, monkeypatch):
 def test_spark_connect_is_refused():
     with pytest.raises(UsageError, match="Spark Connect"), session("x", "sc://localhost", {}):
         pass
+
+
+def test_the_typed_names_are_the_public_names():
+    stub = (jobs.ROOT / "spark_lda/__init__.pyi").read_text()
+    assert sorted(re.findall(r" as (\w+)", stub)) == sorted(spark_lda.__all__)
+    assert all(getattr(spark_lda, name) for name in spark_lda.__all__)

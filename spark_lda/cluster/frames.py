@@ -2,11 +2,13 @@
 
 import contextlib
 import functools
+import gc
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
+import psutil
 import pyarrow as pa
 from pyspark import Broadcast
 from pyspark.accumulators import Accumulator, AccumulatorParam
@@ -39,6 +41,14 @@ def pack(arrays: Iterable[np.ndarray]) -> pa.Table:
 def unpack(table: pa.Table) -> list[np.ndarray]:
     # Copies, as Numba would compile every kernel again for read-only arrays.
     return [np.array(column[0].values.to_numpy()) for column in table.columns]
+
+
+def release_memory() -> None:
+    """Spark keeps a worker for its next task, and allocators keep what the last one freed."""
+    gc.collect(1)
+    pa.default_memory_pool().release_unused()
+    if hasattr(psutil, "heap_trim"):  # Not every C library can.
+        psutil.heap_trim()
 
 
 def regroup(batches: Iterable[pa.RecordBatch], size: int = 2**24) -> Iterator[pa.Table]:

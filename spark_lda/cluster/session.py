@@ -73,12 +73,14 @@ def _launched(master: str, conf: Mapping[str, str]) -> Iterator[None]:
     properties = {"spark.master": master}
     if master.startswith("local"):
         os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
+        young = min(256, 64 * (os.cpu_count() or 1))
         properties |= {
-            # Sampling happens in Python, so the JVM gets the smaller share, and gives back what
-            # it does not use.
+            # Sampling happens in Python, so the JVM gets the smaller share. Its default collector
+            # would fill that share with garbage; this one grows only with live data.
             "spark.driver.memory": f"{max(1024, machine_memory() // 3 >> 20)}m",
-            "spark.driver.defaultJavaOptions": "-XX:+UseG1GC -XX:GCTimeRatio=4 "
-            "-XX:G1PeriodicGCInterval=10000 -XX:MinHeapFreeRatio=10 -XX:MaxHeapFreeRatio=30",
+            "spark.driver.defaultJavaOptions": f"-XX:+UseSerialGC -Xmn{young}m -Xms{young + 128}m "
+            "-XX:MinHeapFreeRatio=10 -XX:MaxHeapFreeRatio=30 -XX:-ShrinkHeapInSteps",
+            "spark.buffer.pageSize": "4m",
             "spark.driver.maxResultSize": "0",
             "spark.ui.enabled": "false",
         }

@@ -1,9 +1,10 @@
 """Files, through the driver's Hadoop file systems: whatever Spark can reach, this can."""
 
+import itertools
 import os
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -131,12 +132,14 @@ class Location:
         finally:
             stream.close()
 
-    def write_table(self, table: pa.Table) -> None:
-        """Make this a Parquet folder, with no Spark job."""
+    def write_table(self, tables: Iterable[pa.Table]) -> None:
+        """Make this a Parquet folder of one or more tables' rows, with no Spark job."""
+        parts = iter(tables)
         with tempfile.NamedTemporaryFile(suffix=".parquet") as file:
-            # Without Arrow's own schema, a dictionary column reads back as plain strings.
-            options = {"store_schema": False, "write_page_checksum": True}
-            pq.write_table(table, file.name, compression="zstd", **options)
+            first, options = next(parts), {"compression": "zstd", "write_page_checksum": True}
+            with pq.ParquetWriter(file.name, first.schema, **options) as writer:
+                for part in itertools.chain([first], parts):
+                    writer.write_table(part)
             source = jvm.java(self._spark).org.apache.hadoop.fs.Path("file://" + file.name)
             self._system.copyFromLocalFile(source, (self / "part-00000.parquet")._path)
 

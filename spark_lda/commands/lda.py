@@ -11,7 +11,7 @@ from pyspark import Broadcast, StorageLevel
 from pyspark.sql import SparkSession
 
 from spark_lda.cluster import jvm
-from spark_lda.cluster.frames import shared
+from spark_lda.cluster.frames import release_memory, shared
 from spark_lda.corpus import sharding, shards
 from spark_lda.corpus.survey import Rules, Survey, read_pieces, survey
 from spark_lda.errors import UsageError
@@ -64,13 +64,14 @@ def run(
 
         log.info("Writing %s", output.root)
         topic_terms = cleanup.enter_context(shared(spark, averaged(result)))
-        model = Trained.of(result, corpus.vocabulary, topic_terms, terms)
+        model = Trained.of(result, corpus.vocabulary, topic_terms, terms, output)
+        release_memory()
         model.metrics["exchange"] = trainer.layout.exchange
         model.metrics["exchanged_bytes"] = trainer.exchanged_bytes
         model.write_documents(spark, source.id_type, output.staged("document_topics"))
         complete(model)
         for name, table in model.tables.items():
-            output.staged(name).write_table(table)
+            output.staged(name).write_table([table])
         manifest = output.publish(corpus.report, model.metrics, model=model.facts)
         trainer.checkpoints.finish()
         return manifest
@@ -127,7 +128,7 @@ def _train(trainer: Trainer, identity: dict[str, Any], output: OutputFolder) -> 
     output.begin()
     priors = Priors(np.full(plan.topics, float(identity["alpha"])), float(identity["beta"]))
     last = trainer.run(Progress(0, 0.0, priors), resumed)
-    tasks = min(
-        plan.shards, max(trainer.layout.tasks, trainer.spark.sparkContext.defaultParallelism)
-    )
+    # A task holds all of its shards' snapshots at once, so large shards go one to a task.
+    tasks = max(trainer.spark.sparkContext.defaultParallelism, trainer.meter.tokens >> 21)
+    tasks = min(plan.shards, tasks)
     return Result(plan, last.progress, tasks, trainer.state(last, tasks))

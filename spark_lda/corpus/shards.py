@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from pyspark import Broadcast
 from pyspark.sql import DataFrame
 
-from spark_lda.cluster.frames import Batches, regroup, to_bytes
+from spark_lda.cluster.frames import Batches, regroup, release_memory, to_bytes
 from spark_lda.corpus.sharding import BUCKETS
 from spark_lda.sampling.bags import Bags
 
@@ -30,7 +30,7 @@ def encode(pieces: DataFrame, terms: Broadcast[pa.Array], bucket_shards: np.ndar
 
 
 def _encode(terms: Broadcast[pa.Array], bucket_shards: np.ndarray, batches: Batches) -> Batches:
-    for table in regroup(batches, 2**25):
+    for table in regroup(batches):
         lists = table["terms"].combine_chunks()
         numbers = pc.index_in(lists.flatten(), terms.value)
         known = numbers.is_valid()
@@ -44,6 +44,7 @@ def _encode(terms: Broadcast[pa.Array], bucket_shards: np.ndarray, batches: Batc
         for shard in np.unique(shards):
             data = to_bytes(encoded.take(np.flatnonzero(shards == shard)))
             yield pa.record_batch({"shard": pa.array([shard], pa.int32()), "data": [data]})
+    release_memory()
 
 
 def assemble(parts: list[pa.Table]) -> Documents:

@@ -1,7 +1,9 @@
 """The topics of a model, as sparse counts with a prior."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise, starmap
 
 import numpy as np
 import pyarrow as pa
@@ -9,6 +11,7 @@ from scipy import sparse
 
 from spark_lda.output.saved import Saved
 
+ROWS_AT_ONCE = 2**20
 TOP_TERMS = 20
 TYPICAL_TERMS = 5
 # A typical term is likely in its topic, and likelier there than elsewhere. This weight on the
@@ -72,36 +75,45 @@ class TopicTerms:
         joint = (self.counts.T @ chosen.astype(float) + self.beta) * self.scales * self.weights
         return np.asarray(joint / joint.sum())
 
-    def tables(self, terms: pa.Array, alpha: np.ndarray) -> dict[str, pa.Table]:
-        """The output's ``topic_terms``, likeliest first within each topic, and its ``topics``."""
+    def ranked(self) -> "TopicTerms":
+        """The same counts by topic, each topic's terms from the likeliest down."""
         by_topic = self.counts.tocsc(copy=True)
-        numbers, counts = by_topic.indices.astype(np.int32, copy=False), by_topic.data
-        top, typical = [], []
-        for topic in range(len(alpha)):
-            own = slice(*by_topic.indptr[topic : topic + 2])
-            order = np.argsort(-counts[own], kind="stable")
-            numbers[own], counts[own] = numbers[own][order], counts[own][order]
-            relevance = counts[own] / self.term_totals[numbers[own]] ** LIFT
-            top.append(terms.take(numbers[own][:TOP_TERMS]).to_pylist())
-            typical.append(terms.take(numbers[own][largest(relevance, TYPICAL_TERMS)]).to_pylist())
-        topics = np.repeat(np.arange(len(alpha), dtype=np.int32), np.diff(by_topic.indptr))
-        return {
-            "topic_terms": pa.table(
+        for own in starmap(slice, pairwise(by_topic.indptr)):
+            order = np.argsort(-by_topic.data[own], kind="stable")
+            for cells in (by_topic.indices, by_topic.data):
+                cells[own] = cells[own][order]
+        return TopicTerms(by_topic, self.beta)
+
+    def cells(self, terms: pa.Array) -> Iterator[pa.Table]:
+        """The output's ``topic_terms`` in parts, from ``ranked`` counts."""
+        for start in range(0, self.counts.nnz, ROWS_AT_ONCE):
+            places = np.arange(start, min(start + ROWS_AT_ONCE, self.counts.nnz))
+            topics = np.searchsorted(self.counts.indptr, places, side="right") - 1
+            numbers, counts = self.counts.indices[places], self.counts.data[places]
+            yield pa.table(
                 {
-                    "topic": topics,
-                    "term": pa.DictionaryArray.from_arrays(numbers, terms),
+                    "topic": topics.astype(np.int32),
+                    "term": terms.take(numbers),
                     "count": counts,
                     "probability": (counts + self.beta) * self.scales[topics],
-                    "term_id": numbers,
+                    "term_id": numbers.astype(np.int32),
                 }
-            ),
-            "topics": pa.table(
-                {
-                    "topic": np.arange(len(alpha), dtype=np.int32),
-                    "weight": self.weights,
-                    "alpha": alpha,
-                    "top_terms": pa.array(top, pa.list_(pa.string())),
-                    "typical_terms": pa.array(typical, pa.list_(pa.string())),
-                }
-            ),
-        }
+            )
+
+    def topics(self, terms: pa.Array, alpha: np.ndarray) -> pa.Table:
+        """The output's ``topics``, from ``ranked`` counts."""
+        top, typical = [], []
+        for own in starmap(slice, pairwise(self.counts.indptr)):
+            numbers = self.counts.indices[own]
+            relevance = self.counts.data[own] / self.term_totals[numbers] ** LIFT
+            top.append(terms.take(numbers[:TOP_TERMS]).to_pylist())
+            typical.append(terms.take(numbers[largest(relevance, TYPICAL_TERMS)]).to_pylist())
+        return pa.table(
+            {
+                "topic": np.arange(len(alpha), dtype=np.int32),
+                "weight": self.weights,
+                "alpha": alpha,
+                "top_terms": pa.array(top, pa.list_(pa.string())),
+                "typical_terms": pa.array(typical, pa.list_(pa.string())),
+            }
+        )

@@ -15,6 +15,7 @@ from spark_lda.cluster import frames
 from spark_lda.cluster.storage import Location
 from spark_lda.model import document_topics
 from spark_lda.model.topic_terms import TopicTerms
+from spark_lda.output.folder import OutputFolder
 from spark_lda.sampling.mixtures import probabilities
 from spark_lda.training.chain import TraceRow
 from spark_lda.training.result import Block, Result
@@ -59,7 +60,11 @@ class Trained:
         vocabulary: pa.Table,
         topic_terms: Broadcast[TopicTerms],
         terms: Broadcast[pa.Array],
+        output: OutputFolder,
     ) -> "Trained":
+        """Stages ``topic_terms`` at once, as it is too large to keep."""
+        ranked = topic_terms.value.ranked()
+        output.staged("topic_terms").write_table(ranked.cells(terms.value))
         progress = result.progress
         kinds = (pa.int32(), pa.float64(), pa.float64(), pa.float64())
         trace = pa.table(
@@ -67,7 +72,7 @@ class Trained:
             schema=pa.schema(zip(TraceRow._fields, kinds, strict=True)),
         )
         numbers = pa.array(np.arange(len(vocabulary), dtype=np.int32))
-        tables = topic_terms.value.tables(terms.value, progress.priors.alpha)
+        tables = {"topics": ranked.topics(terms.value, progress.priors.alpha)}
         tables |= {"vocabulary": vocabulary.append_column("term_id", numbers), "trace": trace}
         metrics = {
             "log_likelihood": progress.trace[-1].log_likelihood,

@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 from pyspark.accumulators import Accumulator
 
-from spark_lda.cluster.frames import Batches, pack, unpack
+from spark_lda.cluster.frames import Batches, pack, release_memory, unpack
 from spark_lda.sampling import counts
 from spark_lda.sampling.counts import Counts
 from spark_lda.sampling.priors import Priors
@@ -83,6 +83,13 @@ class Task:
     notes: Accumulator[dict[Any, Any]]
 
     def __call__(self, batches: Batches) -> Batches:
+        stored = self._run(batches)
+        release_memory()
+        while stored:
+            yield from stored.pop().topic_rows()
+        release_memory()
+
+    def _run(self, batches: Batches) -> list[state.Stored]:
         with contextlib.ExitStack() as stack:
             # Meet first: from then on a task that is slow to load can still show that it lives.
             peers = None
@@ -92,7 +99,7 @@ class Task:
             shards = [shard.shard(self.plan, self.leg.start.sweep) for shard in stored]
             for shard in stored:
                 shard.corpus.clear()
-            pa.default_memory_pool().release_unused()
+            release_memory()
             crew = stack.enter_context(contextlib.closing(Crew(shards, self.plan, self.threads)))
             leads = peers is None or peers.rank == 0
             report = self._reporter(self.driver if leads else None)
@@ -109,8 +116,7 @@ class Task:
                 self.notes.add({"progress": progress})
             if peers is not None:
                 self.notes.add({peers.rank: peers.bytes_sent})
-        for shard in stored:
-            yield from shard.topic_rows()
+        return stored
 
     def _reporter(self, driver: str | None) -> Callable[[int], None]:
         """Tells the driver of the sweep a few times a second, and gives up if it cannot."""

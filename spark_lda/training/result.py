@@ -10,7 +10,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, types
 from pyspark.sql.pandas.types import to_arrow_schema
 
-from spark_lda.cluster.frames import Batches
+from spark_lda.cluster.frames import Batches, release_memory
 from spark_lda.sampling.bags import Bags
 from spark_lda.sampling.counts import Counts
 from spark_lda.sampling.shard import document_counts
@@ -19,7 +19,8 @@ from spark_lda.training.chain import Progress
 from spark_lda.training.crew import Crew
 from spark_lda.training.plan import Plan
 
-_CELLS_AT_ONCE = 2**21
+_CELLS_AT_ONCE = 2**20
+_ENTRIES_AT_ONCE = 2**18
 
 
 @dataclass(frozen=True)
@@ -60,8 +61,10 @@ def _term_counts(plan: Plan, tasks: int, batches: Batches) -> Batches:
     with contextlib.closing(Crew([], plan, threads=1)) as crew:
         for stored in state.read(batches):
             shard = stored.shard(plan, plan.schedule.sweeps)
-            total = crew.add([total, *map(shard.counts, stored.topics.values())])
+            own = crew.add(list(map(shard.counts, stored.topics.values())))
+            total = crew.add([total, own])
     yield from reduce.result_rows(total, plan, tasks)
+    release_memory()
 
 
 def _describe(
@@ -69,15 +72,19 @@ def _describe(
 ) -> Batches:
     for stored in state.read(batches):
         for block in _blocks(plan, stored):
-            yield from describe(block).cast(schema).to_batches()
+            yield from describe(block).cast(schema).to_batches(2**16)
+    release_memory()
 
 
 def _blocks(plan: Plan, stored: state.Stored) -> Iterator[Block]:
     documents, training, held_out = stored.documents(plan)
     offsets, snapshots = training.token_offsets(), [stored.topics[s] for s in sorted(stored.topics)]
     size = max(1, _CELLS_AT_ONCE // plan.topics)
-    for first in range(0, len(documents.ids), size):
-        last = min(first + size, len(documents.ids))
+    release_memory()
+    last = 0
+    while (first := last) < len(documents.ids):
+        filled = np.searchsorted(training.offsets, training.offsets[first] + _ENTRIES_AT_ONCE)
+        last = min(first + size, int(filled), len(documents.ids))
         yield Block(
             (stored.number, first),
             documents.ids[first:last],
