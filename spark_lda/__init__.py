@@ -11,16 +11,23 @@ __version__ = "0.1.0"
 __getattr__, __dir__, __all__ = lazy_loader.attach(
     __name__,
     submod_attrs={
+        "commands.evaluate": ["evaluate"],
         "commands.extract": ["extract"],
         "commands.generalize": ["generalize"],
+        "commands.infer": ["infer"],
         "commands.judge": ["judge"],
         "commands.query": ["query"],
         "commands.score": ["score"],
+        "commands.senses": ["senses"],
         "commands.topics": ["topics"],
         "errors": ["RunError", "UsageError"],
         "knowledge.model": ["KnowledgeModel"],
         "model.topic_model": ["TopicModel"],
+        "senses.model": ["SenseModel"],
         "settings": [
+            "EvaluateSettings",
+            "InferSettings",
+            "SensesSettings",
             "ExtractSettings",
             "GeneralizeSettings",
             "JudgeSettings",

@@ -1,19 +1,26 @@
 # For type checkers, which cannot follow the lazy imports. A test keeps the two lists equal.
+from spark_lda.commands.evaluate import evaluate as evaluate
 from spark_lda.commands.extract import extract as extract
 from spark_lda.commands.generalize import generalize as generalize
+from spark_lda.commands.infer import infer as infer
 from spark_lda.commands.judge import judge as judge
 from spark_lda.commands.query import query as query
 from spark_lda.commands.score import score as score
+from spark_lda.commands.senses import senses as senses
 from spark_lda.commands.topics import topics as topics
 from spark_lda.errors import RunError as RunError
 from spark_lda.errors import UsageError as UsageError
 from spark_lda.knowledge.model import KnowledgeModel as KnowledgeModel
 from spark_lda.model.topic_model import TopicModel as TopicModel
+from spark_lda.senses.model import SenseModel as SenseModel
+from spark_lda.settings import EvaluateSettings as EvaluateSettings
 from spark_lda.settings import ExtractSettings as ExtractSettings
 from spark_lda.settings import GeneralizeSettings as GeneralizeSettings
+from spark_lda.settings import InferSettings as InferSettings
 from spark_lda.settings import JudgeSettings as JudgeSettings
 from spark_lda.settings import QuerySettings as QuerySettings
 from spark_lda.settings import ScoreSettings as ScoreSettings
+from spark_lda.settings import SensesSettings as SensesSettings
 from spark_lda.settings import TopicsSettings as TopicsSettings
 
 __version__: str

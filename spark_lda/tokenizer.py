@@ -1,6 +1,7 @@
 """Text to terms, the same for training and for inference. Needs neither Spark nor Numba."""
 
-from collections.abc import Iterable
+import hashlib
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,9 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_lda import limits
+from spark_lda.errors import UsageError
 
 # Persian and Indic spelling puts the two zero-width joiners inside words.
-_BETWEEN_WORDS = r"[^\pL\pM\pN\x{200C}\x{200D}]+"
+_BETWEEN_WORDS = r"[^\pL\pM\pN\x{200C}\x{200D}]"
 # One character is a word in Chinese, Japanese or Korean, but only an initial in these alphabets.
 _ONE_LETTER = r"^[\p{Latin}\p{Greek}\p{Cyrillic}]$"
 
@@ -27,6 +29,17 @@ class Words(NamedTuple):
     dropped: np.ndarray  # tokens left out, by DROP_REASONS
 
 
+class Located(NamedTuple):
+    """Every word, stop words too, with its place: in code points, or in an array of tokens."""
+
+    texts: np.ndarray
+    terms: np.ndarray
+    dictionary: pa.Array
+    is_content: np.ndarray  # by dictionary entry: whether ``split`` would keep it
+    positions: np.ndarray
+    lengths: np.ndarray
+
+
 @dataclass(frozen=True)
 class Tokenizer:
     """A word is a run of letters, marks and digits in any script, composed and in lower case."""
@@ -37,23 +50,45 @@ class Tokenizer:
     @classmethod
     def with_stop_list(cls, entries: Iterable[str], keep_numbers: bool) -> "Tokenizer":
         """Entries are split as text is, so "didn't" stops both "didn" and "t"."""
-        words = _words(pa.array(list(entries), pa.string())).flatten().to_pylist()
+        words = normalized(_pieces(pa.array(list(entries), pa.string())).flatten()).to_pylist()
         return cls(tuple(sorted(set(words) - {""})), keep_numbers)
 
-    def split(self, texts: pa.Array) -> Words:
-        # Splitting at spaces is cheap. All that is slow is then done once per distinct chunk.
-        chunks = pc.ascii_split_whitespace(texts)
-        distinct = chunks.flatten().dictionary_encode()
-        words = _words(distinct.dictionary)
-        encoded = words.flatten().dictionary_encode()
-        by_chunk = pa.ListArray.from_arrays(words.offsets, encoded.indices).take(distinct.indices)
-        terms = by_chunk.flatten().to_numpy()
-        owners = pc.list_parent_indices(chunks).take(pc.list_parent_indices(by_chunk)).to_numpy()
+    def digest(self) -> str:
+        """Changes when a stop list does, though its file keeps its name."""
+        return hashlib.sha256(repr(self.stop_words).encode()).hexdigest()[:16]
 
+    def split(self, texts: pa.Array) -> Words:
+        owners, places, pieces = _scan(pc.ascii_split_whitespace(texts))
+        encoded = normalized(pieces).dictionary_encode()
+        terms = encoded.indices.to_numpy()[places]
         reasons = self._reasons(encoded.dictionary)[terms]
         kept = reasons == 0
         dropped = np.bincount(reasons, minlength=len(DROP_REASONS) + 2)[2:]
         return Words(owners[kept], terms[kept], encoded.dictionary, dropped)
+
+    def locate(self, table: pa.Table) -> Located:
+        """The words of a table's ``text``, or its ``tokens`` as they are."""
+        if "tokens" in table.column_names:
+            lists = table["tokens"].combine_chunks()
+            encoded = lists.flatten().dictionary_encode()
+            owners, terms = pc.list_parent_indices(lists).to_numpy(), encoded.indices.to_numpy()
+            places = np.arange(len(owners)) - np.searchsorted(owners, owners)
+            every = np.ones(len(encoded.dictionary), bool)
+            return Located(owners, terms, encoded.dictionary, every, places, np.ones_like(places))
+        owners, places, pieces = _scan(pc.split_pattern(table["text"].combine_chunks(), " "))
+        encoded = normalized(pieces).dictionary_encode()
+        terms, lengths = (
+            encoded.indices.to_numpy()[places],
+            pc.utf8_length(pieces).to_numpy()[places],
+        )
+        # Exactly one character stands between two pieces.
+        starts = np.cumsum(lengths + 1, dtype=np.int64) - lengths - 1
+        starts -= starts[np.searchsorted(owners, np.arange(len(table)))][owners]
+        reasons = self._reasons(encoded.dictionary)
+        kept = (reasons != 1)[terms]
+        return Located(
+            owners[kept], terms[kept], encoded.dictionary, reasons == 0, starts[kept], lengths[kept]
+        )
 
     def _reasons(self, words: pa.Array) -> np.ndarray:
         """0 to keep a word, 1 where it is no word, or 2 plus its place in DROP_REASONS."""
@@ -69,5 +104,33 @@ class Tokenizer:
         return np.select(masks, range(1, len(tests) + 1)).astype(np.int8)
 
 
-def _words(chunks: pa.Array) -> pa.ListArray:
-    return pc.split_pattern_regex(pc.utf8_lower(pc.utf8_normalize(chunks, "NFC")), _BETWEEN_WORDS)
+def as_table(documents: Iterable[str | Sequence[str]]) -> pa.Table:
+    """A caller's texts, or lists of tokens, as ``locate`` takes them."""
+    given = list(documents)
+    kinds = {isinstance(document, str) for document in given}
+    if isinstance(documents, str) or len(kinds) > 1:
+        raise UsageError("Give a list of texts, or a list of lists of tokens.")
+    if kinds == {False}:
+        return pa.table({"tokens": pa.array(map(list, given), pa.list_(pa.string()))})
+    return pa.table({"text": pa.array(given, pa.string())})
+
+
+def normalized(words: pa.Array) -> pa.Array:
+    return pc.utf8_lower(pc.utf8_normalize(words, "NFC"))
+
+
+def _pieces(chunks: pa.Array) -> pa.ListArray:
+    return pc.split_pattern_regex(chunks, _BETWEEN_WORDS)
+
+
+def _scan(chunks: pa.ListArray) -> tuple[np.ndarray, np.ndarray, pa.Array]:
+    """(text, place) for each piece in reading order, and the pieces at those places.
+
+    Splitting at spaces is cheap. All that is slow is then done once for each distinct chunk.
+    """
+    distinct = chunks.flatten().dictionary_encode()
+    pieces = _pieces(distinct.dictionary)
+    places = np.arange(len(pieces.values), dtype=np.int32)
+    by_chunk = pa.ListArray.from_arrays(pieces.offsets, places).take(distinct.indices)
+    owners = pc.list_parent_indices(chunks).take(pc.list_parent_indices(by_chunk))
+    return owners.to_numpy(), by_chunk.flatten().to_numpy(), pieces.values

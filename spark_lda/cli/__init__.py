@@ -20,8 +20,11 @@ class Command(NamedTuple):
 COMMANDS = {
     "generalize": Command(settings.GeneralizeSettings, summaries.model),
     "topics": Command(settings.TopicsSettings, summaries.model),
+    "senses": Command(settings.SensesSettings, summaries.senses),
     "extract": Command(settings.ExtractSettings, summaries.metrics),
     "score": Command(settings.ScoreSettings, summaries.metrics),
+    "infer": Command(settings.InferSettings, summaries.metrics),
+    "evaluate": Command(settings.EvaluateSettings, answers.as_json),
     "query": Command(settings.QuerySettings, answers.query),
     "judge": Command(settings.JudgeSettings, answers.as_json),
 }

@@ -14,6 +14,9 @@ def as_json(settings: object, answers: dict[str, Any]) -> None:
 def query(settings: QuerySettings, answers: dict[str, Any]) -> None:
     if settings.as_json:
         return as_json(settings, answers)
+    if "senses" in answers:
+        print("\n\n".join(map(_sense, answers["senses"])))
+        answers = {name: value for name, value in answers.items() if name != "senses"}
     parts = [_cell(answers["sentence"])] if "sentence" in answers else []
     for name, value in answers.items():
         title = name.replace("_", " ").capitalize()
@@ -22,6 +25,12 @@ def query(settings: QuerySettings, answers: dict[str, Any]) -> None:
         elif name not in ("sentence", "relation", "other"):
             parts.append(f"{title}: {_cell(value)}")
     print("\n\n".join(parts))
+
+
+def _sense(row: dict[str, Any]) -> str:
+    title = f"{row['target']}#{row['sense']}  {row['share']:.0%}, {row['count']:,} uses"
+    lines = [f"{title}: {', '.join(row['top_words'])}", *(f"    {e}" for e in row["examples"])]
+    return "\n".join(map(printable, lines))
 
 
 def table(rows: list[dict[str, Any]]) -> str:

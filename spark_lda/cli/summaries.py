@@ -1,5 +1,6 @@
 """What a finished job prints."""
 
+import shlex
 from typing import Any
 
 from spark_lda.printable import printable
@@ -32,3 +33,15 @@ def metrics(settings: JobSettings, manifest: dict[str, Any]) -> None:
         if value is not None:
             print(f"{name.replace('_', ' ').capitalize()}: {round(value, 3):,}")
     print(f"Output: {settings.output}")
+
+
+def senses(settings: JobSettings, manifest: dict[str, Any]) -> None:
+    found, missing = manifest["metrics"], manifest["input"]["missing_targets"]
+    print(f"{found['targets']:,} targets have {found['senses_per_target']:.1f} senses on average.")
+    for words, what in (
+        (missing, "never occur"),
+        (found["capped_targets"], "reached --max-senses"),
+    ):
+        if words:
+            print(f"{len(words):,} {what}: {printable(', '.join(words[:10]))}")
+    print(f"See one with: spark-lda query --model {shlex.quote(settings.output)} --word WORD")

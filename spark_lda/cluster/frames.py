@@ -32,7 +32,7 @@ def from_bytes(data: bytes | pa.Buffer) -> pa.Table:
     return pa.ipc.open_stream(data).read_all()
 
 
-def pack(arrays: Iterable[np.ndarray]) -> pa.Table:
+def pack(arrays: Iterable[np.ndarray | pa.Array]) -> pa.Table:
     """Arrays of any lengths as the cells of one row, without copying."""
     cells = [pa.LargeListArray.from_arrays([0, len(array)], array) for array in arrays]
     return pa.table(cells, names=list(map(str, range(len(cells)))))
@@ -68,6 +68,17 @@ def regroup(batches: Iterable[pa.RecordBatch], size: int = 2**24) -> Iterator[pa
                 held, filled = [], 0
     if held:
         yield pa.Table.from_batches(held).combine_chunks()
+
+
+def widened(table: pa.Table, schema: pa.Schema) -> list[pa.RecordBatch]:
+    """The table in this schema, with nulls for the columns that it lacks."""
+    columns = [
+        table[field.name].cast(field.type)
+        if field.name in table.column_names
+        else pa.nulls(table.num_rows, field.type)
+        for field in schema
+    ]
+    return list(pa.table(columns, schema=schema).to_batches())
 
 
 def place(frame: DataFrame, column: str, tasks: int) -> DataFrame:

@@ -36,7 +36,7 @@ def extract(settings: ExtractSettings, spark: SparkSession | None = None) -> dic
     with contextlib.ExitStack() as stack:
         name = "spark-lda extract"
         spark = stack.enter_context(session(name, settings.master, settings.conf, spark))
-        is_parsed = files.find(spark, settings).format == "conllu"
+        is_parsed = files.find(spark, settings.input, settings.format).format == "conllu"
         if is_parsed == bool(settings.spacy_model):
             raise UsageError(
                 "CoNLL-U is parsed already. Leave out --spacy-model."
@@ -45,7 +45,9 @@ def extract(settings: ExtractSettings, spark: SparkSession | None = None) -> dic
                 "or give CoNLL-U."
             )
         parser = spacy_parses.load(settings.spacy_model) if settings.spacy_model else None
-        source = Source.open(spark, settings, shapes.PARSES if is_parsed else shapes.TEXTS)
+        source = Source.open(
+            spark, settings.input, settings, shapes.PARSES if is_parsed else shapes.TEXTS
+        )
         output = OutputFolder(spark, "extract", settings, ["pairs"])
         stack.enter_context(output.claimed(source.files.roots))
         fields: dict[str, types.DataType] = {"text": types.StringType()}

@@ -6,6 +6,7 @@ from spark_lda.errors import UsageError
 from spark_lda.knowledge.model import KnowledgeModel
 from spark_lda.model.topic_model import TopicModel
 from spark_lda.output.saved import Saved
+from spark_lda.senses.model import SenseModel
 from spark_lda.settings import QuerySettings, flag
 
 
@@ -14,8 +15,14 @@ def query(settings: QuerySettings) -> dict[str, Any]:
     about_relation = {"similar", "sample", "top_k", "smoothing"} & settings.model_fields_set
     if about_relation and settings.relation is None:
         raise UsageError(f"{flag(min(about_relation))} needs a --relation.")
-    is_knowledge = Saved(settings.model, ["generalize", "topics"]).command == "generalize"
+    saved = Saved(settings.model, ["generalize", "topics", "senses"])
+    is_knowledge = saved.command == "generalize"
     is_knowledge |= settings.relation is not None or settings.argument is not None
+    if saved.has("senses") and settings.topic is None and not is_knowledge:
+        if settings.word is not None:
+            return {"senses": SenseModel(settings.model).senses(settings.word)}
+        if saved.command == "senses":
+            return {"targets": SenseModel(settings.model).targets()}
     model = KnowledgeModel(settings.model) if is_knowledge else TopicModel(settings.model)
 
     answers: dict[str, Any] = {}

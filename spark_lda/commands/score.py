@@ -32,7 +32,7 @@ def score(settings: ScoreSettings, spark: SparkSession | None = None) -> dict[st
         model = Stored(spark, settings.model, ["generalize"])
         weights = model.table("topics", ["weight"])["weight"].to_numpy()
         constrained(np.ones(len(weights)), weights, settings.top_k)  # Refuses too large a k.
-        source = Source.open(spark, settings, shapes.SCORED_PAIRS, carry=True)
+        source = Source.open(spark, settings.input, settings, shapes.SCORED_PAIRS, carry=True)
         if taken := [name for name in source.carried if name.lower() in _ADDED]:
             raise UsageError(f"The input has a column {taken[0]!r}, which score adds. Rename it.")
         output = OutputFolder(spark, "score", settings, ["scores"])

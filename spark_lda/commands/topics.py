@@ -12,19 +12,16 @@ from spark_lda.corpus import pieces
 from spark_lda.corpus.survey import Rules
 from spark_lda.model import trained
 from spark_lda.output.folder import OutputFolder
-from spark_lda.reading import shapes
+from spark_lda.reading import shapes, word_lists
 from spark_lda.reading.source import Source
-from spark_lda.reading.word_lists import stop_words
 from spark_lda.settings import TopicsSettings
-from spark_lda.tokenizer import Tokenizer
 
 
 def topics(settings: TopicsSettings, spark: SparkSession | None = None) -> dict[str, Any]:
     """Train LDA on documents. Returns the manifest."""
     with session("spark-lda topics", settings.master, settings.conf, spark) as spark:
-        source = Source.open(spark, settings, shapes.DOCUMENTS)
-        stop_list = stop_words(spark, settings.stop_words, settings.encoding)
-        tokenizer = Tokenizer.with_stop_list(stop_list, settings.keep_numbers)
+        source = Source.open(spark, settings.input, settings, shapes.DOCUMENTS)
+        tokenizer = word_lists.tokenizer(spark, settings)
         to_pieces = partial(pieces.from_documents, tokenizer)
         rules = Rules("documents", to_pieces, min_term_count=settings.min_term_count)
 

@@ -1,30 +1,20 @@
 """Checked rows to pieces: an id with some of its (term, count) entries.
 
-A document is one piece. A relation has a piece for each batch of rows that mentions it.
+A document is one piece. A relation has a piece for each batch of rows that mentions it. Pieces
+cross Spark in bulk, as opaque cells with a dictionary each: as rows of strings they would cost
+several times as much.
 """
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import types
 
+from spark_lda.cluster.frames import from_bytes, pack, to_bytes
 from spark_lda.tokenizer import DROP_REASONS, Tokenizer
-
-
-def fields(id_type: types.DataType) -> dict[str, types.DataType]:
-    return {
-        "id": id_type,
-        "key": types.LongType(),  # a stable hash of the id
-        "terms": types.ArrayType(types.StringType()),
-        "counts": types.ArrayType(types.LongType()),
-        "tokens": types.LongType(),
-        "rows": types.LongType(),
-        "digest": types.LongType(),  # adds up to the same however the rows are split and ordered
-        **dict.fromkeys(DROP_REASONS, types.LongType()),
-    }
 
 
 def stable_hashes(values: pa.Array) -> np.ndarray:
@@ -33,18 +23,98 @@ def stable_hashes(values: pa.Array) -> np.ndarray:
     return np.frombuffer(b"".join(digests), "<u8")
 
 
-def from_pairs(table: pa.Table) -> Iterator[pa.Table]:
-    rows = np.ones(len(table))
+class Pieces(NamedTuple):
+    """Entry ``i`` is ``counts[i]`` of ``dictionary[terms[i]]`` in ``ids[owners[i]]``."""
+
+    ids: pa.Array
+    dictionary: pa.Array
+    keys: np.ndarray  # uint64: a stable hash of each id
+    owners: np.ndarray  # int32
+    terms: np.ndarray  # int32
+    counts: np.ndarray  # int64
+
+    @classmethod
+    def of(
+        cls,
+        ids: pa.Array,
+        dictionary: pa.Array,
+        owners: np.ndarray,
+        terms: np.ndarray,
+        counts: np.ndarray | None = None,
+    ) -> "Pieces":
+        """Repeated entries add up. Without ``counts``, each counts once."""
+        pairs = owners.astype(np.int64) << 32 | terms
+        if counts is None:
+            pairs, sums = np.unique(pairs, return_counts=True)
+        else:
+            pairs, where = np.unique(pairs[counts > 0], return_inverse=True)
+            sums = np.bincount(where, counts[counts > 0], len(pairs)).astype(np.int64)
+        halves = ((pairs >> 32).astype(np.int32), pairs.astype(np.int32))
+        return cls(ids, dictionary, stable_hashes(ids), *halves, sums)
+
+    @classmethod
+    def join(cls, parts: Sequence["Pieces"]) -> tuple["Pieces", np.ndarray]:
+        """One piece for each id, and how many it was made of."""
+        ids = pa.concat_arrays([part.ids for part in parts]).dictionary_encode()
+        words = pa.concat_arrays([part.dictionary for part in parts]).dictionary_encode()
+
+        def renumbered(encoded: pa.Array, names: str, numbers: str) -> np.ndarray:
+            ends = np.cumsum([len(getattr(part, names)) for part in parts])
+            own = np.split(encoded.indices.to_numpy(), ends[:-1])
+            return np.concatenate(
+                [new[getattr(p, numbers)] for new, p in zip(own, parts, strict=True)]
+            )
+
+        keys = np.zeros(len(ids.dictionary), np.uint64)
+        keys[ids.indices.to_numpy()] = np.concatenate([part.keys for part in parts])
+        owners, terms = renumbered(ids, "ids", "owners"), renumbered(words, "dictionary", "terms")
+        counts = np.concatenate([part.counts for part in parts])
+        joined = cls(ids.dictionary, words.dictionary, keys, owners, terms, counts)
+        return joined, np.bincount(ids.indices)
+
+    def split(self, groups: np.ndarray) -> Iterator[tuple[int, "Pieces"]]:
+        """By a number for each id; a negative one is left out. Each has only the terms it uses."""
+        order = np.argsort(groups.astype(np.int16)[self.owners], kind="stable")
+        by_entry, places = groups[self.owners[order]], np.zeros(len(groups), np.int32)
+        for group in np.unique(groups[groups >= 0]).tolist():
+            own = np.flatnonzero(groups == group)
+            places[own] = np.arange(len(own))
+            entries = order[
+                slice(*np.searchsorted(by_entry, np.array([group, group + 1], groups.dtype)))
+            ]
+            terms = pa.array(self.terms[entries]).dictionary_encode()
+            names = (self.ids.take(own), self.dictionary.take(terms.dictionary), self.keys[own])
+            numbers = (places[self.owners[entries]], terms.indices.to_numpy(), self.counts[entries])
+            yield group, Pieces(*names, *numbers)
+
+    def digest(self) -> int:
+        """Adds up to the same, modulo 2**64, however the entries are split and ordered."""
+        mixed = (self.keys[self.owners] | np.uint64(1)) * stable_hashes(self.dictionary)[self.terms]
+        mixed ^= mixed >> np.uint64(29)
+        return int((mixed * self.counts.view(np.uint64)).view(np.int64).sum())
+
+    def to_bytes(self) -> bytes:
+        return to_bytes(pack(self))
+
+    @classmethod
+    def from_bytes(cls, data: pa.Buffer) -> "Pieces":
+        ids, dictionary, *numbers = (column[0].values for column in from_bytes(data).columns)
+        return cls(ids, dictionary, *(array.to_numpy() for array in numbers))
+
+
+# Pieces, and how many tokens were left out of them for each of DROP_REASONS.
+Read = tuple[Pieces, Sequence[int]]
+_NONE_DROPPED = (0,) * len(DROP_REASONS)
+
+
+def from_pairs(table: pa.Table) -> Read:
     if "subject" in table.column_names:
-        table, rows = _open_slots(table), np.concatenate([rows, 0 * rows])
+        table = _open_slots(table)
     relations = table["relation"].combine_chunks().dictionary_encode()
     arguments = table["argument"].combine_chunks().dictionary_encode()
-    owners = relations.indices.to_numpy()
     counts = table["count"].to_numpy() if "count" in table.column_names else None
-    pieces = _pieces(
-        relations.dictionary, owners, arguments.indices.to_numpy(), arguments.dictionary, counts
-    )
-    yield pieces.append_column("rows", pa.array(np.bincount(owners, rows).astype(np.int64)))
+    numbers = (relations.indices.to_numpy(), arguments.indices.to_numpy(), counts)
+    return Pieces.of(relations.dictionary, arguments.dictionary, *numbers), _NONE_DROPPED
 
 
 def _open_slots(triples: pa.Table) -> pa.Table:
@@ -59,53 +129,10 @@ def _open_slots(triples: pa.Table) -> pa.Table:
     )
 
 
-def from_documents(tokenizer: Tokenizer, table: pa.Table) -> Iterator[pa.Table]:
+def from_documents(tokenizer: Tokenizer, table: pa.Table) -> Read:
     ids = table["id"].combine_chunks()
     if "tokens" in table.column_names:
-        lists = table["tokens"].combine_chunks()
-        encoded = lists.flatten().dictionary_encode()
-        owners = pc.list_parent_indices(lists).to_numpy()
-        pieces = _pieces(ids, owners, encoded.indices.to_numpy(), encoded.dictionary, None)
-    else:
-        words = tokenizer.split(table["text"].combine_chunks())
-        pieces = _pieces(ids, words.texts, words.terms, words.dictionary, None)
-        for reason, count in zip(DROP_REASONS, words.dropped, strict=True):
-            on_first_row = np.where(np.arange(len(ids)) == 0, count, 0)
-            pieces = pieces.append_column(reason, pa.array(on_first_row))
-    yield pieces.append_column("rows", pa.array(np.ones(len(ids), np.int64)))
-
-
-def _pieces(
-    ids: pa.Array,
-    owners: np.ndarray,
-    terms: np.ndarray,
-    dictionary: pa.Array,
-    counts: np.ndarray | None,
-) -> pa.Table:
-    """Entry ``i`` is ``counts[i]`` (or one) of ``dictionary[terms[i]]`` in ``ids[owners[i]]``."""
-    pairs = owners.astype(np.int64) << 32 | terms
-    if counts is None:
-        pairs, sums = np.unique(pairs, return_counts=True)
-    else:
-        pairs, where = np.unique(pairs[counts > 0], return_inverse=True)
-        sums = np.bincount(where, counts[counts > 0], len(pairs)).astype(np.int64)
-    owners, terms = pairs >> 32, pairs & 0xFFFFFFFF
-    offsets = np.searchsorted(owners, np.arange(len(ids) + 1)).astype(np.int32)
-
-    def by_piece(values: np.ndarray) -> np.ndarray:
-        running = np.concatenate([np.zeros(1, values.dtype), np.cumsum(values)])
-        return np.diff(running[offsets]).view(np.int64)
-
-    keys = stable_hashes(ids)
-    mixed = (keys[owners] | np.uint64(1)) * stable_hashes(dictionary)[terms]
-    mixed ^= mixed >> np.uint64(29)
-    return pa.table(
-        {
-            "id": ids,
-            "key": keys.view(np.int64),
-            "terms": pa.ListArray.from_arrays(offsets, dictionary.take(terms)),
-            "counts": pa.ListArray.from_arrays(offsets, sums),
-            "tokens": by_piece(sums),
-            "digest": by_piece(mixed * sums.view(np.uint64)),
-        }
-    )
+        tokens = tokenizer.locate(table)
+        return Pieces.of(ids, tokens.dictionary, tokens.texts, tokens.terms), _NONE_DROPPED
+    words = tokenizer.split(table["text"].combine_chunks())
+    return Pieces.of(ids, words.dictionary, words.texts, words.terms), words.dropped.tolist()

@@ -10,6 +10,10 @@ from spark_lda import limits
 BUCKETS = 4 * limits.SHARDS  # a document's bucket is the low bits of its id's hash
 
 
+def buckets(keys: np.ndarray) -> np.ndarray:
+    return (keys & np.uint64(BUCKETS - 1)).astype(np.int32)
+
+
 def default_shards(tokens: int) -> int:
     """A power of two near the square root of tokens / 400,000.
 

@@ -9,8 +9,9 @@ import pyarrow.compute as pc
 from pyspark import Broadcast
 from pyspark.sql import DataFrame
 
-from spark_lda.cluster.frames import Batches, regroup, release_memory, to_bytes
-from spark_lda.corpus.sharding import BUCKETS
+from spark_lda.cluster.frames import Batches, pack, release_memory, to_bytes
+from spark_lda.corpus.pieces import Pieces
+from spark_lda.corpus.sharding import buckets
 from spark_lda.sampling.bags import Bags
 
 
@@ -23,44 +24,32 @@ class Documents(NamedTuple):
 
 
 def encode(pieces: DataFrame, terms: Broadcast[pa.Array], bucket_shards: np.ndarray) -> DataFrame:
-    """Rows of (shard, data), where each ``data`` holds some pieces of that shard."""
-    return pieces.select("id", "key", "terms", "counts").mapInArrow(
-        partial(_encode, terms, bucket_shards), "shard int, data binary"
-    )
+    """Rows of (shard, data), where each ``data`` holds some whole documents of that shard."""
+    return pieces.mapInArrow(partial(_encode, terms, bucket_shards), "shard int, data binary")
 
 
 def _encode(terms: Broadcast[pa.Array], bucket_shards: np.ndarray, batches: Batches) -> Batches:
-    for table in regroup(batches):
-        lists = table["terms"].combine_chunks()
-        numbers = pc.index_in(lists.flatten(), terms.value)
-        known = numbers.is_valid()
-        owners = pc.list_parent_indices(lists).filter(known).to_numpy()
-        offsets = np.searchsorted(owners, np.arange(len(lists) + 1)).astype(np.int32)
-        counts = table["counts"].combine_chunks().flatten().filter(known).cast(pa.int32())
-        encoded = table.select(["id", "key"])
-        for name, values in (("terms", numbers.filter(known)), ("counts", counts)):
-            encoded = encoded.append_column(name, pa.ListArray.from_arrays(offsets, values))
-        shards = bucket_shards[table["key"].to_numpy() & (BUCKETS - 1)]
-        for shard in np.unique(shards):
-            data = to_bytes(encoded.take(np.flatnonzero(shards == shard)))
+    for cell in (cell for batch in batches for cell in batch["data"]):
+        pieces = Pieces.from_bytes(cell.as_buffer())
+        numbers = pc.index_in(pieces.dictionary, terms.value).fill_null(-1)
+        for shard, own in pieces._replace(dictionary=numbers).split(
+            bucket_shards[buckets(pieces.keys)]
+        ):
+            numbered = own.dictionary.to_numpy()[own.terms]
+            entries = (values[numbered >= 0] for values in (own.owners, numbered, own.counts))
+            data = to_bytes(pack([own.ids, own.keys, *Bags.collect(*entries, len(own.ids))]))
             yield pa.record_batch({"shard": pa.array([shard], pa.int32()), "data": [data]})
     release_memory()
 
 
 def assemble(parts: list[pa.Table]) -> Documents:
     """A shard's documents from its ``data`` cells, in whatever order they came."""
-    table = pa.concat_tables(parts)
-    by_id = table["id"].combine_chunks().dictionary_encode()
-    ids, piece_ids = by_id.dictionary, by_id.indices.to_numpy()
-    owners = np.repeat(piece_ids, pc.list_value_length(table["terms"]).to_numpy())
-    terms, counts = (pc.list_flatten(table[name]).to_numpy() for name in ("terms", "counts"))
-
-    keys = np.zeros(len(ids), np.uint64)
-    keys[piece_ids] = table["key"].to_numpy().view(np.uint64)
-    lengths = np.bincount(owners, counts, len(ids))
+    ids, *columns = (pc.list_flatten(column) for column in pa.concat_tables(parts).columns)
+    keys, terms, counts = (columns[column].to_numpy() for column in (0, 2, 3))
+    sizes = np.concatenate([np.diff(part[2][0].values) for part in parts])
+    bags = Bags(np.concatenate([[0], np.cumsum(sizes)]), terms, counts)
     order = pc.sort_indices(
-        pa.table({"length": lengths, "key": keys, "id": ids}),
+        pa.table({"length": np.diff(bags.token_offsets()), "key": keys, "id": ids}),
         [("length", "descending"), ("key", "ascending"), ("id", "ascending")],
     ).to_numpy()
-    bags = Bags.collect(np.argsort(order)[owners], terms, counts, len(ids))
-    return Documents(ids.take(order), keys[order], bags)
+    return Documents(ids.take(order).combine_chunks(), keys[order], bags.take(order))

@@ -1,24 +1,43 @@
-"""The first pass over the input: its problems, its size, its hash and its vocabulary."""
+"""The one pass over the input: its problems, its size, its hash and its vocabulary.
 
-import logging
+Pieces are shuffled so that each id is whole in one task. Beside them travel rows of sums, by name.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark import StorageLevel
-from pyspark.sql import DataFrame, Window
+from pyspark.sql import DataFrame, types
 from pyspark.sql import functions as sql
+from pyspark.sql.pandas.types import to_arrow_schema
 
-from spark_lda.cluster import jvm
-from spark_lda.corpus import pieces
-from spark_lda.corpus.sharding import BUCKETS
+from spark_lda.cluster import frames, jvm
+from spark_lda.cluster.frames import Batches
+from spark_lda.corpus.pieces import Pieces, Read
+from spark_lda.corpus.sharding import BUCKETS, buckets
 from spark_lda.errors import UsageError
-from spark_lda.reading.source import Source, Transform
+from spark_lda.reading.documents import repeated_id
+from spark_lda.reading.source import Source
 from spark_lda.tokenizer import DROP_REASONS
 
-log = logging.getLogger(__name__)
+TASK_BYTES = 2**24  # of the input's files
+
+# A row holds pieces, or else a value to sum by its kind and name.
+_TERM, _BUCKET, _TOTAL, _REPEATED, _RARE = range(5)
+_FIELDS = {
+    "task": types.IntegerType(),
+    "data": types.BinaryType(),
+    "kind": types.IntegerType(),
+    "name": types.StringType(),
+    "value": types.LongType(),
+}
 
 
 @dataclass(frozen=True)
@@ -26,71 +45,97 @@ class Rules:
     """What makes pairs differ from documents."""
 
     unit: str  # "relations" or "documents"
-    to_pieces: Transform
+    to_pieces: Callable[[pa.Table], Read]
     min_length: int = 0
     min_term_count: int = 1
 
 
 @dataclass(frozen=True)
 class Survey:
-    pieces: DataFrame  # those that are kept
+    pieces: DataFrame  # ``data``: those that are kept
     bucket_tokens: np.ndarray  # int64 (BUCKETS,), before rare terms go
     vocabulary: pa.Table  # term, count; commonest first, so a term's number is its row
     report: dict[str, Any]  # the manifest's ``input``
 
 
 def read_pieces(source: Source, rules: Rules) -> DataFrame:
-    """Every piece, with the length and the number of pieces of its id. The caller unpersists it."""
-    frame = source.map(rules.to_pieces, pieces.fields(source.id_type))
-    same_id = Window.partitionBy("id")
-    frame = frame.withColumns(
-        {"length": sql.sum("tokens").over(same_id), "pieces": sql.count("id").over(same_id)}
-    )
-    return frame.persist(StorageLevel.DISK_ONLY)
+    """The rows for ``survey``. The caller unpersists them."""
+    tasks = min(BUCKETS // 4, math.ceil((source.files.size + 1) / TASK_BYTES))
+    frame = source.map(partial(_scatter, rules, tasks), _FIELDS)
+    gather = partial(_gather, rules, to_arrow_schema(frame.schema))
+    gathered = frames.place(frame, "task", tasks).mapInArrow(gather, frame.schema)
+    return gathered.persist(StorageLevel.DISK_ONLY)
+
+
+def _sums(kind: int, names: Any, values: Any) -> pa.Table:
+    return pa.table({"kind": np.full(len(names), kind), "name": names, "value": values})
+
+
+def _totals(digest: int, **totals: int) -> pa.Table:
+    # In halves, whose sums cannot overflow.
+    totals |= {"digest_low": digest & 0xFFFFFFFF, "digest_high": digest >> 32}
+    return _sums(_TOTAL, list(totals), list(totals.values()))
+
+
+def _scatter(rules: Rules, tasks: int, table: pa.Table) -> Iterator[pa.Table]:
+    pieces, dropped = rules.to_pieces(table)
+    yield _totals(pieces.digest(), rows=len(table), **dict(zip(DROP_REASONS, dropped, strict=True)))
+    for task, own in pieces.split(buckets(pieces.keys) % tasks):
+        yield pa.table({"task": [task], "data": [own.to_bytes()]})
+
+
+def _gather(rules: Rules, schema: pa.Schema, batches: Batches) -> Batches:
+    parts = []
+    for batch in batches:
+        parts += [Pieces.from_bytes(cell.as_buffer()) for cell in batch["data"].drop_null()]
+        yield batch.filter(batch["data"].is_null())
+    if parts:
+        for table in _whole_ids(rules, *Pieces.join(parts)):
+            yield from frames.widened(table, schema)
+
+
+def _whole_ids(rules: Rules, pieces: Pieces, joined: np.ndarray) -> Iterator[pa.Table]:
+    if rules.unit == "documents" and joined.max() > 1:
+        yield _sums(_REPEATED, [min(map(str, pieces.ids.filter(joined > 1).to_pylist()))], [1])
+    lengths = np.bincount(pieces.owners, pieces.counts, len(joined)).astype(np.int64)
+    is_kept = lengths >= rules.min_length
+    # The ids are hashed apart from their entries, since a document may have none.
+    digest = int(pieces.keys.view(np.int64).sum())
+    yield _totals(digest, tokens=lengths.sum(), ids=len(joined), kept_ids=is_kept.sum())
+    for _, kept in pieces.split(is_kept - 1):
+        for kind, names, values in (
+            (_TERM, kept.dictionary, np.bincount(kept.terms, kept.counts)),
+            (
+                _BUCKET,
+                np.arange(BUCKETS),
+                np.bincount(buckets(kept.keys), lengths[is_kept], BUCKETS),
+            ),
+        ):
+            yield _sums(kind, names, values.astype(np.int64)).filter(values > 0)
+        yield pa.table({"data": [kept.to_bytes()]})
 
 
 def survey(source: Source, frame: DataFrame, rules: Rules) -> Survey:
-    is_kept = sql.col("length") >= rules.min_length
-    # Each piece stands for its share of an id, which saves a shuffle to count them.
-    share = 1 / sql.when(sql.col("pieces") > 0, sql.col("pieces"))
-    totals = jvm.collect(
-        frame.groupBy(sql.col("key").bitwiseAND(BUCKETS - 1).alias("bucket")).agg(
-            *source.problem_totals(),
-            *(sql.sum(name).alias(name) for name in ("rows", "tokens", *DROP_REASONS)),
-            sql.sum(sql.when(is_kept, sql.col("tokens"))).alias("kept_tokens"),
-            sql.round(sql.sum(share)).cast("long").alias("ids"),
-            sql.round(sql.sum(sql.when(is_kept, share))).cast("long").alias("kept_ids"),
-            sql.min(sql.when(sql.col("pieces") > 1, sql.col("id").cast("string"))).alias(
-                "repeated"
-            ),
-            sql.sum(sql.col("digest").cast("decimal(38, 0)")).alias("digest"),
-            sql.sum(sql.col("key").cast("decimal(38, 0)")).alias("keys"),
-        )
-    )
-    report = source.judge(totals)
-
-    def total(name: str) -> int:
-        return int(pc.sum(totals[name]).as_py() or 0)
-
-    if rules.unit == "documents" and (repeated := pc.min(totals["repeated"]).as_py()) is not None:
-        raise UsageError(
-            f"The id {repeated!r} is on more than one document. Make the ids unique, or name "
-            "another column with --id-column."
-        )
-    if not total("rows"):
+    report, sums = _collect(source, frame, rules.min_term_count)
+    total = Counter(dict(zip(*sums[_TOTAL].to_pydict().values(), strict=True)))
+    if len(sums[_REPEATED]):
+        raise repeated_id(pc.min(sums[_REPEATED]["name"]).as_py())
+    if not total["rows"]:
         raise UsageError("The input has no usable rows. Check --input.")
-    if not total("kept_ids"):
+    if not total["kept_ids"]:
         raise UsageError(
-            f"None of the {total('ids'):,} relations has {rules.min_length} observations. "
+            f"None of the {total['ids']:,} relations has {rules.min_length} observations. "
             "Lower --min-relation-count."
         )
 
-    kept = frame.where(is_kept)
-    vocabulary, rare_terms = _vocabulary(kept, rules.min_term_count)
-    tokens = int(pc.sum(vocabulary["count"]).as_py() or 0)
-    dropped = {reason: total(reason) for reason in DROP_REASONS} | {
-        "rare_relations": total("tokens") - total("kept_tokens"),
-        "rare_terms": total("kept_tokens") - tokens,
+    bucket_tokens = np.zeros(BUCKETS, np.int64)
+    bucket_tokens[sums[_BUCKET]["name"].cast(pa.int64())] = sums[_BUCKET]["value"]
+    vocabulary = sums[_TERM].rename_columns(["term", "count"])
+    vocabulary = vocabulary.sort_by([("count", "descending"), ("term", "ascending")])
+    tokens = int(vocabulary["count"].to_numpy().sum())
+    dropped = {reason: total[reason] for reason in DROP_REASONS} | {
+        "rare_relations": total["tokens"] - int(bucket_tokens.sum()),
+        "rare_terms": int(bucket_tokens.sum()) - tokens,
     }
     dropped = {reason: count for reason, count in dropped.items() if count}
     if not tokens:
@@ -99,35 +144,38 @@ def survey(source: Source, frame: DataFrame, rules: Rules) -> Survey:
             "Lower --min-term-count, or check --stop-words and --text-column."
         )
 
-    # A relation's number of pieces depends on the batches, so only documents hash their ids apart.
-    digest = total("digest") + (total("keys") if rules.unit == "documents" else 0)
+    digest = (total["digest_high"] << 32) + total["digest_low"]
     report |= {
         "hash": f"{digest % 2**64:016x}-{source.id_type.simpleString()}",
         "read": {
-            "rows": total("rows"),
-            rules.unit: total("ids"),
+            "rows": total["rows"],
+            rules.unit: total["ids"],
             "tokens": tokens + sum(dropped.values()),
-            "terms": len(vocabulary) + rare_terms,
+            "terms": len(vocabulary) + sum(sums[_RARE]["value"].to_pylist()),
         },
-        "kept": {rules.unit: total("kept_ids"), "tokens": tokens, "terms": len(vocabulary)},
+        "kept": {rules.unit: total["kept_ids"], "tokens": tokens, "terms": len(vocabulary)},
         "dropped_tokens": dropped,
     }
-    buckets = totals.filter(totals["bucket"].is_valid())
-    bucket_tokens = np.zeros(BUCKETS, np.int64)
-    bucket_tokens[buckets["bucket"].to_numpy()] = buckets["kept_tokens"].fill_null(0).to_numpy()
-    return Survey(kept, bucket_tokens, vocabulary, report)
+    pieces = frame.where(sql.col("data").isNotNull()).select("data")
+    return Survey(pieces, bucket_tokens, vocabulary.combine_chunks(), report)
 
 
-def _vocabulary(frame: DataFrame, min_count: int) -> tuple[pa.Table, int]:
-    """The terms to keep, and how many are too rare. Those never reach the driver."""
-    entries = frame.select(sql.inline(sql.arrays_zip("terms", "counts")))
-    terms = entries.groupBy(sql.col("terms").alias("term")).agg(sql.sum("counts").alias("count"))
+def _collect(
+    source: Source, frame: DataFrame, min_count: int
+) -> tuple[dict[str, Any], list[pa.Table]]:
+    """The source's report, and (name, value) for each kind. Rare terms never reach the driver."""
+    sums = frame.groupBy("kind", "name").agg(
+        sql.sum("value").alias("value"), *source.problem_totals()
+    )
     if min_count > 1:
-        is_kept = sql.col("count") >= min_count
-        terms = terms.groupBy(sql.when(is_kept, sql.col("term")).alias("term")).agg(
-            sql.sum(sql.when(is_kept, sql.col("count")).otherwise(1)).alias("count")
+        is_rare = sql.coalesce((sums.kind == _TERM) & (sums.value < min_count), sql.lit(False))
+        rare = (
+            sums.where(is_rare)
+            .agg(sql.count("*").alias("value"))
+            .withColumn("kind", sql.lit(_RARE))
         )
-    table = jvm.collect(terms)
-    rare = pc.sum(table["count"].filter(table["term"].is_null())).as_py() or 0
-    table = table.drop_null().sort_by([("count", "descending"), ("term", "ascending")])
-    return table.combine_chunks(), rare
+        sums = sums.where(~is_rare).unionByName(rare, allowMissingColumns=True)
+    table = jvm.collect(sums)
+    report, table = source.judge(table), table.select(["kind", "name", "value"])
+    kinds = [table.filter(pc.equal(table["kind"], kind)) for kind in range(_RARE + 1)]
+    return report, [kind.drop_columns("kind") for kind in kinds]

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from spark_lda.arrays import largest
 from spark_lda.errors import UsageError
 from spark_lda.model import lookup
-from spark_lda.model.topic_terms import TopicTerms, largest
+from spark_lda.model.topic_terms import TopicTerms
 from spark_lda.output.saved import Saved
 
 

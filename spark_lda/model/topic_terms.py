@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
+from spark_lda.arrays import largest
 from spark_lda.output.saved import Saved
 
 ROWS_AT_ONCE = 2**20
@@ -17,14 +18,6 @@ TYPICAL_TERMS = 5
 # A typical term is likely in its topic, and likelier there than elsewhere. This weight on the
 # second is the one that Sievert and Shirley (2014) found most readable.
 LIFT = 0.4
-
-
-def largest(values: np.ndarray, count: int) -> np.ndarray:
-    """The positions of the ``count`` largest values, largest first; ties go to the earlier."""
-    if count >= len(values):
-        return np.argsort(-values, kind="stable")
-    candidates = np.flatnonzero(values >= np.partition(values, -count)[-count])
-    return candidates[np.argsort(-values[candidates], kind="stable")[:count]]
 
 
 @dataclass(frozen=True)

@@ -114,6 +114,9 @@ class OutputFolder:
         description = json.dumps(self._description).encode()
         (self._work / "checkpoints" / self._run / "run.json").write(description)
 
+    def drop_checkpoints(self) -> None:
+        (self._work / "checkpoints").delete()
+
     def check_claim(self) -> None:
         self._claim.check()
 

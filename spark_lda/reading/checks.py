@@ -24,6 +24,7 @@ def check(
     for column in table.column_names:
         given = table[column].combine_chunks()
         columns[column], faults = _CHECKS[column](given) if column in _CHECKS else (given, [])
+        faults += _span(columns) if column == "end" else []
         for broken, reason in faults:
             rows = np.flatnonzero(broken.fill_null(False).to_numpy(zero_copy_only=False) & ~bad)
             bad[rows] = True
@@ -86,12 +87,26 @@ def _count(values: pa.Array) -> tuple[pa.Array, Faults]:
         values = pc.replace_substring(pc.if_else(is_number, text, "0"), ",", ".")
     numbers = values.cast(pa.float64(), safe=False)
     faults += [
-        (pc.less(numbers, 0), "{} is negative. Counts are whole numbers from 0."),
+        (pc.less(numbers, 0), "{} is negative. Use a whole number from 0."),
         (pc.not_equal(numbers, pc.floor(numbers)), "{} is not a whole number. Round it."),
         (pc.greater(numbers, limits.COUNT), f"{{}} is past the limit of {limits.COUNT:,}."),
     ]
     return numbers.cast(pa.int64(), safe=False), faults
 
 
+def _span(columns: dict[str, pa.Array]) -> Faults:
+    text, start, end = (columns[name] for name in ("text", "start", "end"))
+    return [
+        (pc.less_equal(end, start), "{} is not after the start. Mark at least one character."),
+        (
+            pc.greater(end, pc.utf8_length(text)),
+            "{} is outside the text. Count code points from 0.",
+        ),
+    ]
+
+
 _CHECKS = {"id": _id, "text": _text, "tokens": _tokens, "count": _count}
-_CHECKS |= dict.fromkeys(("relation", "argument", "subject", "predicate", "object"), _term)
+_CHECKS |= dict.fromkeys(
+    ("relation", "argument", "subject", "predicate", "object", "target", "label"), _term
+)
+_CHECKS |= dict.fromkeys(("start", "end"), _count)

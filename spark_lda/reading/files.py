@@ -9,7 +9,6 @@ from spark_lda.cluster.storage import Location
 from spark_lda.errors import UsageError
 from spark_lda.output.manifest import MANIFEST, WORK
 from spark_lda.output.stored import Stored
-from spark_lda.settings import JobSettings
 
 _FORMATS = {
     "parquet": "parquet",
@@ -31,11 +30,10 @@ class Files(NamedTuple):
     size: int
 
 
-def find(spark: SparkSession, settings: JobSettings) -> Files:
-    path, stated_format = settings.input, settings.format
+def find(spark: SparkSession, path: str, stated_format: str | None) -> Files:
     roots = [_table_of(spark, root) for root in Location.of(spark, path).matches()]
     if not roots:
-        raise UsageError(f"The input {path} does not exist. Check --input.")
+        raise UsageError(f"The input {path} does not exist. Check its path.")
     entries = [entry for root in roots for entry in root.files()]
     if not entries:
         raise UsageError(

@@ -22,14 +22,14 @@ from pyspark.sql import functions as sql
 from pyspark.sql.pandas.types import to_arrow_schema
 
 from spark_lda import limits
-from spark_lda.cluster.frames import Batches, regroup
+from spark_lda.cluster.frames import Batches, regroup, widened
 from spark_lda.errors import UsageError
 from spark_lda.reading import files, text_files, treebanks
 from spark_lda.reading.checks import EXAMPLES, check
 from spark_lda.reading.shapes import PARSES, Problem, Shape, carried
 
 if TYPE_CHECKING:
-    from spark_lda.settings import JobSettings
+    from spark_lda.settings import ReadingSettings
 
 Parser = Callable[[Batches], Iterator[pa.Table | Problem]]
 Transform = Callable[[pa.Table], Iterable[pa.Table]]
@@ -46,18 +46,23 @@ class Source:
 
     @classmethod
     def open(
-        cls, spark: SparkSession, settings: "JobSettings", shape: Shape, carry: bool = False
+        cls,
+        spark: SparkSession,
+        path: str,
+        settings: "ReadingSettings",
+        shape: Shape,
+        carry: bool = False,
     ) -> "Source":
-        found = files.find(spark, settings)
+        found = files.find(spark, path, settings.format)
         if found.format == "conllu" and shape != PARSES:
-            raise UsageError(f"{settings.input} is CoNLL-U. Get its pairs with spark-lda extract.")
+            raise UsageError(f"{path} is CoNLL-U. Get its pairs with spark-lda extract.")
         shape = shape.named(settings.column_names())
         patterns = [root.pattern for root in found.roots]
         if found.format == "parquet":
-            frame = _parquet(spark, patterns, settings.input)
+            frame = _parquet(spark, patterns, path)
             own = [(field.name, field.dataType) for field in frame.schema if carry]
             shape = replace(shape, carries=tuple(name for name, _ in own))
-            frame = _parquet_columns(frame, shape, settings.input)
+            frame = _parquet_columns(frame, shape, path)
             parse: Parser = partial(_parse_parquet, shape)
         else:
             reader = spark.read.format("binaryFile").option("recursiveFileLookup", True)
@@ -67,7 +72,7 @@ class Source:
             shape = replace(shape, carries=tuple(names))
             parse = partial(_parse_files, shape, found.format, settings.encoding)
         if len({name.lower() for name, _ in own}) < len(own):
-            raise UsageError(f"Two columns of {settings.input} share a name. Rename one.")
+            raise UsageError(f"Two columns of {path} share a name. Rename one.")
         id_type = frame.schema["id"].dataType if "id" in frame.columns else types.StringType()
         return cls(found, id_type, settings.skip_bad_rows, dict(own), frame, parse)
 
@@ -218,7 +223,7 @@ def _run(
     try:
         for table in regroup(good_rows()):
             for result in transform(table):
-                yield from _widened(result, schema)
+                yield from widened(result, schema)
     except UsageError as error:
         examples.append(Problem(str(error), rows=0))
     for _ in batches:  # Spark takes unread input for a crash.
@@ -226,14 +231,4 @@ def _run(
     if examples:
         rows = [examples[0].rows + unlisted, *(problem.rows for problem in examples[1:])]
         report = pa.table({"problem": [problem.message for problem in examples], "bad_rows": rows})
-        yield from _widened(report, schema)
-
-
-def _widened(table: pa.Table, schema: pa.Schema) -> list[pa.RecordBatch]:
-    columns = [
-        table[field.name].cast(field.type)
-        if field.name in table.column_names
-        else pa.nulls(table.num_rows, field.type)
-        for field in schema
-    ]
-    return list(pa.table(columns, schema=schema).to_batches())
+        yield from widened(report, schema)

@@ -1,11 +1,15 @@
 """Lists of words that the user names: a file of them, or one of Spark's stop lists."""
 
+from collections.abc import Sequence
+
 from pyspark.sql import SparkSession
 
 from spark_lda.cluster import jvm
 from spark_lda.cluster.storage import Location
 from spark_lda.errors import UsageError
 from spark_lda.reading.text_files import decode
+from spark_lda.settings import SensesSettings, TopicsSettings
+from spark_lda.tokenizer import Tokenizer
 
 LANGUAGES = (
     *("danish", "dutch", "english", "finnish", "french", "german", "hungarian", "italian"),
@@ -13,7 +17,31 @@ LANGUAGES = (
 )
 
 
-def stop_words(spark: SparkSession, choice: str, encoding: str) -> list[str]:
+def tokenizer(spark: SparkSession, settings: SensesSettings | TopicsSettings) -> Tokenizer:
+    stop_list = _stop_words(spark, settings.stop_words, settings.encoding)
+    return Tokenizer.with_stop_list(stop_list, settings.keep_numbers)
+
+
+def targets(spark: SparkSession, given: Sequence[str] | None, encoding: str) -> list[str] | None:
+    """The distinct words in a sequence, in a file, or in a string with commas."""
+    if given is None:
+        return None
+    if isinstance(given, str):
+        is_path = "/" in given or given.lower().endswith(".txt")
+        file = Location.of(spark, given) if is_path or ":" not in given else None
+        if file is not None and file.exists() and not file.is_folder():
+            given = [line for line in _lines(file, encoding) if line.strip()]
+        elif is_path:
+            raise UsageError(f"--targets cannot be {given!r}: there is no such file.")
+        else:
+            given = given.split(",")
+    words = sorted({word.strip() for word in given})
+    if not words or not words[0]:
+        raise UsageError("--targets has an empty target. Give words with single commas between.")
+    return words
+
+
+def _stop_words(spark: SparkSession, choice: str, encoding: str) -> list[str]:
     if choice.lower() == "none":
         return []
     if choice.lower() in LANGUAGES:
@@ -28,5 +56,9 @@ def stop_words(spark: SparkSession, choice: str, encoding: str) -> list[str]:
             f"--stop-words cannot be {choice!r}: there is no such file. Give a file of words, "
             f"none, or one of {', '.join(LANGUAGES)}."
         )
+    return _lines(file, encoding)
+
+
+def _lines(file: Location, encoding: str) -> list[str]:
     lines = decode(str(file), file.read(), encoding).splitlines()
     return [line for line in lines if not line.lstrip().startswith("#")]

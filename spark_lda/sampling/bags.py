@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spark_lda.arrays import ranges
 from spark_lda.sampling.jit import hot_kernel
 from spark_lda.sampling.random import random_bits, uniform
 
@@ -42,6 +43,13 @@ class Bags(NamedTuple):
         start, end = self.offsets[first], self.offsets[last]
         offsets = self.offsets[first : last + 1] - start
         return Bags(offsets, self.terms[start:end], self.counts[start:end])
+
+    def take(self, documents: np.ndarray) -> "Bags":
+        sizes = np.diff(self.offsets)[documents]
+        entries = ranges(self.offsets[documents], sizes)
+        return Bags(
+            np.concatenate([[0], np.cumsum(sizes)]), self.terms[entries], self.counts[entries]
+        )
 
     def without_zeros(self) -> "Bags":
         kept = np.flatnonzero(self.counts)

@@ -100,6 +100,11 @@ def hot_kernel(function: Function) -> Function:
     return _compile(function, cached=True, _nrt=False)
 
 
+def inner(function: Function) -> Function:
+    """A part of a kernel that is called, not inlined. It allocates nothing."""
+    return _compile(function, cached=False, _nrt=False, no_cfunc_wrapper=True)
+
+
 def step(function: Function) -> Function:
     """A part of a kernel, inlined into its callers. It allocates nothing."""
     return _compile(function, cached=False, _nrt=False, forceinline=True, no_cfunc_wrapper=True)

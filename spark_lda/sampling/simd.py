@@ -47,6 +47,9 @@ def _operation(result: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any
 
     def define(emit: Callable[..., Any]) -> Any:
         def typed(*arguments: Any) -> Any:
+            if any(isinstance(kind, types.Array) and kind.layout != "C" for kind in arguments):
+                raise TypeError(f"{emit.__name__} takes only contiguous arrays")
+
             def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
                 return emit(context, builder, signature, *values)
 
@@ -249,6 +252,7 @@ def _define_operator(python: Any, on_ints: str, on_floats: str, relation: str = 
 _define_operator(operator.add, "add", "fadd")
 _define_operator(operator.sub, "sub", "fsub")
 _define_operator(operator.mul, "mul", "fmul")
+_define_operator(operator.truediv, "", "fdiv")
 _define_operator(operator.and_, "and_", "")
 _define_operator(operator.rshift, "lshr", "")
 _define_operator(operator.eq, "icmp_signed", "fcmp_ordered", "==")

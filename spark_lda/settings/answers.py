@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from spark_lda.settings.base import Location, Positive
+from spark_lda.settings.base import Location, Positive, ReadingSettings
 from spark_lda.settings.knowledge import EstimateSettings
 
 
@@ -20,7 +20,7 @@ class QuerySettings(EstimateSettings):
     topic: int | None = None
     """Show this topic's or class's top terms, and a class's top relations."""
     word: str | None = None
-    """Show this word's topics."""
+    """Show this word's senses, or its topics."""
     similar: bool = False
     """Show the relations that are most like --relation."""
     sample: Annotated[int, Field(ge=1, le=10**6)] | None = None
@@ -31,3 +31,16 @@ class QuerySettings(EstimateSettings):
     """The length of each list."""
     as_json: bool = Field(False, alias="json")
     """Print JSON instead of tables."""
+
+
+class EvaluateSettings(ReadingSettings):
+    """Score a result against gold labels, and print JSON."""
+
+    result: Location
+    """The output of topics, of senses with --instances, or of infer."""
+    labels: Location
+    """A table of id and label."""
+    id_column: str = "id"
+    """The labels' column of ids."""
+    label_column: str = "label"
+    """The column of labels."""

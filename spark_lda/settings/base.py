@@ -17,12 +17,12 @@ def _from_path(value: Any) -> Any:
     return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
-def _from_commas(value: Any) -> Any:
+def from_commas(value: Any) -> Any:
     return [part.strip() for part in value.split(",")] if isinstance(value, str) else value
 
 
 Location = Annotated[str, BeforeValidator(_from_path), Field(min_length=1)]
-Names = Annotated[tuple[str, ...], BeforeValidator(_from_commas)]
+Names = Annotated[tuple[str, ...], BeforeValidator(from_commas)]
 Positive = Annotated[int, Field(ge=1, le=limits.COUNT)]
 Prior = Annotated[float, Field(ge=limits.SMALLEST_PRIOR, le=limits.LARGEST_PRIOR)]
 Share = Annotated[float, Field(ge=0, lt=1)]
@@ -60,15 +60,9 @@ class Settings(pydantic.BaseModel):
         return f"{flag(name)} cannot be {error['input']!r}: {reason}."
 
 
-class JobSettings(Settings):
-    """What every Spark job takes. None of it changes a result, given the same content."""
+class ReadingSettings(Settings):
+    """How to reach Spark, and how to read files."""
 
-    input: Location
-    """A file, folder or glob, on any file system that Spark has."""
-    output: Location
-    """The folder to write."""
-    overwrite: bool = False
-    """Replace a result that came from other input or settings."""
     master: str | None = None
     """The Spark master. By default that of spark-submit, or else local[*]."""
     conf: dict[str, str] = {}
@@ -96,6 +90,22 @@ class JobSettings(Settings):
             raise ValueError("name a text encoding such as utf-8, utf-16 or cp1252") from None
         return codecs.lookup(name).name
 
+    def column_names(self) -> dict[str, str]:
+        """The input's name for each of the product's columns."""
+        values = self.model_dump().items()
+        return {n.removesuffix("_column"): v for n, v in values if n.endswith("_column")}
+
+
+class JobSettings(ReadingSettings):
+    """What every Spark job takes. None of it changes a result, given the same content."""
+
+    input: Location
+    """A file, folder or glob, on any file system that Spark has."""
+    output: Location
+    """The folder to write."""
+    overwrite: bool = False
+    """Replace a result that came from other input or settings."""
+
     # Further settings of a subclass that leave its result as it is.
     _incidental: ClassVar[frozenset[str]] = frozenset()
 
@@ -104,11 +114,6 @@ class JobSettings(Settings):
         ignored = {*JobSettings.model_fields, *self._incidental}
         values = self.model_dump(mode="json", exclude=ignored)
         return {name: value for name, value in values.items() if not name.endswith("_column")}
-
-    def column_names(self) -> dict[str, str]:
-        """The input's name for each of the product's columns."""
-        values = self.model_dump().items()
-        return {n.removesuffix("_column"): v for n, v in values if n.endswith("_column")}
 
 
 class PairColumns(Settings):
@@ -136,3 +141,19 @@ class DocumentColumns(Settings):
     """The column of running text."""
     tokens_column: str = "tokens"
     """The column of token arrays, which are used as given."""
+
+
+class InstanceColumns(Settings):
+    target_column: str = "target"
+    """The column of target words, with --instances."""
+    start_column: str = "start"
+    """The column of each use's first code point, with --instances."""
+    end_column: str = "end"
+    """The column of the code point after each use, with --instances."""
+
+
+class TextSettings(Settings):
+    stop_words: Location = "english"
+    """Words to leave out of running text: a language, a file of words, or none."""
+    keep_numbers: bool = False
+    """Keep the words of running text that are all digits."""

@@ -8,11 +8,11 @@ from spark_lda import limits
 from spark_lda.settings.base import (
     DocumentColumns,
     JobSettings,
-    Location,
     ObservationColumns,
     Positive,
     Prior,
     Share,
+    TextSettings,
     TopicCount,
 )
 
@@ -73,7 +73,7 @@ class GeneralizeSettings(ObservationColumns, TrainingSettings):
     _learns_by_default = False
 
 
-class TopicsSettings(DocumentColumns, TrainingSettings):
+class TopicsSettings(DocumentColumns, TextSettings, TrainingSettings):
     """Learn topics from documents."""
 
     topics: TopicCount = 20
@@ -82,10 +82,6 @@ class TopicsSettings(DocumentColumns, TrainingSettings):
     """The share of tokens kept back to measure cross entropy."""
     min_term_count: Positive = 5
     """Leave out terms with fewer uses."""
-    stop_words: Location = "english"
-    """Words to leave out of running text: a language, a file of words, or none."""
-    keep_numbers: bool = False
-    """Keep the words of running text that are all digits."""
 
     _alpha_sum = 5.0
     _learns_by_default = True

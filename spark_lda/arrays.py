@@ -1,0 +1,16 @@
+"""Array operations that NumPy lacks."""
+
+import numpy as np
+
+
+def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """``starts[i], starts[i] + 1, ...`` for ``lengths[i]`` numbers, for each i in turn."""
+    return np.arange(lengths.sum()) + np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
+
+
+def largest(values: np.ndarray, count: int) -> np.ndarray:
+    """The positions of the ``count`` largest values, largest first; ties go to the earlier."""
+    if count >= len(values):
+        return np.argsort(-values, kind="stable")
+    candidates = np.flatnonzero(values >= np.partition(values, -count)[-count])
+    return candidates[np.argsort(-values[candidates], kind="stable")[:count]]

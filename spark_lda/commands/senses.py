@@ -1,0 +1,69 @@
+"""The senses of words."""
+
+import contextlib
+import logging
+from typing import Any
+
+import pyarrow as pa
+from pyspark.sql import DataFrame, SparkSession
+
+from spark_lda.cluster.session import session
+from spark_lda.output.folder import OutputFolder
+from spark_lda.reading import shapes, word_lists
+from spark_lda.reading.documents import read_documents
+from spark_lda.reading.source import Source
+from spark_lda.senses import outputs, targets
+from spark_lda.senses.contexts import ContextRule
+from spark_lda.senses.induction import Inducer
+from spark_lda.senses.words import Recipe
+from spark_lda.settings import SensesSettings
+from spark_lda.tokenizer import normalized
+
+log = logging.getLogger(__name__)
+
+
+def senses(settings: SensesSettings, spark: SparkSession | None = None) -> dict[str, Any]:
+    """Induce each target's senses, and tag all of its uses. Returns the manifest."""
+    with contextlib.ExitStack() as stack:
+        name = "spark-lda senses"
+        spark = stack.enter_context(session(name, settings.master, settings.conf, spark))
+        shape = shapes.INSTANCES if settings.instances else shapes.DOCUMENTS
+        source = Source.open(spark, settings.input, settings, shape)
+        rule = ContextRule.of(word_lists.tokenizer(spark, settings), settings)
+        wanted = word_lists.targets(spark, settings.targets, settings.encoding)
+        output = OutputFolder(spark, "senses", settings, outputs.TABLES)
+        stack.enter_context(output.claimed(source.files.roots))
+        log.info("Reading %s", settings.input)
+        rows = stack.enter_context(read_documents(source, settings.instances))
+        if wanted and not settings.instances:
+            wanted = _as_spelt(wanted, rows.frame)
+        identity = settings.identity() | {"targets": wanted, "stop_list": rule.tokenizer.digest()}
+        if finished := output.admit(identity, rows.report["hash"]):
+            return finished
+
+        counts = targets.count(rows.frame, rule, stop_words_too=wanted is not None)
+        least = 1 if settings.instances else settings.min_target_count
+        found, missing = targets.choose(counts, wanted, least)
+        uses = int(found["count"].to_numpy().sum())
+        log.info("Found %d targets, with %s uses.", len(found), f"{uses:,}")
+        output.begin()
+        inducer = Inducer(spark, rule, found, settings.max_contexts, settings.checkpoint_every)
+        recipe = Recipe.of(settings, settings.seed, settings.sweeps)
+        induced = inducer.run(rows.frame, recipe, output.checkpoints)
+
+        log.info("Writing %s", output.root)
+        metrics = outputs.write(induced, rows.frame, output)
+        report = rows.report | {
+            "kept": {"targets": len(found), "uses": uses},
+            "missing_targets": missing,
+        }
+        manifest = output.publish(report, metrics, model=rule.facts())
+        output.drop_checkpoints()
+        return manifest
+
+
+def _as_spelt(wanted: list[str], documents: DataFrame) -> list[str]:
+    """Running text is put in lower case, and tokens are not."""
+    if documents.where(documents["text"].isNotNull()).isEmpty():
+        return wanted
+    return sorted(set(normalized(pa.array(wanted)).to_pylist()))

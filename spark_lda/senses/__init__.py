@@ -1,0 +1,1 @@
+"""Word senses, induced by one HDP for each target word: Xia et al., section 2.2.1."""

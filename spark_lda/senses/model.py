@@ -1,0 +1,89 @@
+"""A saved model of senses, for use with no Spark."""
+
+import os
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spark_lda.errors import UsageError
+from spark_lda.model import lookup
+from spark_lda.output.saved import Saved
+from spark_lda.senses.contexts import ContextRule, Passage
+from spark_lda.tokenizer import as_table
+
+
+def require_senses(saved: Saved) -> None:
+    if not saved.has("senses"):
+        raise UsageError(f"{saved.path} is the wrong kind of output: it was made without --senses.")
+
+
+class SenseModel:
+    """The output of ``senses``, or of ``topics`` with ``--senses``."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self._saved = Saved(path, ["senses", "topics"])
+        require_senses(self._saved)
+
+    @property
+    def manifest(self) -> dict[str, Any]:
+        return self._saved.manifest
+
+    @cached_property
+    def _targets(self) -> pa.Array:
+        return self._saved.table("sense_models", ["target"])[0].combine_chunks().sort()
+
+    def targets(self) -> list[str]:
+        return list(self._targets.to_pylist())
+
+    def senses(self, target: str) -> list[dict[str, Any]]:
+        """A word's rows of the ``senses`` table, largest first."""
+        found = self._saved.rows_with("senses", "target", target)
+        if not len(found):
+            raise lookup.unknown(self._targets, target, "target")
+        return list(found.sort_by("sense").to_pylist())
+
+    def tag(self, documents: Iterable[str | Sequence[str]]) -> list[list[dict[str, Any]]]:
+        """For each text or list of tokens, the uses of the model's targets, in order.
+
+        Each has ``target``, ``position``, ``sense`` and ``probability``, as ``infer`` gives them.
+        """
+        if self.manifest["settings"].get("instances"):
+            raise UsageError("This model is from --instances. Use tag_use, which marks the word.")
+        table = as_table(documents)
+        found: list[list[dict[str, Any]]] = [[] for _ in range(len(table))]
+        for use in self._tagged(table).to_pylist():
+            found[use.pop("row")].append(use)
+        return found
+
+    def tag_use(self, target: str, text: str, start: int, end: int) -> dict[str, Any]:
+        """The ``sense`` and ``probability`` of the use of ``target`` at ``text[start:end]``."""
+        lookup.position(self._targets, target, "target")
+        if not 0 <= start < end <= len(text):
+            raise UsageError(f"{start} to {end} is no span of a text of {len(text)} characters.")
+        table = pa.table({"target": [target], "text": [text], "start": [start], "end": [end]})
+        return dict(self._tagged(table).drop_columns("row").to_pylist()[0])
+
+    def _tagged(self, table: pa.Table) -> pa.Table:
+        from spark_lda.senses.packs import Parcel  # It compiles, which ``senses`` has no need of.
+
+        passage = Passage(table, ContextRule.read(self.manifest))
+        uses = passage.uses(self._targets)
+        pack = self._pack(np.unique(uses.targets))
+        topics = passage.values_at("positions", "topics", uses.rows, uses.positions)
+        tagged = pack.tag(Parcel.of(passage, uses, topics, row=uses.rows).recoded(pack.dictionary))
+        tagged = tagged.set_column(1, "target", self._targets.take(tagged["target"]))
+        return tagged.sort_by([("row", "ascending"), ("position", "ascending")])
+
+    def _pack(self, numbers: np.ndarray) -> Any:
+        from spark_lda.senses.packs import Pack
+
+        rows = self._models.filter(pc.is_in(self._models["target"], self._targets.take(numbers)))
+        return Pack.read(rows, self._targets)
+
+    @cached_property
+    def _models(self) -> pa.Table:
+        return self._saved.table("sense_models")

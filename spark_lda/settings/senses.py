@@ -1,0 +1,85 @@
+"""The settings of sense induction."""
+
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field
+
+from spark_lda import limits
+from spark_lda.settings.base import (
+    DocumentColumns,
+    InstanceColumns,
+    JobSettings,
+    Location,
+    Positive,
+    Prior,
+    Settings,
+    Share,
+    TextSettings,
+    from_commas,
+)
+
+SenseCount = Annotated[int, Field(ge=1, le=limits.SENSES)]
+GammaPrior = Annotated[tuple[Prior, Prior], BeforeValidator(from_commas)]
+
+
+class InductionSettings(Settings):
+    """What ``senses`` and the sense-aware topic models share."""
+
+    min_target_count: Positive = 50
+    """Induce the senses of words with at least this many uses."""
+    context: Literal["window", "sentence"] = "window"
+    """A use's context: --window content words either side, or those of its sentence."""
+    window: Annotated[int, Field(ge=1, le=limits.WINDOW)] = 10
+    """Content words on each side of a use."""
+    neighbours: Annotated[int, Field(ge=0, le=3)] = 2
+    """Words on each side, stop words too, that also count with their exact place."""
+    max_contexts: Annotated[int, Field(ge=50, le=limits.CONTEXTS)] = 5000
+    """Fit a commoner word on a seeded sample of about this many uses, and then tag them all."""
+    max_senses: SenseCount = 15
+    """The most components that a word may have. The manifest lists words that reach it."""
+    start_senses: SenseCount = 8
+    """Components among which the contexts start."""
+    min_sense_share: Share = 0.02
+    """A component that wins less of a word's uses is not a sense, and they go to the next best."""
+    gamma: Prior = 0.1
+    """The concentration of a word's senses. More gives more senses."""
+    gamma_prior: GammaPrior | None = None
+    """SHAPE,RATE of a Gamma prior from which gamma is resampled. By default it is fixed."""
+    kappa: Prior = 1.0
+    """The concentration within a context. Less keeps a context to one sense."""
+    kappa_prior: GammaPrior | None = None
+    """SHAPE,RATE of a Gamma prior from which kappa is resampled. By default it is fixed."""
+    epsilon: Prior = 0.1
+    """The prior on each context word in a sense."""
+    base_vocabulary: Annotated[int, Field(ge=0, le=limits.COUNT)] = 0
+    """The context words that a new sense is spread over, if more than the word's own."""
+
+
+class SensesSettings(
+    InstanceColumns, DocumentColumns, InductionSettings, TextSettings, JobSettings
+):
+    """Induce the senses of words, each by a model of its own."""
+
+    targets: tuple[str, ...] | Location | None = None
+    """Words with commas between them, or a file with one a line. By default all common words."""
+    instances: bool = False
+    """Each row of the input marks one use: id, target, text, start, end."""
+    sweeps: Positive = 100
+    """Passes of the sampler over each word's contexts."""
+    seed: int = 0
+    """The seed of every random choice."""
+    checkpoint_every: Positive | None = None
+    """Words between checkpoints. By default a minute or two of work."""
+
+    _incidental = frozenset({"checkpoint_every"})
+
+
+class InferSettings(InstanceColumns, DocumentColumns, JobSettings):
+    """Tag new text with a saved model's senses."""
+
+    model: Location
+    """The output of senses."""
+    instances: bool = False
+    """Each row of the input marks one use. Implied by a model from --instances."""
+
+    _incidental = frozenset({"model"})
