@@ -6,7 +6,18 @@ from pathlib import Path
 
 from benchmarks.reporting import Options, machine
 
-NAMES = ("kernel", "cores", "shards", "scale", "growth", "executors", "endurance", "knowledge")
+NAMES = (
+    "kernel",
+    "cores",
+    "shards",
+    "scale",
+    "growth",
+    "executors",
+    "endurance",
+    "knowledge",
+    "senses",
+    "vocabulary",
+)
 
 
 def main() -> None:

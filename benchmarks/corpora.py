@@ -6,11 +6,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pyspark
 
 from benchmarks.reporting import Options
 from spark_lda.sampling.bags import Bags
+from spark_lda.senses.contexts import ContextRule, Passage
+from spark_lda.senses.packs import Parcel, by_target, sorted_dictionary
+from spark_lda.senses.words import Contexts
+from spark_lda.settings.senses import InductionSettings
 from spark_lda.tokenizer import Tokenizer
 
 
@@ -56,3 +61,15 @@ def load(options: Options, name: str) -> Corpus:
 def _by_size(numbers: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """Renumber from 0, the largest first."""
     return np.argsort(np.argsort(-np.bincount(numbers, counts), kind="stable"))[numbers]
+
+
+def contexts(
+    table: pa.Table, targets: pa.Array, column: str
+) -> list[tuple[str, Contexts, np.ndarray]]:
+    """For each target: its name, its default contexts, and the value of ``column`` for each."""
+    passage = Passage(table, ContextRule.of(english(), InductionSettings()))
+    uses = passage.uses(targets)
+    parcel = Parcel.of(passage, uses, None, value=table[column].take(uses.rows))
+    found = parcel.recoded(sorted_dictionary([parcel.dictionary])).sort_by("target")
+    values = found["value"].to_numpy()
+    return [(targets[number].as_py(), own, values[rows]) for number, rows, own in by_target(found)]

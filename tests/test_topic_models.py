@@ -47,7 +47,8 @@ def test_the_tables_agree_with_each_other_and_with_the_input(spark, reference):
 
 
 @pytest.mark.oldest_spark
-def test_rounds_on_shuffled_and_split_rows_gives_the_same_model(reference, tmp_path):
+def test_rounds_on_shuffled_and_split_rows_gives_the_same_model(reference, tmp_path, monkeypatch):
+    monkeypatch.setattr("spark_lda.corpus.survey.TASK_BYTES", 5000)
     single = [
         {"relation": row["relation"], "argument": row["argument"]}
         for row in jobs.planted_pairs()

@@ -82,11 +82,12 @@ def widened(table: pa.Table, schema: pa.Schema) -> list[pa.RecordBatch]:
 
 
 def place(frame: DataFrame, column: str, tasks: int) -> DataFrame:
-    """Send each row to the partition numbered ``column`` modulo ``tasks``."""
+    """Send each row to the partition numbered ``column`` modulo ``tasks``; a null, to the first."""
     if tasks == 1:
         return frame.repartition(1)
     keys = sql.array(*map(sql.lit, _partition_keys(tasks)))
-    return frame.repartition(tasks, keys[sql.pmod(sql.col(column), sql.lit(tasks))])
+    number = sql.pmod(sql.coalesce(column, sql.lit(0)), sql.lit(tasks))
+    return frame.repartition(tasks, keys[number])
 
 
 @functools.cache

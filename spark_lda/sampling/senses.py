@@ -8,9 +8,9 @@ import numpy as np
 from spark_lda.sampling import hdp, simd, variates
 from spark_lda.sampling.jit import hot_kernel, inner, kernel
 from spark_lda.sampling.rows import aligned_zeros
-from spark_lda.sampling.simd import LANES, raw
+from spark_lda.sampling.simd import LANES, raw, wide
 
-MERGE_EVERY = 5  # sweeps
+SEARCH_EVERY = 5  # sweeps
 TAGGING_STEPS = 5
 
 
@@ -73,20 +73,51 @@ def state_of(chain: hdp.Chain) -> State:
 
 @hot_kernel
 def run(contexts: hdp.Contexts, prior: hdp.Prior, chain: hdp.Chain, sweeps: int, burn: int) -> None:
-    """In the first ``burn`` sweeps, components that are better as one are also merged."""
+    """The first ``burn`` sweeps also search, by splits and merges, for a good place to sample.
+
+    Unaided, two components with the same terms trade contexts by a slow random walk, and one that
+    holds two senses waits long for a new one to take root. The search is no step of the sampler.
+    """
     for sweep in range(1, sweeps + 1):
         hdp.sweep(contexts, prior, chain)
-        if sweep <= burn and sweep % MERGE_EVERY == 0:
-            _merge_best(prior, chain)
+        if sweep <= burn and sweep % SEARCH_EVERY == 0:
+            if _merge_best(prior, chain):
+                _merge_best(prior, chain)
+            if sweep + 3 * SEARCH_EVERY <= burn and chain.marks[hdp.FREE] < prior.cap:
+                _split(contexts, chain)
 
 
 @inner
-def _merge_best(prior: hdp.Prior, chain: hdp.Chain) -> None:
-    """Merge the pair, if any, that most raises the probability of the terms and the tables.
+def _split(contexts: hdp.Contexts, chain: hdp.Chain) -> None:
+    """Halve a random token's component. The halves grow apart, or are merged again."""
+    slots, new = len(chain.weights), chain.marks[hdp.FREE]
+    old = chain.components[int((1 - variates.next_uniform(chain.stream)) * len(chain.components))]
+    for use in range(len(contexts.groups)):
+        moves = variates.next_uniform(chain.stream) < 0.5
+        for token in range(contexts.offsets[use], contexts.offsets[use + 1]):
+            if moves and chain.components[token] == old:
+                chain.components[token], row = new, contexts.terms[token] * slots
+                for slot, change in ((wide(old), -1), (new, 1)):
+                    chain.by_term[row + slot] += change
+                    chain.totals[slot] += change
+    free = new
+    while chain.weights[free] > 0:
+        free += 1
+    chain.marks[hdp.FREE] = free
+    _halve(chain.weights, old, new, free)
+    for weights in chain.group_weights:
+        _halve(weights, old, new, free)
 
-    Two components with the same terms trade contexts by a random walk, which takes about as many
-    sweeps as they have contexts. This is a search and no step of the sampler, so it ends early.
-    """
+
+@inner
+def _halve(weights: np.ndarray, old: int, new: int, free: int) -> None:
+    weights[free] = weights[new]
+    weights[old] = weights[new] = weights[old] / 2
+
+
+@inner
+def _merge_best(prior: hdp.Prior, chain: hdp.Chain) -> bool:
+    """Merge the pair, if any, that most raises the probability of the terms and the tables."""
     slots, totals = len(chain.weights), chain.totals
     best, kept, lost = 0.0, -1, -1
     for one in range(slots):
@@ -96,7 +127,7 @@ def _merge_best(prior: hdp.Prior, chain: hdp.Chain) -> None:
                 if gain > best:
                     best, kept, lost = gain, other, one
     if kept < 0:
-        return
+        return False
     for token, component in enumerate(chain.components):
         chain.components[token] = kept if component == lost else component
     for row in range(0, len(chain.by_term), slots):
@@ -107,6 +138,9 @@ def _merge_best(prior: hdp.Prior, chain: hdp.Chain) -> None:
     chain.weights[kept], chain.weights[lost] = chain.weights[kept] + chain.weights[lost], 1e-300
     for weights in chain.group_weights:
         weights[kept], weights[lost] = weights[kept] + weights[lost], 0
+    for tables in chain.tables:
+        tables[kept] += tables[lost]
+    return True
 
 
 @inner

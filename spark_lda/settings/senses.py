@@ -41,15 +41,15 @@ class InductionSettings(Settings):
     """Components among which the contexts start."""
     min_sense_share: Share = 0.02
     """A component that wins less of a word's uses is not a sense, and they go to the next best."""
-    gamma: Prior = 0.1
+    gamma: Prior = 1.0
     """The concentration of a word's senses. More gives more senses."""
     gamma_prior: GammaPrior | None = None
     """SHAPE,RATE of a Gamma prior from which gamma is resampled. By default it is fixed."""
-    kappa: Prior = 1.0
+    kappa: Prior = 0.3
     """The concentration within a context. Less keeps a context to one sense."""
     kappa_prior: GammaPrior | None = None
     """SHAPE,RATE of a Gamma prior from which kappa is resampled. By default it is fixed."""
-    epsilon: Prior = 0.1
+    epsilon: Prior = 0.7
     """The prior on each context word in a sense."""
     base_vocabulary: Annotated[int, Field(ge=0, le=limits.COUNT)] = 0
     """The context words that a new sense is spread over, if more than the word's own."""
