@@ -11,8 +11,8 @@ import pyarrow.parquet as pq
 import tomotopy
 
 from benchmarks import corpora
-from spark_lda.senses.words import Contexts
 from spark_lda.settings.senses import InductionSettings
+from spark_lda.word_senses.words import Contexts
 
 SETTINGS = InductionSettings()
 

@@ -33,7 +33,7 @@ def run(options: Options) -> None:
                 shutil.rmtree(output, ignore_errors=True)
                 source = options.file(f"{corpus}.parquet")
                 settings = spark_lda.GeneralizeSettings(
-                    input=source, output=output, topics=topics, seed=seed, sweeps=SWEEPS
+                    input=str(source), output=str(output), topics=topics, seed=seed, sweeps=SWEEPS
                 )
                 metrics = spark_lda.generalize(settings, spark)["metrics"]
                 run = {"corpus": corpus, "topics": topics, "seed": seed}
@@ -84,7 +84,9 @@ def _agreement(spark: SparkSession, options: Options, model: Path) -> list[dict[
     for smoothing in ("topics", "interpolated"):
         output = options.work / "scores"
         settings: dict[str, Any] = {"model": model, "smoothing": smoothing, "overwrite": True}
-        spark_lda.score(spark_lda.ScoreSettings(input=rated, output=output, **settings), spark)
+        spark_lda.score(
+            spark_lda.ScoreSettings(input=str(rated), output=str(output), **settings), spark
+        )
         table = pq.read_table(output / "scores").to_pandas()
         table = table.sort_values(["relation", "argument", "rating"], ignore_index=True)
         scores[smoothing] = table["probability"]

@@ -23,7 +23,7 @@ __getattr__, __dir__, __all__ = lazy_loader.attach(
         "errors": ["RunError", "UsageError"],
         "knowledge.model": ["KnowledgeModel"],
         "model.topic_model": ["TopicModel"],
-        "senses.model": ["SenseModel"],
+        "word_senses.model": ["SenseModel"],
         "settings": [
             "EvaluateSettings",
             "InferSettings",

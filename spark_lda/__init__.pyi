@@ -12,7 +12,6 @@ from spark_lda.errors import RunError as RunError
 from spark_lda.errors import UsageError as UsageError
 from spark_lda.knowledge.model import KnowledgeModel as KnowledgeModel
 from spark_lda.model.topic_model import TopicModel as TopicModel
-from spark_lda.senses.model import SenseModel as SenseModel
 from spark_lda.settings import EvaluateSettings as EvaluateSettings
 from spark_lda.settings import ExtractSettings as ExtractSettings
 from spark_lda.settings import GeneralizeSettings as GeneralizeSettings
@@ -22,5 +21,6 @@ from spark_lda.settings import QuerySettings as QuerySettings
 from spark_lda.settings import ScoreSettings as ScoreSettings
 from spark_lda.settings import SensesSettings as SensesSettings
 from spark_lda.settings import TopicsSettings as TopicsSettings
+from spark_lda.word_senses.model import SenseModel as SenseModel
 
 __version__: str

@@ -81,4 +81,4 @@ def test_spark_connect_is_refused():
 def test_the_typed_names_are_the_public_names():
     stub = (jobs.ROOT / "spark_lda/__init__.pyi").read_text()
     assert sorted(re.findall(r" as (\w+)", stub)) == sorted(spark_lda.__all__)
-    assert all(getattr(spark_lda, name) for name in spark_lda.__all__)
+    assert all(callable(getattr(spark_lda, name)) for name in spark_lda.__all__)

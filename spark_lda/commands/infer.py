@@ -12,9 +12,9 @@ from spark_lda.output.stored import Stored
 from spark_lda.reading import shapes
 from spark_lda.reading.documents import read_documents
 from spark_lda.reading.source import Source
-from spark_lda.senses import induction, targets
-from spark_lda.senses.contexts import ContextRule
 from spark_lda.settings import InferSettings
+from spark_lda.word_senses import induction, targets
+from spark_lda.word_senses.contexts import ContextRule
 
 
 def infer(settings: InferSettings, spark: SparkSession | None = None) -> dict[str, Any]:

@@ -6,8 +6,8 @@ from spark_lda.errors import UsageError
 from spark_lda.knowledge.model import KnowledgeModel
 from spark_lda.model.topic_model import TopicModel
 from spark_lda.output.saved import Saved
-from spark_lda.senses.model import SenseModel
 from spark_lda.settings import QuerySettings, flag
+from spark_lda.word_senses.model import SenseModel
 
 
 def query(settings: QuerySettings) -> dict[str, Any]:

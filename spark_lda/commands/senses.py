@@ -12,12 +12,12 @@ from spark_lda.output.folder import OutputFolder
 from spark_lda.reading import shapes, word_lists
 from spark_lda.reading.documents import read_documents
 from spark_lda.reading.source import Source
-from spark_lda.senses import outputs, targets
-from spark_lda.senses.contexts import ContextRule
-from spark_lda.senses.induction import Inducer
-from spark_lda.senses.words import Recipe
 from spark_lda.settings import SensesSettings
 from spark_lda.tokenizer import normalized
+from spark_lda.word_senses import outputs, targets
+from spark_lda.word_senses.contexts import ContextRule
+from spark_lda.word_senses.induction import Inducer
+from spark_lda.word_senses.words import Recipe
 
 log = logging.getLogger(__name__)
 

@@ -36,8 +36,9 @@ def _encode(terms: Broadcast[pa.Array], bucket_shards: np.ndarray, batches: Batc
             bucket_shards[buckets(pieces.keys)]
         ):
             numbered = own.dictionary.to_numpy()[own.terms]
-            entries = (values[numbered >= 0] for values in (own.owners, numbered, own.counts))
-            data = to_bytes(pack([own.ids, own.keys, *Bags.collect(*entries, len(own.ids))]))
+            known = numbered >= 0
+            bags = Bags.collect(own.owners[known], numbered[known], own.counts[known], len(own.ids))
+            data = to_bytes(pack([own.ids, own.keys, *bags]))
             yield pa.record_batch({"shard": pa.array([shard], pa.int32()), "data": [data]})
     release_memory()
 

@@ -31,7 +31,7 @@ TASK_BYTES = 2**24  # of the input's files
 
 # A row holds pieces, or else a value to sum by its kind and name.
 _TERM, _BUCKET, _TOTAL, _REPEATED, _RARE = range(5)
-_FIELDS = {
+_FIELDS: dict[str, types.DataType] = {
     "task": types.IntegerType(),
     "data": types.BinaryType(),
     "kind": types.IntegerType(),

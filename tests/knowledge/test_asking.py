@@ -125,7 +125,7 @@ def test_query_starts_neither_spark_nor_a_compiler(model, reference):
         argument for argument, _ in model.arguments("r3", 2)
     ]
     assert "pyspark" not in done.stderr
-    assert "numba" not in done.stderr
+    assert "llvmlite" not in done.stderr
 
 
 @pytest.mark.parametrize(

@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 from spark_lda.evaluation import clusters
-from spark_lda.senses import words
-from spark_lda.senses.contexts import MARKS, ContextRule, Passage
-from spark_lda.senses.words import Contexts, Recipe
 from spark_lda.settings.senses import InductionSettings
 from spark_lda.tokenizer import Tokenizer, normalized
+from spark_lda.word_senses import words
+from spark_lda.word_senses.contexts import MARKS, ContextRule, Passage
+from spark_lda.word_senses.words import Contexts, Recipe
 
 RECIPE = Recipe.of(InductionSettings(), seed=0, sweeps=100)
 TOKENIZER = Tokenizer(("the", "of"))

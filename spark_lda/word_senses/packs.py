@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_lda.sampling.senses import State
-from spark_lda.senses.contexts import MARKS, Passage, Uses
-from spark_lda.senses.words import Contexts, WordModel
+from spark_lda.word_senses.contexts import MARKS, Passage, Uses
+from spark_lda.word_senses.words import Contexts, WordModel
 
 MODEL = pa.schema(
     {
@@ -113,10 +113,11 @@ class Pack:
         for row, target in enumerate(pc.index_in(rows["target"], targets).to_pylist()):
             state, counts = read_state(rows, row), rows["counts"][row].values.to_numpy()
             counts = counts.reshape(-1, len(state.weights))
-            numbers = (rows[name][row].as_py() for name in ("senses", "epsilon", "smoothing"))
-            models[target] = WordModel(
-                codes[ends[row] - len(counts) : ends[row]], counts, *numbers, state
+            senses, epsilon, smoothing = (
+                rows[name][row].as_py() for name in ("senses", "epsilon", "smoothing")
             )
+            own = codes[ends[row] - len(counts) : ends[row]]
+            models[target] = WordModel(own, counts, senses, epsilon, smoothing, state)
         return cls(dictionary, models)
 
 

@@ -14,8 +14,8 @@ from spark_lda.cluster.frames import Batches, from_bytes, regroup, to_bytes
 from spark_lda.corpus.pieces import stable_hashes
 from spark_lda.reading.documents import by_kind
 from spark_lda.sampling.variates import keyed_uniforms
-from spark_lda.senses.contexts import ContextRule, Passage
-from spark_lda.senses.packs import Parcel
+from spark_lda.word_senses.contexts import ContextRule, Passage
+from spark_lda.word_senses.packs import Parcel
 
 SCHEMA = "pack int, part int, data binary, words binary"
 # A pack's rows are sorted by part: models to tag with or go on from, uses to fit, other uses.
@@ -56,7 +56,7 @@ def _route(table: pa.Table, rule: ContextRule, routes: Routes) -> Batches:
         names = {"id": table["id"].take(uses.rows[chosen]), "key": keys[chosen]}
         parcel = Parcel.of(passage, uses.take(chosen), topics[chosen], **names)
         words = to_bytes(pa.table({"word": parcel.dictionary}))
-        yield row(*divmod(destination, 3), to_bytes(parcel.uses), words)
+        yield row(destination // 3, destination % 3, to_bytes(parcel.uses), words)
 
 
 def row(pack: int, part: int, data: bytes, words: bytes = b"") -> pa.RecordBatch:

@@ -9,8 +9,8 @@ from pyspark.sql import functions as sql
 from spark_lda.cluster import jvm
 from spark_lda.cluster.frames import Batches
 from spark_lda.output.folder import OutputFolder
-from spark_lda.senses.induction import Induced
-from spark_lda.senses.packs import MODEL
+from spark_lda.word_senses.induction import Induced
+from spark_lda.word_senses.packs import MODEL
 
 TABLES = ("senses", "occurrences", "sense_models")
 SNIPPET_CHARACTERS, SNIPPET_TOKENS = 70, 12  # either side of an example

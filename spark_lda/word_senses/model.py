@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 from spark_lda.errors import UsageError
 from spark_lda.model import lookup
 from spark_lda.output.saved import Saved
-from spark_lda.senses.contexts import ContextRule, Passage
 from spark_lda.tokenizer import as_table
+from spark_lda.word_senses.contexts import ContextRule, Passage
 
 
 def require_senses(saved: Saved) -> None:
@@ -68,7 +68,9 @@ class SenseModel:
         return dict(self._tagged(table).drop_columns("row").to_pylist()[0])
 
     def _tagged(self, table: pa.Table) -> pa.Table:
-        from spark_lda.senses.packs import Parcel  # It compiles, which ``senses`` has no need of.
+        from spark_lda.word_senses.packs import (
+            Parcel,  # It compiles, which ``senses`` has no need of.
+        )
 
         passage = Passage(table, ContextRule.read(self.manifest))
         uses = passage.uses(self._targets)
@@ -79,7 +81,7 @@ class SenseModel:
         return tagged.sort_by([("row", "ascending"), ("position", "ascending")])
 
     def _pack(self, numbers: np.ndarray) -> Any:
-        from spark_lda.senses.packs import Pack
+        from spark_lda.word_senses.packs import Pack
 
         rows = self._models.filter(pc.is_in(self._models["target"], self._targets.take(numbers)))
         return Pack.read(rows, self._targets)

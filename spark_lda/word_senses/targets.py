@@ -15,7 +15,7 @@ from spark_lda.cluster import jvm
 from spark_lda.cluster.frames import Batches, regroup
 from spark_lda.errors import UsageError
 from spark_lda.reading.documents import by_kind
-from spark_lda.senses.contexts import ContextRule, Passage
+from spark_lda.word_senses.contexts import ContextRule, Passage
 
 log = logging.getLogger(__name__)
 

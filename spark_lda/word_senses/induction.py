@@ -21,13 +21,13 @@ from spark_lda.cluster.frames import Batches
 from spark_lda.cluster.storage import Location
 from spark_lda.corpus.sharding import balance
 from spark_lda.sampling.random import stream_key
-from spark_lda.senses import routing
-from spark_lda.senses.contexts import ContextRule
-from spark_lda.senses.fitting import Fitter
-from spark_lda.senses.packs import MODEL, Pack, read_state
-from spark_lda.senses.routing import PACK_USES, Arrivals, Routes
-from spark_lda.senses.waves import Waves
-from spark_lda.senses.words import Recipe
+from spark_lda.word_senses import routing
+from spark_lda.word_senses.contexts import ContextRule
+from spark_lda.word_senses.fitting import Fitter
+from spark_lda.word_senses.packs import MODEL, Pack, read_state
+from spark_lda.word_senses.routing import PACK_USES, Arrivals, Routes
+from spark_lda.word_senses.waves import Waves
+from spark_lda.word_senses.words import Recipe
 
 log = logging.getLogger(__name__)
 
@@ -37,11 +37,10 @@ OCCURRENCE = ("id", "target", "position", "sense", "probability")
 
 
 def occurrence_schema(id_type: types.DataType) -> types.StructType:
-    kinds = (id_type, "string", "integer", "integer", "double")
-    schema = types.StructType()
-    for name, kind in zip(OCCURRENCE, kinds, strict=True):
-        schema.add(name, kind)  # type: ignore[arg-type]
-    return schema
+    schema = (
+        types.StructType().add("id", id_type).add("target", "string").add("position", "integer")
+    )
+    return schema.add("sense", "integer").add("probability", "double")
 
 
 def _wave_schema(id_type: types.DataType) -> types.StructType:

@@ -8,10 +8,10 @@ import pyarrow as pa
 
 from spark_lda.arrays import largest
 from spark_lda.sampling.senses import State
-from spark_lda.senses import words
-from spark_lda.senses.contexts import MARKS, NEARBY
-from spark_lda.senses.packs import Pack, Parcel, by_target, sorted_dictionary
-from spark_lda.senses.words import Recipe, WordModel
+from spark_lda.word_senses import words
+from spark_lda.word_senses.contexts import MARKS, NEARBY
+from spark_lda.word_senses.packs import Pack, Parcel, by_target, sorted_dictionary
+from spark_lda.word_senses.words import Recipe, WordModel
 
 TOP_WORDS = 10
 EXAMPLES = 3
