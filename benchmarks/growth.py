@@ -15,7 +15,14 @@ def run(options: Options) -> None:
         pairs = zipf.generate(options.work, observations)
         output, master = pairs.with_name(f"{pairs.name}-cluster"), "local-cluster[2,1,2048]"
         done = job(
-            "generalize", output, *CONF, input=pairs, master=master, sweeps=10, snapshot_every=1
+            "generalize",
+            output,
+            *CONF,
+            input=pairs,
+            master=master,
+            sweeps=10,
+            snapshot_every=1,
+            held_out=0,
         )
         rows.append(
             {

@@ -15,6 +15,7 @@ from pyspark import SparkConf, SparkContext
 from pyspark.java_gateway import launch_gateway
 from pyspark.sql import SparkSession
 
+from spark_lda.cluster import jvm
 from spark_lda.cluster.java import java_problem
 from spark_lda.errors import UsageError
 
@@ -54,7 +55,8 @@ def session(
             raise UsageError(_CONNECT)
         if conf or master not in (None, running.sparkContext.master):
             raise UsageError("master and conf cannot change a running session. Leave them out.")
-        yield running
+        with _bounded_batches(running):
+            yield running
         return
 
     with contextlib.ExitStack() as stack:
@@ -62,7 +64,21 @@ def session(
             stack.enter_context(_launched(master or "local[*]", conf))
         spark = _start(name, master, conf)
         stack.callback(spark.stop)
+        stack.enter_context(_bounded_batches(spark))
         yield spark
+
+
+@contextlib.contextmanager
+def _bounded_batches(spark: SparkSession) -> Iterator[None]:
+    """Spark 3.5 ends an Arrow batch by rows alone, and fails at 2 GiB. Our rows reach 8 MiB."""
+    name = "spark.sql.execution.arrow.maxRecordsPerBatch"
+    before = str(spark.conf.get(name))
+    if spark.version.startswith("3."):
+        spark.conf.set(name, 200)
+    try:
+        yield
+    finally:
+        jvm.quietly(lambda: spark.conf.set(name, before))
 
 
 @contextlib.contextmanager

@@ -29,6 +29,7 @@ from spark_lda.sampling.random import high_uniform, random_bits
 from spark_lda.sampling.rows import Rows, aligned_zeros, insert
 from spark_lda.sampling.simd import LANES, raw, wide
 
+CACHED_CELLS = 2**23
 LOOK_AHEAD = 2  # spare entries after the last token's term, for prefetching
 
 
@@ -214,9 +215,16 @@ def _turn_to(tokens: Tokens, rows: Rows, slots: _Slots, slot: int, token: int) -
     simd.prefetch(terms, token + 32)
     simd.prefetch(tokens.topics, token + 48)
     simd.prefetch(rows.places, wide(terms[token + 2]))
-    upcoming = raw(rows.places)[terms[token + 1]] >> 16
-    simd.prefetch(rows.cells, upcoming)
-    simd.prefetch(rows.cells, upcoming + LANES)
+    place = raw(rows.places)[terms[token + 1]]
+    cell = place >> 16
+    simd.prefetch(rows.cells, cell)
+    simd.prefetch(rows.cells, cell + LANES)
+    # In a table far larger than the cache, the rest of a dense row would come a line at a time.
+    if len(rows.cells) > CACHED_CELLS and not place & 0xFFFF and terms[token + 1] != terms[token]:
+        block = 2 * LANES
+        while block < rows.width:
+            simd.prefetch(rows.cells, cell + block)
+            block = simd.opaque(block + LANES)
 
 
 @step

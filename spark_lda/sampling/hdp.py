@@ -21,7 +21,7 @@ import numpy as np
 from spark_lda.sampling import simd, variates
 from spark_lda.sampling.draws import draw
 from spark_lda.sampling.jit import inner, step
-from spark_lda.sampling.random import random_bits
+from spark_lda.sampling.random import high_uniform, random_bits
 from spark_lda.sampling.simd import LANES, raw, wide
 
 GAMMA, RHO, KAPPA = range(3)
@@ -55,6 +55,7 @@ class Chain(NamedTuple):
     concentrations: np.ndarray  # float64 (3,)
     marks: np.ndarray  # int64: the FREE slot, the WIDTH of the blocks in use, and whether CAPPED
     stream: np.ndarray
+    log_gammas: np.ndarray  # float64: of epsilon plus each count that a term can have
     # Rewritten in each sweep:
     tables: np.ndarray  # int64 (groups, slots): m_zk
     priors: np.ndarray  # float32 (groups * slots,): kappa p_zk
@@ -67,6 +68,7 @@ def sweep(contexts: Contexts, prior: Prior, chain: Chain) -> None:
     _set_priors(prior, chain)
     for use in range(len(contexts.groups)):
         if contexts.offsets[use] < contexts.offsets[use + 1]:
+            _count_context(contexts, chain, use)
             _move_block(contexts, prior, chain, use)
             _move_tokens(contexts, prior, chain, use)
     _count_tables(contexts, chain)
@@ -113,22 +115,23 @@ def _move_tokens(contexts: Contexts, prior: Prior, chain: Chain, use: int) -> No
     by_term, totals, priors = raw(chain.by_term), raw(chain.totals), raw(chain.priors)
     epsilon, smoothing = simd.floats(prior.epsilon), simd.floats(prior.smoothing)
     group, key = wide(contexts.groups[use]), variates.next_key(chain.stream)
-    _count_context(contexts, chain, use)
     for token in range(contexts.offsets[use], contexts.offsets[use + 1]):
         row, old = raw(contexts.terms)[token] * slots, wide(raw(chain.components)[token])
-        width, block = raw(chain.marks)[WIDTH], 0
+        width, block, lanes = raw(chain.marks)[WIDTH], 0, simd.floats(0)
         while block < width:
             is_own = simd.lane_numbers() == simd.ints(old - block)
             own = simd.where(is_own, simd.floats(1), simd.floats(0))
             mix = simd.load(scratch, block) - own + simd.load(priors, group * slots + block)
             fit = simd.load(by_term, row + block) - own + epsilon
-            simd.store(
-                scratch, slots + block, mix * fit / (simd.load(totals, block) - own + smoothing)
-            )
-            block = simd.opaque(block + LANES)
-        new = draw(scratch, slots, width, random_bits(key, token), raw(chain.scratch[2 * slots :]))
-        # Most tokens stay. The processor guesses so, and starts on the next before this is known.
-        if new != old:
+            weights = mix * fit / (simd.load(totals, block) - own + smoothing)
+            simd.store(scratch, slots + block, weights)
+            lanes, block = lanes + weights, simd.opaque(block + LANES)
+        # Most tokens stay, so that is decided first. The processor guesses it, and starts on the
+        # next token before the sum is known.
+        bits, total = random_bits(key, token), simd.last_lane(simd.running_sum(lanes))
+        if high_uniform(bits) * total > scratch[slots + old]:
+            scratch[slots + old] = 0
+            new = draw(scratch, slots, width, bits, raw(chain.scratch[2 * slots :]))
             raw(chain.components)[token] = new
             _shift(scratch, 0, old, new)
             _shift(by_term, row, old, new)
@@ -156,8 +159,9 @@ def _move_block(contexts: Contexts, prior: Prior, chain: Chain, use: int) -> Non
     start, end = contexts.offsets[use], contexts.offsets[use + 1]
     key = variates.next_key(chain.stream)
     old = wide(components[start + wide(random_bits(key, 0) >> np.uint64(33)) % (end - start)])
-    _count_context(contexts, chain, use)
-    size, free = scratch[old], chain.marks[FREE]
+    size = scratch[old]
+    if totals[old] == size:  # Opening and emptying components is left to single tokens.
+        return
     for block in range(0, width, LANES):
         is_old = simd.lane_numbers() == simd.ints(old - block)
         own = simd.where(is_old, simd.floats(1), simd.floats(0))
@@ -182,18 +186,14 @@ def _move_block(contexts: Contexts, prior: Prior, chain: Chain, use: int) -> Non
                 odds = simd.where(odds < simd.floats(1e30), odds, simd.floats(1e30))
                 odds = simd.where(odds < simd.floats(1e-25), simd.floats(0), odds)
                 moved += np.float32(1)
-        is_allowed = simd.load(scratch, block) * (simd.floats(1) - own) == simd.floats(0)
+        is_lacking = simd.load(scratch, block) * (simd.floats(1) - own) == simd.floats(0)
+        is_allowed = is_lacking & (simd.floats(0) < simd.load(totals, block))
         simd.store(scratch, slots + block, simd.where(is_allowed, odds, simd.floats(0)))
-    # Opening and emptying components is left to single tokens.
-    scratch[slots + free] = 0
-    if totals[old] == size:
-        return
-    for slot in range(width):
-        scratch[slots + slot] *= np.float32(totals[slot] > 0)
     new = draw(scratch, slots, width, key, raw(chain.scratch[2 * slots :]))
     if new != old:
         totals[old] -= size
         totals[new] += size
+        scratch[old], scratch[new] = 0, size
         for token in range(start, end):
             if components[token] == old:
                 components[token] = new
@@ -234,7 +234,7 @@ def _count_tables(contexts: Contexts, chain: Chain) -> None:
         key = variates.next_key(chain.stream)
         for token in range(contexts.offsets[use], contexts.offsets[use + 1]):
             slot = raw(chain.components)[token]
-            chance = np.float32(random_bits(key, token) >> np.uint64(40)) * np.float32(2.0**-24)
+            chance = high_uniform(random_bits(key, token))
             tables[slot] += chance * (priors[slot] + own[slot]) < priors[slot] or own[slot] == 0
             own[slot] += 1
 

@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import gammaln
 
 from spark_lda.sampling import hdp, simd, variates
 from spark_lda.sampling.jit import hot_kernel, inner, kernel
@@ -58,6 +59,7 @@ def chain_of(contexts: hdp.Contexts, prior: hdp.Prior, state: State, key: np.uin
         concentrations=state.concentrations.astype(np.float64),
         marks=np.array([count, slots, 0]),
         stream=variates.stream(key),
+        log_gammas=gammaln(np.arange(np.bincount(contexts.terms).max() + 1) + prior.epsilon),
         tables=np.zeros((len(weights) - 1, slots), np.int64),
         priors=aligned_zeros((len(weights) - 1) * slots, np.float32),
         scratch=aligned_zeros(2 * slots + LANES, np.float32),
@@ -150,10 +152,10 @@ def _gain(prior: hdp.Prior, chain: hdp.Chain, one: int, other: int) -> float:
         first, second = first + tables[one], second + tables[other]
     gain = _joining(max(first, 1), max(second, 1), 0.0) - math.log(chain.concentrations[hdp.GAMMA])
     gain -= _joining(chain.totals[one], chain.totals[other], prior.smoothing)
-    by_term = raw(chain.by_term)
+    by_term, logs = raw(chain.by_term), raw(chain.log_gammas)
     for row in range(0, len(chain.by_term), len(chain.weights)):
-        if by_term[row + one] * by_term[row + other]:
-            gain += _joining(by_term[row + one], by_term[row + other], prior.epsilon)
+        first, second = wide(by_term[row + one]), wide(by_term[row + other])
+        gain += logs[first + second] - logs[first] - logs[second] + logs[0]
     return gain
 
 

@@ -24,6 +24,14 @@ from spark_lda.training.plan import Schedule
 
 log = logging.getLogger(__name__)
 
+# Parquet would otherwise gather a hundred cells or more before it looked at their size.
+_LARGE_CELLS = {
+    "parquet.enable.dictionary": "false",
+    "parquet.block.size": str(2**24),
+    "parquet.page.size.row.check.min": "1",
+    "parquet.page.size.row.check.max": "4",
+}
+
 
 class Checkpoint(NamedTuple):
     folder: Location
@@ -84,7 +92,7 @@ class Checkpoints:
     @staticmethod
     def write_rows(rows: DataFrame, folder: Location) -> None:
         writer = rows.withColumn("crc", sql.crc32("data")).write.partitionBy("sweep")
-        writer.options(**{"parquet.enable.dictionary": "false"}).parquet((folder / "topics").uri)
+        writer.options(**_LARGE_CELLS).parquet((folder / "topics").uri)
 
     def commit(self, folder: Location, progress: Progress) -> Checkpoint:
         """Make written rows a checkpoint, and drop all but it and the one before it."""

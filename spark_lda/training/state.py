@@ -21,7 +21,7 @@ from spark_lda.training.plan import Plan
 SCHEMA = "shard int, sweep int, part int, data binary"
 CORPUS = -1
 RESULT = -2  # a task's answer to the driver, beside the state
-PART_TOKENS = 2**22
+PART_TOKENS = 2**19
 
 
 def row(shard: int, sweep: int, part: int, data: bytes) -> pa.RecordBatch:

@@ -16,17 +16,11 @@ from spark_lda.tokenizer import as_table
 from spark_lda.word_senses.contexts import ContextRule, Passage
 
 
-def require_senses(saved: Saved) -> None:
-    if not saved.has("senses"):
-        raise UsageError(f"{saved.path} is the wrong kind of output: it was made without --senses.")
-
-
 class SenseModel:
-    """The output of ``senses``, or of ``topics`` with ``--senses``."""
+    """The output of ``senses``."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self._saved = Saved(path, ["senses", "topics"])
-        require_senses(self._saved)
+        self._saved = Saved(path, ["senses"])
 
     @property
     def manifest(self) -> dict[str, Any]:
@@ -68,23 +62,16 @@ class SenseModel:
         return dict(self._tagged(table).drop_columns("row").to_pylist()[0])
 
     def _tagged(self, table: pa.Table) -> pa.Table:
-        from spark_lda.word_senses.packs import (
-            Parcel,  # It compiles, which ``senses`` has no need of.
-        )
+        # It loads the compiler, which listing senses has no need of.
+        from spark_lda.word_senses.packs import Pack, Parcel
 
         passage = Passage(table, ContextRule.read(self.manifest))
         uses = passage.uses(self._targets)
-        pack = self._pack(np.unique(uses.targets))
-        topics = passage.values_at("positions", "topics", uses.rows, uses.positions)
-        tagged = pack.tag(Parcel.of(passage, uses, topics, row=uses.rows).recoded(pack.dictionary))
+        is_used = pc.is_in(self._models["target"], self._targets.take(np.unique(uses.targets)))
+        pack = Pack.read(self._models.filter(is_used), self._targets)
+        tagged = pack.tag(Parcel.of(passage, uses, None, row=uses.rows).recoded(pack.dictionary))
         tagged = tagged.set_column(1, "target", self._targets.take(tagged["target"]))
         return tagged.sort_by([("row", "ascending"), ("position", "ascending")])
-
-    def _pack(self, numbers: np.ndarray) -> Any:
-        from spark_lda.word_senses.packs import Pack
-
-        rows = self._models.filter(pc.is_in(self._models["target"], self._targets.take(numbers)))
-        return Pack.read(rows, self._targets)
 
     @cached_property
     def _models(self) -> pa.Table:

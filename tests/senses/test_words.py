@@ -134,3 +134,15 @@ def test_document_scores_by_hand():
     assert scores["f_measure"] == pytest.approx(6 / 8 * 0.8 + 2 / 8 * 2 / 3)
     assert scores["f_measure_by_cluster"] == pytest.approx((0.8 + 2 / 3) / 2)
     assert scores["purity"] == 0.75
+
+
+def test_with_three_levels_a_uses_topic_decides_where_its_context_does_not():
+    contexts, truth = planted(2)
+    contexts = contexts._replace(topics=(2 * truth).astype(np.int32))
+    recipe = replace(RECIPE, topics=3, sweeps=40)
+    first = words.fit("w", contexts, recipe)
+    model = words.fit("w", contexts, replace(recipe, sweeps=2, turn=1), first.state)
+    found = model.tag(contexts)[0]
+    assert metrics.adjusted_rand_score(truth, found) > 0.98
+    empty = Contexts(np.zeros(3, np.int64), np.zeros(0, np.int64), np.array([0, 2]))
+    assert model.tag(empty)[0].tolist() == found[:2].tolist()

@@ -1,0 +1,36 @@
+"""Outputs saved in each format version must open, whole, for ever. Never rewrite a released one."""
+
+import logging
+
+import pytest
+
+import spark_lda
+from tests import jobs
+
+VERSIONS = sorted((jobs.ROOT / "tests/fixtures").glob("format-*"))
+each_version = pytest.mark.parametrize("saved", VERSIONS, ids=lambda folder: folder.name)
+
+
+def test_the_present_format_has_a_fixture(reference):
+    assert VERSIONS[-1].name == f"format-{jobs.manifest(reference)['format_version']}"
+
+
+@each_version
+def test_saved_models_give_their_answers(saved):
+    knowledge = spark_lda.KnowledgeModel(saved / "knowledge")
+    found = knowledge.arguments("a person may drink X", 1, smoothing="interpolated")
+    assert found == [("water", pytest.approx(WATER, abs=1e-6))]
+    [[river], [money]] = spark_lda.SenseModel(saved / "senses").tag(["bank mud", "bank loan"])
+    assert (river["sense"], money["sense"]) == (0, 1)
+
+
+@each_version
+def test_a_saved_checkpoint_is_extended(spark, saved, tmp_path, caplog):
+    output = jobs.copy(saved / "knowledge", tmp_path / "model")
+    source = jobs.ROOT / "examples/pairs.tsv"
+    settings = spark_lda.GeneralizeSettings(input=source, output=output, topics=8, sweeps=200)
+    with caplog.at_level(logging.INFO, "spark_lda"):
+        spark_lda.generalize(settings)
+    assert "Going on from the checkpoint at sweep 60" in caplog.text
+    before = jobs.rows(saved / "knowledge", "trace", "sweep")
+    assert jobs.rows(output, "trace", "sweep")[: len(before)] == before
