@@ -113,7 +113,7 @@ def _launched(master: str, conf: Mapping[str, str]) -> Iterator[None]:
             raise
         finally:
             if not keep:
-                os.unlink(noise.name)
+                Path(noise.name).unlink(missing_ok=True)
 
 
 def _start(name: str, master: str | None, conf: Mapping[str, str]) -> SparkSession:

@@ -164,9 +164,7 @@ def _collect(
     source: Source, frame: DataFrame, min_count: int
 ) -> tuple[dict[str, Any], list[pa.Table]]:
     """The source's report, and (name, value) for each kind. Rare terms never reach the driver."""
-    sums = frame.groupBy("kind", "name").agg(
-        sql.sum("value").alias("value"), *source.problem_totals()
-    )
+    sums = frame.groupBy("kind", "name").agg(sql.sum("value").alias("value"))
     if min_count > 1:
         is_rare = sql.coalesce((sums.kind == _TERM) & (sums.value < min_count), sql.lit(False))
         rare = (
@@ -175,7 +173,8 @@ def _collect(
             .withColumn("kind", sql.lit(_RARE))
         )
         sums = sums.where(~is_rare).unionByName(rare, allowMissingColumns=True)
+    # Apart from the sums, as gathering lists would cost those Spark's quick aggregation.
+    report = source.judge(jvm.collect(frame.agg(*source.problem_totals())))
     table = jvm.collect(sums)
-    report, table = source.judge(table), table.select(["kind", "name", "value"])
     kinds = [table.filter(pc.equal(table["kind"], kind)) for kind in range(_RARE + 1)]
     return report, [kind.drop_columns("kind") for kind in kinds]

@@ -48,6 +48,7 @@ _UNCOUNTED = _words(
     "advice air blood data energy equipment evidence food furniture gold health help information "
     "knowledge milk money music news oil oxygen research software traffic water weather"
 )
+_OWN_LEMMA = _words("species series data media")  # not "specie" or "datum"
 # Other prepositions seldom make sense after "may be": "a slam may be with X".
 _PLACING = _words("in on at near under over inside outside around between among along from about")
 # Heads that say how much or what kind of the noun after "of", and are not had by it.
@@ -74,6 +75,8 @@ def _name(word: Word) -> str | None:
         return "time" if word.lemma in _CALENDAR else _ENTITIES.get(word.entity, "named entity")
     if word.lemma in _PERSONAL and (word.tag == "PRON" or word.lemma == "people"):
         return "person"
+    if word.form.lower() in _OWN_LEMMA:
+        return word.form.lower()
     return word.lemma if word.tag == "NOUN" and _is_word(word.lemma) else None
 
 

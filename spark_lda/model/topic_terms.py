@@ -18,6 +18,7 @@ TYPICAL_TERMS = 5
 # A typical term is likely in its topic, and likelier there than elsewhere. This weight on the
 # second is the one that Sievert and Shirley (2014) found most readable.
 LIFT = 0.4
+TYPICAL_SHARE = 0.05  # of the top term's count; a topic of one word is not named by its strays
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,9 @@ class TopicTerms:
         top, typical = [], []
         for own in starmap(slice, pairwise(self.counts.indptr)):
             numbers = self.counts.indices[own]
-            relevance = self.counts.data[own] / self.term_totals[numbers] ** LIFT
+            counts = self.counts.data[own]
+            counts = counts[counts >= TYPICAL_SHARE * counts.max(initial=0)]
+            relevance = counts / self.term_totals[numbers[: len(counts)]] ** LIFT
             top.append(terms.take(numbers[:TOP_TERMS]).to_pylist())
             typical.append(terms.take(numbers[largest(relevance, TYPICAL_TERMS)]).to_pylist())
         return pa.table(
