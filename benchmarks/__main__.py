@@ -17,6 +17,11 @@ NAMES = (
     "knowledge",
     "senses",
     "vocabulary",
+    "clustering",
+    "alternatives",
+    "sense_jobs",
+    "inference",
+    "sizes",
 )
 
 

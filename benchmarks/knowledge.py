@@ -89,7 +89,7 @@ def _agreement(spark: SparkSession, options: Options, model: Path) -> list[dict[
         )
         table = pq.read_table(output / "scores").to_pandas()
         table = table.sort_values(["relation", "argument", "rating"], ignore_index=True)
-        scores[smoothing] = table["probability"]
+        scores["topic model" if smoothing == "topics" else smoothing] = table["probability"]
     counts = pq.read_table(
         model / "observations", columns=["relation", "argument", "count"]
     ).to_pandas()

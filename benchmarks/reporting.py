@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import llvmlite.binding
+import numpy as np
 
 
 @dataclass(frozen=True)
@@ -46,3 +47,13 @@ def show(title: str, rows: Sequence[Mapping[str, Any]]) -> None:
 
     table = [line(rows[0]), "|---" * len(rows[0]) + "|", *(line(row.values()) for row in rows)]
     print("", f"## {title}", "", *table, sep="\n", flush=True)
+
+
+def spread(scores: Sequence[Mapping[str, float]]) -> dict[str, Any]:
+    """Each score's mean over some runs, and half its range."""
+    columns = {name: np.array([row[name] for row in scores]) for name in scores[0]}
+    return {
+        name: f"{values.mean():.{1 if name == 'senses' else 3}f}"
+        + (f" ± {np.ptp(values) / 2:.3f}" if len(values) > 1 and name != "senses" else "")
+        for name, values in columns.items()
+    }

@@ -86,19 +86,19 @@ class Ours(Sampler):
 
 class Tomotopy(Sampler):
     def __init__(self, corpus: Corpus, topics: int) -> None:
-        self._model = tomotopy.LDAModel(k=topics, alpha=ALPHA_SUM / topics, eta=BETA, seed=0)
-        self._model.optim_interval = 0
+        self.model = tomotopy.LDAModel(k=topics, alpha=ALPHA_SUM / topics, eta=BETA, seed=0)
+        self.model.optim_interval = 0
         words = np.array([f"t{term}" for term in range(len(corpus.term_counts))], object)
         tokens = words[corpus.token_terms()]
         for start, end in pairwise(corpus.bags.token_offsets()):
-            self._model.add_doc(tokens[start:end].tolist())
-        self._model.train(0, workers=1)
+            self.model.add_doc(tokens[start:end].tolist())
+        self.model.train(0, workers=1)
 
     def _sweep(self, sweeps: int) -> None:
-        self._model.train(sweeps, workers=1)
+        self.model.train(sweeps, workers=1)
 
     def log_likelihood(self) -> float:
-        return float(self._model.ll_per_word)
+        return float(self.model.ll_per_word)
 
 
 class Mallet(Sampler):

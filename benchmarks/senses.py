@@ -3,13 +3,13 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow.parquet as pq
 
 from benchmarks import corpora, hdp_peer
-from benchmarks.reporting import Options, show
+from benchmarks.reporting import Options, show, spread
 from spark_lda.evaluation.clusters import FOLDS, sense_scores
 from spark_lda.settings.senses import InductionSettings
 from spark_lda.word_senses import words
@@ -66,10 +66,10 @@ def run(options: Options) -> None:
         ]
         for place, system in enumerate(SYSTEMS):
             scores = [_scores(own, [word[place][0] for word in seed]) for seed in runs]
-            quality.append({"set": name, "system": system, **_spread(scores)})
+            quality.append({"set": name, "system": system, **spread(scores)})
         for baseline in ("one_sense", "sense_per_use"):
             scores = [_scores(own, [0 * word.labels for word in own], baseline)]
-            quality.append({"set": name, "system": baseline, **_spread(scores), "senses": ""})
+            quality.append({"set": name, "system": baseline, **spread(scores), "senses": ""})
 
         tokens = sum(len(word.contexts.codes) for word in own) * SWEEPS * SEEDS / 1e6
         ours, theirs = (sum(word[p][1] for seed in runs for word in seed) for p in (0, 1))
@@ -100,12 +100,3 @@ def _scores(own: list[Word], tags: list[np.ndarray], system: str = "result") -> 
     weights = [len(word.labels) for word in own]
     means = {name: float(np.average([row[name] for row in rows], 0, weights)) for name in rows[0]}
     return {"senses": float(np.mean([len(set(found)) for found in tags])), **means}
-
-
-def _spread(scores: list[dict[str, float]]) -> dict[str, Any]:
-    columns = {name: np.array([row[name] for row in scores]) for name in scores[0]}
-    return {
-        name: f"{values.mean():.{1 if name == 'senses' else 3}f}"
-        + (f" ± {np.ptp(values) / 2:.3f}" if len(values) > 1 and name != "senses" else "")
-        for name, values in columns.items()
-    }

@@ -1,7 +1,7 @@
 """Collapsed Gibbs topic models on Apache Spark.
 
-The names here are the whole public API. Each is imported on first use, so that asking a saved
-model a question loads neither Spark nor a compiler.
+The names here and in ``spark_lda.ml`` are the whole public API. Each is imported on first use, so
+that asking a saved model a question loads neither Spark nor a compiler.
 """
 
 import lazy_loader
@@ -17,6 +17,7 @@ __getattr__, __dir__, __all__ = lazy_loader.attach(
         "commands.infer": ["infer"],
         "commands.judge": ["judge"],
         "commands.query": ["query"],
+        "commands.report": ["report"],
         "commands.score": ["score"],
         "commands.senses": ["senses"],
         "commands.topics": ["topics"],
@@ -32,6 +33,7 @@ __getattr__, __dir__, __all__ = lazy_loader.attach(
             "GeneralizeSettings",
             "JudgeSettings",
             "QuerySettings",
+            "ReportSettings",
             "ScoreSettings",
             "TopicsSettings",
         ],

@@ -5,6 +5,7 @@ from spark_lda.commands.generalize import generalize as generalize
 from spark_lda.commands.infer import infer as infer
 from spark_lda.commands.judge import judge as judge
 from spark_lda.commands.query import query as query
+from spark_lda.commands.report import report as report
 from spark_lda.commands.score import score as score
 from spark_lda.commands.senses import senses as senses
 from spark_lda.commands.topics import topics as topics
@@ -18,6 +19,7 @@ from spark_lda.settings import GeneralizeSettings as GeneralizeSettings
 from spark_lda.settings import InferSettings as InferSettings
 from spark_lda.settings import JudgeSettings as JudgeSettings
 from spark_lda.settings import QuerySettings as QuerySettings
+from spark_lda.settings import ReportSettings as ReportSettings
 from spark_lda.settings import ScoreSettings as ScoreSettings
 from spark_lda.settings import SensesSettings as SensesSettings
 from spark_lda.settings import TopicsSettings as TopicsSettings

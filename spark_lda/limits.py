@@ -5,6 +5,7 @@ SHARDS = 4_096
 SENSES = 127  # for one word
 CONTEXTS = 100_000  # on which one word is fitted; its counts stay exact in float32
 WINDOW = 50
+ALTERNATIONS = 1_000
 COUNT = 2**31 - 1  # one row's count; also one term's total times the number of snapshots
 SHARD_TOKENS = 2**31 - 1  # and so one document's or relation's tokens
 TERM_CHARACTERS = 1_000

@@ -21,7 +21,7 @@ class Meter:
     """Counts ``total`` steps of ``tokens`` tokens each: INFO now and then, DEBUG in between."""
 
     def __init__(self, total: int, tokens: int) -> None:
-        self._total, self.tokens = total, tokens
+        self.total, self.tokens = total, tokens
         self._first: tuple[int, float] | None = None
         self._done, self._line_due = -1, 0.0
 
@@ -34,10 +34,10 @@ class Meter:
         self._done, pace = done, ""
         if steps := done - self._first[0]:
             each = (now - self._first[1]) / steps
-            minutes, seconds = divmod(round(each * (self._total - done)), 60)
+            minutes, seconds = divmod(round(each * (self.total - done)), 60)
             pace = f"{self.tokens / each / 1e6:.3g}M tokens/s, {minutes}:{seconds:02d} left"
-        level = logging.INFO if now >= self._line_due or done == self._total else logging.DEBUG
+        level = logging.INFO if now >= self._line_due or done == self.total else logging.DEBUG
         if level == logging.INFO:
             self._line_due = now + LINE_SECONDS
-        extra = {"reading": Reading(done, self._total, pace)}
-        log.log(level, "Sweep %d of %d%s", done, self._total, pace and f", {pace}", extra=extra)
+        extra = {"reading": Reading(done, self.total, pace)}
+        log.log(level, "Sweep %d of %d%s", done, self.total, pace and f", {pace}", extra=extra)

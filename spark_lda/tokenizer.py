@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +16,8 @@ from spark_lda.errors import UsageError
 _BETWEEN_WORDS = r"[^\pL\pM\pN\x{200C}\x{200D}]"
 # One character is a word in Chinese, Japanese or Korean, but only an initial in these alphabets.
 _ONE_LETTER = r"^[\p{Latin}\p{Greek}\p{Cyrillic}]$"
+# Far longer than a word, in scripts that are written with no spaces.
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー]{7}|[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]{20}"
 
 DROP_REASONS = ("stop_words", "numbers", "single_letters", "overlong_words")
 
@@ -27,6 +29,7 @@ class Words(NamedTuple):
     terms: np.ndarray
     dictionary: pa.Array
     dropped: np.ndarray  # tokens left out, by DROP_REASONS
+    unspaced: int  # tokens that look like several words run together
 
 
 class Located(NamedTuple):
@@ -53,6 +56,11 @@ class Tokenizer:
         words = normalized(_pieces(pa.array(list(entries), pa.string())).flatten()).to_pylist()
         return cls(tuple(sorted(set(words) - {""})), keep_numbers)
 
+    @classmethod
+    def read(cls, facts: dict[str, Any]) -> "Tokenizer":
+        """From a manifest."""
+        return cls(tuple(facts["stop_words"]), facts["keep_numbers"])
+
     def digest(self) -> str:
         """Changes when a stop list does, though its file keeps its name."""
         return hashlib.sha256(repr(self.stop_words).encode()).hexdigest()[:16]
@@ -64,7 +72,9 @@ class Tokenizer:
         reasons = self._reasons(encoded.dictionary)[terms]
         kept = reasons == 0
         dropped = np.bincount(reasons, minlength=len(DROP_REASONS) + 2)[2:]
-        return Words(owners[kept], terms[kept], encoded.dictionary, dropped)
+        is_run = pc.match_substring_regex(encoded.dictionary, _UNSPACED)
+        unspaced = is_run.true_count and is_run.take(terms).true_count
+        return Words(owners[kept], terms[kept], encoded.dictionary, dropped, unspaced)
 
     def locate(self, table: pa.Table) -> Located:
         """The words of a table's ``text``, or its ``tokens`` as they are."""

@@ -22,6 +22,8 @@ def test_saved_models_give_their_answers(saved):
     assert found == [("water", pytest.approx(0.250088, abs=1e-6))]
     [[river], [money]] = spark_lda.SenseModel(saved / "senses").tag(["bank mud", "bank loan"])
     assert (river["sense"], money["sense"]) == (0, 1)
+    both = spark_lda.TopicModel(saved / "sense-topics").infer(["bank mud", "bank loan"])
+    assert [(row["tokens"], row["topic"]) for row in both] in ([(2, 0), (2, 1)], [(2, 1), (2, 0)])
 
 
 @each_version
@@ -34,3 +36,14 @@ def test_a_saved_checkpoint_is_extended(spark, saved, tmp_path, caplog):
     assert "Going on from the checkpoint at sweep 60" in caplog.text
     before = jobs.rows(saved / "knowledge", "trace", "sweep")
     assert jobs.rows(output, "trace", "sweep")[: len(before)] == before
+
+
+@each_version
+def test_a_saved_checkpoint_of_senses_and_topics_is_extended(spark, saved, tmp_path, caplog):
+    output = jobs.copy(saved / "sense-topics", tmp_path / "model")
+    settings = jobs.manifest(output)["settings"]
+    kept = ("senses", "alternations", "alternate_every", "min_target_count", "snapshots", "alpha")
+    with caplog.at_level(logging.INFO, "spark_lda"):
+        jobs.topics(saved / "documents.jsonl", output, **{n: settings[n] for n in kept}, sweeps=60)
+    assert "Going on from 1 finished words" in caplog.text
+    assert "Going on from the checkpoint at sweep 40" in caplog.text

@@ -26,6 +26,7 @@ COMMANDS = {
     "infer": Command(settings.InferSettings, summaries.metrics),
     "evaluate": Command(settings.EvaluateSettings, answers.as_json),
     "query": Command(settings.QuerySettings, answers.query),
+    "report": Command(settings.ReportSettings, summaries.report),
     "judge": Command(settings.JudgeSettings, answers.as_json),
 }
 

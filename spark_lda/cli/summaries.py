@@ -3,7 +3,7 @@
 import shlex
 from typing import Any
 
-from spark_lda.printable import printable
+from spark_lda.printable import explained, printable
 from spark_lda.settings import JobSettings
 
 
@@ -12,11 +12,17 @@ def model(settings: JobSettings, manifest: dict[str, Any]) -> None:
     name = "class" if manifest["command"] == "generalize" else "topic"
     print(f"{name}  share  top terms")
     for topic in largest:
-        terms = printable(", ".join(topic["top_terms"]))
+        terms = printable(", ".join(explained(topic)))
         print(f"{topic['topic']:5d} {topic['weight']:6.1%}  {terms}")
     if more := manifest["settings"]["topics"] - len(largest):
         print(f"...and {more} smaller ones.")
     print(f"\nLog-likelihood: {metrics['log_likelihood']:.3f} per token")
+    if level := metrics["level_from_sweep"]:
+        print(f"The chain levelled off by sweep {level} of {metrics['sweeps']}.")
+    else:
+        print("The chain has not been seen to level off. More --sweeps would extend it.")
+    if metrics["duplicate_topics"] or metrics["empty_topics"]:
+        print(f"Near duplicates: {metrics['duplicate_topics']}. Empty: {metrics['empty_topics']}.")
     if metrics["cross_entropy"] is not None:
         print(f"Held-out cross entropy: {metrics['cross_entropy']:.3f} bits")
     if "unigram_cross_entropy" in metrics:
@@ -45,3 +51,9 @@ def senses(settings: JobSettings, manifest: dict[str, Any]) -> None:
         if words:
             print(f"{len(words):,} {what}: {printable(', '.join(words[:10]))}")
     print(f"See one with: spark-lda query --model {shlex.quote(settings.output)} --word WORD")
+
+
+def report(settings: object, written: dict[str, Any]) -> None:
+    for part in written["left_out"]:
+        print(f"Left out: {part}")
+    print(f"Report: {written['path']} ({written['bytes'] / 1e6:.1f} MB)")

@@ -1,6 +1,7 @@
 """The few things that PySpark has no public call for, in both 3.5 and 4."""
 
 import contextlib
+import json
 import math
 import re
 import threading
@@ -10,7 +11,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import pyarrow as pa
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame, SparkSession, types
 
 
 def java(spark: SparkSession) -> Any:
@@ -42,6 +43,34 @@ def collect(frame: DataFrame) -> pa.Table:
 
     batches = frame._collect_as_arrow()  # type: ignore[operator]
     return pa.Table.from_batches(batches, None if batches else to_arrow_schema(frame.schema))
+
+
+def parquet_columns(spark: SparkSession, system: Any, path: Any) -> dict[str, str]:
+    """The names and Spark types in a file's footer, read with no Spark job."""
+    org = java(spark).org
+    brief = org.apache.parquet.format.converter.ParquetMetadataConverter.SKIP_ROW_GROUPS
+    footer = org.apache.parquet.hadoop.ParquetFileReader.readFooter(system.getConf(), path, brief)
+    converter = org.apache.spark.sql.execution.datasources.parquet.ParquetToSparkSchemaConverter(
+        spark._jsparkSession.sessionState().conf()
+    )
+    schema = json.loads(converter.convert(footer.getFileMetaData().getSchema()).json())
+    return {f.name: f.dataType.simpleString() for f in types.StructType.fromJson(schema)}
+
+
+def estimated_bytes(frame: DataFrame) -> int | None:
+    size = int(str(frame._jdf.queryExecution().optimizedPlan().stats().sizeInBytes()))
+    return size if size < 2**50 else None  # Spark's "unknown" is 2**63 - 1, scaled by the plan.
+
+
+@contextlib.contextmanager
+def setting(spark: SparkSession, name: str, value: str) -> Iterator[None]:
+    """Change a property of the session for the length of the block."""
+    before = str(spark.conf.get(name))
+    spark.conf.set(name, value)
+    try:
+        yield
+    finally:
+        quietly(lambda: spark.conf.set(name, before))
 
 
 def release_local_checkpoint(frame: DataFrame) -> None:

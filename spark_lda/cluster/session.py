@@ -68,17 +68,11 @@ def session(
         yield spark
 
 
-@contextlib.contextmanager
-def _bounded_batches(spark: SparkSession) -> Iterator[None]:
+def _bounded_batches(spark: SparkSession) -> contextlib.AbstractContextManager[None]:
     """Spark 3.5 ends an Arrow batch by rows alone, and fails at 2 GiB. Our rows reach 8 MiB."""
-    name = "spark.sql.execution.arrow.maxRecordsPerBatch"
-    before = str(spark.conf.get(name))
     if spark.version.startswith("3."):
-        spark.conf.set(name, 200)
-    try:
-        yield
-    finally:
-        jvm.quietly(lambda: spark.conf.set(name, before))
+        return jvm.setting(spark, "spark.sql.execution.arrow.maxRecordsPerBatch", "200")
+    return contextlib.nullcontext()
 
 
 @contextlib.contextmanager

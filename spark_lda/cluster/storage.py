@@ -124,6 +124,10 @@ class Location:
         finally:
             stream.close()
 
+    def parquet_columns(self) -> dict[str, str]:
+        """A Parquet file's columns and their types, from its footer."""
+        return jvm.parquet_columns(self._spark, self._system, self._path)
+
     def write(self, data: bytes) -> None:
         stream = self._system.create(self._path, True)
         try:

@@ -39,7 +39,10 @@ def evaluate(settings: EvaluateSettings, spark: SparkSession | None = None) -> d
             )
         found, labels = (f.withColumn("id", f["id"].cast("string")) for f in (found, labels))
         joined = found.withColumn("found", sql.lit(True)).join(labels, "id", "outer")
-        return _topics(joined) if is_topics else _senses(joined)
+        if not is_topics:
+            return _senses(joined)
+        avgpr = result.manifest["metrics"].get("avgpr")
+        return _topics(joined) | ({"avgpr": avgpr} if avgpr else {})
 
 
 def _matched(joined: DataFrame, *columns: str) -> tuple[pa.Table, dict[str, Any]]:

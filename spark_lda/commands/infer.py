@@ -1,46 +1,115 @@
 """New input under a saved model."""
 
 import contextlib
+import math
+from functools import partial
 from typing import Any
 
 from pyspark.sql import SparkSession
+from pyspark.sql import functions as sql
 
-from spark_lda.cluster import jvm
+from spark_lda import limits
+from spark_lda.cluster import frames, jvm
 from spark_lda.cluster.session import session
+from spark_lda.corpus import pieces
+from spark_lda.corpus.survey import Rules, surveyed
+from spark_lda.errors import UsageError
+from spark_lda.inference import jobs
+from spark_lda.inference.predictor import Predictor
 from spark_lda.output.folder import OutputFolder
 from spark_lda.output.stored import Stored
 from spark_lda.reading import shapes
 from spark_lda.reading.documents import read_documents
 from spark_lda.reading.source import Source
+from spark_lda.sense_topics.frames import with_senses
 from spark_lda.settings import InferSettings
 from spark_lda.word_senses import induction, targets
 from spark_lda.word_senses.contexts import ContextRule
 
 
 def infer(settings: InferSettings, spark: SparkSession | None = None) -> dict[str, Any]:
-    """Write the sense of each use of the model's targets. Returns the manifest."""
+    """Write each document's topics, each use's sense, or both. Returns the manifest."""
+    with session("spark-lda infer", settings.master, settings.conf, spark) as spark:
+        model = Stored(spark, settings.model, ["topics", "generalize", "senses"])
+        if settings.instances and model.command != "senses":
+            raise UsageError(f"--instances needs a model from senses, not from {model.command}.")
+        tables = [name for name in ("document_topics", "occurrences") if model.has(name)]
+        output = OutputFolder(spark, "infer", settings, tables)
+        return (_senses if model.has("senses") else _topics)(spark, settings, model, output)
+
+
+def _topics(
+    spark: SparkSession, settings: InferSettings, model: Stored, output: OutputFolder
+) -> dict[str, Any]:
+    predictor = Predictor.read(model, settings.seed, settings.sweeps)
+    shape, rules = shapes.PAIRS, Rules("relations", pieces.from_pairs, min_term_count=None)
+    if model.command == "topics":
+        to_pieces = partial(pieces.from_documents, predictor.tokenizer)
+        shape, rules = shapes.DOCUMENTS_OR_BAGS, Rules("documents", to_pieces, min_term_count=None)
+    source = Source.open(spark, settings.input, settings, shape)
+    with (
+        output.claimed([*source.files.roots, model.root]),
+        surveyed(source, rules, spark.sparkContext.defaultParallelism) as corpus,
+    ):
+        if corpus.bucket_tokens.max() > limits.SHARD_TOKENS:
+            raise UsageError(
+                f"An id is past the limit of {limits.SHARD_TOKENS:,} tokens. Scale its counts down."
+            )
+        identity = settings.identity() | {"model_run": model.identity}
+        if finished := output.admit(identity, corpus.report["hash"]):
+            return finished
+        with frames.shared(spark, predictor) as shared:
+            rows = jobs.from_pieces(corpus.pieces, source.id_type, shared, settings.perplexity)
+            rows.write.parquet(output.staged("document_topics").uri)
+        return output.publish(corpus.report, _document_metrics(spark, output))
+
+
+def _senses(
+    spark: SparkSession, settings: InferSettings, model: Stored, output: OutputFolder
+) -> dict[str, Any]:
+    instances = settings.instances or model.manifest["settings"].get("instances", False)
+    shape = shapes.INSTANCES if instances else shapes.DOCUMENTS
+    source = Source.open(spark, settings.input, settings, shape)
     with contextlib.ExitStack() as stack:
-        spark = stack.enter_context(
-            session("spark-lda infer", settings.master, settings.conf, spark)
-        )
-        model = Stored(spark, settings.model, ["senses"])
-        instances = settings.instances or model.manifest["settings"]["instances"]
-        source = Source.open(
-            spark, settings.input, settings, shapes.INSTANCES if instances else shapes.DOCUMENTS
-        )
-        output = OutputFolder(spark, "infer", settings, ["occurrences"])
         stack.enter_context(output.claimed([*source.files.roots, model.root]))
-        rows = stack.enter_context(read_documents(source, instances))
+        documents, report = stack.enter_context(read_documents(source, instances))
         identity = settings.identity() | {"model_run": model.identity, "instances": instances}
-        if finished := output.admit(identity, rows.report["hash"]):
+        if finished := output.admit(identity, report["hash"]):
             return finished
 
         rule, models = ContextRule.read(model.manifest), model.frame("sense_models")
-        counts = targets.count(rows.frame, rule, stop_words_too=True)
+        counts = targets.count(documents, rule, stop_words_too=True)
         found = jvm.collect(counts.join(models.select("target"), "target")).sort_by("target")
-        with induction.tagging(spark, rows.frame, rule, models, found) as occurrences:
-            occurrences.write.parquet(output.staged("occurrences").uri)
         metrics = {"targets": len(found), "uses": int(found["count"].to_numpy().sum())}
         if instances:
-            metrics["uses_of_unknown_targets"] = rows.report["read"]["rows"] - metrics["uses"]
-        return output.publish(rows.report, metrics)
+            metrics["uses_of_unknown_targets"] = report["read"]["rows"] - metrics["uses"]
+        tags = stack.enter_context(induction.tagging(spark, documents, rule, models, found))
+        if model.has("topics"):
+            predictor = Predictor.read(model, settings.seed, settings.sweeps)
+            shared = stack.enter_context(frames.shared(spark, predictor))
+        if model.manifest["settings"].get("senses") == "collaborative":
+            marked = jobs.with_topics(with_senses(documents, tags), shared)
+            tags = stack.enter_context(induction.tagging(spark, marked, rule, models, found))
+        tags.write.parquet(output.staged("occurrences").uri)
+        if model.has("topics"):
+            tags = spark.read.schema(tags.schema).parquet(output.staged("occurrences").pattern)
+            rows = jobs.from_senses(with_senses(documents, tags), shared)
+            rows.write.parquet(output.staged("document_topics").uri)
+            metrics |= _document_metrics(spark, output)
+        return output.publish(report, metrics)
+
+
+def _document_metrics(spark: SparkSession, output: OutputFolder) -> dict[str, Any]:
+    rows = spark.read.parquet(output.staged("document_topics").pattern)
+    sums = [sql.sum(name).alias(name) for name in ("tokens", "unknown_tokens", "held_out_tokens")]
+    [metrics] = jvm.collect(
+        rows.agg(
+            sql.count("*").alias("documents"),
+            sql.count_if(sql.col("topic").isNull()).alias("documents_without_topic"),
+            *sums,
+            # Decimals add up to the same in any order.
+            sql.sum(sql.col("held_out_log_likelihood").cast("decimal(28, 9)")).alias("total"),
+        )
+    ).to_pylist()
+    total, tokens = metrics.pop("total"), metrics["held_out_tokens"]
+    return dict(metrics, perplexity=math.exp(-total / tokens) if tokens else None)

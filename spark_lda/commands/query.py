@@ -1,11 +1,13 @@
 """Questions to a saved model. Nothing here starts Spark or compiles."""
 
+from itertools import zip_longest
 from typing import Any
 
 from spark_lda.errors import UsageError
 from spark_lda.knowledge.model import KnowledgeModel
 from spark_lda.model.topic_model import TopicModel
 from spark_lda.output.saved import Saved
+from spark_lda.printable import explained
 from spark_lda.settings import QuerySettings, flag
 from spark_lda.word_senses.model import SenseModel
 
@@ -19,10 +21,11 @@ def query(settings: QuerySettings) -> dict[str, Any]:
     is_knowledge = saved.command == "generalize"
     is_knowledge |= settings.relation is not None or settings.argument is not None
     if saved.has("senses") and settings.topic is None and not is_knowledge:
-        if settings.word is not None:
-            return {"senses": SenseModel(settings.model).senses(settings.word)}
+        senses, word = SenseModel(settings.model), settings.word
+        if word is not None and (saved.command == "senses" or word in senses.targets()):
+            return {"senses": senses.senses(word)}
         if saved.command == "senses":
-            return {"targets": SenseModel(settings.model).targets()}
+            return {"targets": senses.targets()}
     model = KnowledgeModel(settings.model) if is_knowledge else TopicModel(settings.model)
 
     answers: dict[str, Any] = {}
@@ -38,16 +41,15 @@ def query(settings: QuerySettings) -> dict[str, Any]:
     if settings.topic is not None:
         name = "argument" if is_knowledge else "term"
         answers[f"top_{name}s"] = _rows(name, model.top_terms(settings.topic, settings.top))
+        if contexts := model.topics()[settings.topic].get("top_contexts"):
+            for row, words in zip_longest(answers["top_terms"], contexts[: settings.top]):
+                row["context"] = words or []
         if isinstance(model, KnowledgeModel):
             relations = model.top_relations(settings.topic, settings.top)
             answers["top_relations"] = _rows("relation", relations)
     return answers or {
         "classes" if is_knowledge else "topics": [
-            {
-                "topic": t["topic"],
-                "weight": t["weight"],
-                "top_terms": t["top_terms"][: settings.top],
-            }
+            {"topic": t["topic"], "weight": t["weight"], "top_terms": explained(t)[: settings.top]}
             for t in model.topics()
         ]
     }

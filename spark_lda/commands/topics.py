@@ -1,32 +1,104 @@
 """Topics, from documents."""
 
-from dataclasses import asdict
+import contextlib
+import logging
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
+import pyarrow as pa
+import pyarrow.compute as pc
 from pyspark.sql import SparkSession
 
 from spark_lda.cluster.session import session
 from spark_lda.commands import lda
 from spark_lda.corpus import pieces
 from spark_lda.corpus.survey import Rules
-from spark_lda.model import trained
+from spark_lda.errors import UsageError
+from spark_lda.model import diagnostics, trained
 from spark_lda.output.folder import OutputFolder
+from spark_lda.output.stored import Stored
 from spark_lda.reading import shapes, word_lists
+from spark_lda.reading.documents import read_documents
 from spark_lda.reading.source import Source
-from spark_lda.settings import TopicsSettings
+from spark_lda.sense_topics import outputs
+from spark_lda.sense_topics.turns import Turns
+from spark_lda.settings import TopicsSettings, flag
+from spark_lda.settings.senses import SenseTopicSettings
+from spark_lda.tokenizer import Tokenizer
+from spark_lda.word_senses import outputs as sense_outputs
+from spark_lda.word_senses.contexts import ContextRule
+from spark_lda.word_senses.induction import Inducer
+
+log = logging.getLogger(__name__)
 
 
 def topics(settings: TopicsSettings, spark: SparkSession | None = None) -> dict[str, Any]:
-    """Train LDA on documents. Returns the manifest."""
+    """Train LDA on documents, over their words or those words' senses. Returns the manifest."""
     with session("spark-lda topics", settings.master, settings.conf, spark) as spark:
-        source = Source.open(spark, settings.input, settings, shapes.DOCUMENTS)
-        tokenizer = word_lists.tokenizer(spark, settings)
-        to_pieces = partial(pieces.from_documents, tokenizer)
-        rules = Rules("documents", to_pieces, min_term_count=settings.min_term_count)
+        shape = shapes.DOCUMENTS_OR_BAGS if settings.senses == "none" else shapes.DOCUMENTS
+        return from_source(spark, settings, Source.open(spark, settings.input, settings, shape))
+
+
+def from_source(spark: SparkSession, settings: TopicsSettings, source: Source) -> dict[str, Any]:
+    tokenizer = word_lists.tokenizer(spark, settings)
+    to_pieces = partial(pieces.from_documents, tokenizer)
+    rules = Rules("documents", to_pieces, min_term_count=settings.min_term_count)
+    if settings.senses != "none":
+        return _over_senses(spark, settings, source, rules, tokenizer)
+    if idle := settings.model_fields_set & SenseTopicSettings.model_fields.keys() - {"senses"}:
+        log.warning("%s does nothing without --senses.", flag(min(idle)))
+    output = OutputFolder(spark, "topics", settings, trained.TABLES)
+    return lda.run(spark, settings, source, rules, output, partial(_complete, tokenizer))
+
+
+def _complete(tokenizer: Tokenizer, model: trained.Trained) -> None:
+    model.facts["tokenizer"] = asdict(tokenizer)
+    model.metrics["avgpr"] = diagnostics.avgpr(model.topic_terms.value, model.mean_mix)
+
+
+def _over_senses(
+    spark: SparkSession,
+    settings: TopicsSettings,
+    source: Source,
+    rules: Rules,
+    tokenizer: Tokenizer,
+) -> dict[str, Any]:
+    saved = Stored(spark, settings.sense_model, ["senses"]) if settings.sense_model else None
+    rule = outputs.rule_of(saved, tokenizer) if saved else ContextRule.of(tokenizer, settings)
+    output = OutputFolder(spark, "topics", settings, trained.TABLES + sense_outputs.TABLES)
+    with contextlib.ExitStack() as stack:
+        models = [saved.root] if saved else []
+        job = stack.enter_context(lda.opened(spark, settings, source, rules, output, models))
+        rows = stack.enter_context(read_documents(source))
+        # Senses depend on the order of the words too, which the survey's hash leaves out.
+        report = job.corpus.report | {"hash": rows.report["hash"]}
+        job.corpus, words = replace(job.corpus, report=report), job.corpus.vocabulary
+        job.identity |= {"stop_list": tokenizer.digest(), "sense_run": saved and saved.identity}
+        if finished := job.admit():
+            return finished
+
+        turns = Turns(settings, job.training(), rows.frame, words, tokenizer)
+        if saved:
+            occurrences, metrics = outputs.reuse(spark, saved, rows.frame, words, output)
+            chain = stack.enter_context(turns.over(occurrences))
+        else:
+            inducer = Inducer(spark, rule, _targets(words, settings), settings.max_contexts)
+            model = turns.standalone if settings.senses == "standalone" else turns.collaborative
+            chain, induced = stack.enter_context(model(inducer))
+            metrics = sense_outputs.write(induced, rows.frame, output)
 
         def complete(model: trained.Trained) -> None:
-            model.facts["tokenizer"] = asdict(tokenizer)
+            _complete(tokenizer, model)
+            model.facts |= rule.facts()
+            model.metrics |= metrics
+            outputs.explain(spark, model, output)
 
-        output = OutputFolder(spark, "topics", settings, trained.TABLES)
-        return lda.run(spark, settings, source, rules, output, complete)
+        return job.publish(chain, complete)
+
+
+def _targets(words: pa.Table, settings: TopicsSettings) -> pa.Table:
+    common = words.filter(pc.greater_equal(words["count"], settings.min_target_count))
+    if not len(common):
+        raise UsageError(f"No word has {settings.min_target_count} uses. Lower --min-target-count.")
+    return common.rename_columns(["target", "count"]).sort_by("target")

@@ -102,19 +102,22 @@ class Pieces(NamedTuple):
         return cls(ids, dictionary, *(array.to_numpy() for array in numbers))
 
 
-# Pieces, and how many tokens were left out of them for each of DROP_REASONS.
-Read = tuple[Pieces, Sequence[int]]
-_NONE_DROPPED = (0,) * len(DROP_REASONS)
+# Pieces, and counts by name: of tokens left out for each of DROP_REASONS, of ``unspaced`` tokens,
+# and of ``entries``, which are rows that need not have an id to themselves.
+Read = tuple[Pieces, dict[str, int]]
 
 
 def from_pairs(table: pa.Table) -> Read:
     if "subject" in table.column_names:
         table = _open_slots(table)
-    relations = table["relation"].combine_chunks().dictionary_encode()
-    arguments = table["argument"].combine_chunks().dictionary_encode()
+    return _from_entries(table, "relation", "argument")
+
+
+def _from_entries(table: pa.Table, *names: str) -> Read:
+    ids, terms = (table[name].combine_chunks().dictionary_encode() for name in names)
     counts = table["count"].to_numpy() if "count" in table.column_names else None
-    numbers = (relations.indices.to_numpy(), arguments.indices.to_numpy(), counts)
-    return Pieces.of(relations.dictionary, arguments.dictionary, *numbers), _NONE_DROPPED
+    numbers = (ids.indices.to_numpy(), terms.indices.to_numpy(), counts)
+    return Pieces.of(ids.dictionary, terms.dictionary, *numbers), {"entries": len(table)}
 
 
 def _open_slots(triples: pa.Table) -> pa.Table:
@@ -130,9 +133,13 @@ def _open_slots(triples: pa.Table) -> pa.Table:
 
 
 def from_documents(tokenizer: Tokenizer, table: pa.Table) -> Read:
+    if "term" in table.column_names:
+        return _from_entries(table, "id", "term")
     ids = table["id"].combine_chunks()
     if "tokens" in table.column_names:
         tokens = tokenizer.locate(table)
-        return Pieces.of(ids, tokens.dictionary, tokens.texts, tokens.terms), _NONE_DROPPED
+        return Pieces.of(ids, tokens.dictionary, tokens.texts, tokens.terms), {}
     words = tokenizer.split(table["text"].combine_chunks())
-    return Pieces.of(ids, words.dictionary, words.texts, words.terms), words.dropped.tolist()
+    counts = dict(zip(DROP_REASONS, words.dropped.tolist(), strict=True))
+    counts["unspaced"] = words.unspaced
+    return Pieces.of(ids, words.dictionary, words.texts, words.terms), counts

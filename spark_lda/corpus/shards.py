@@ -1,5 +1,6 @@
 """Pieces to shards: terms become numbers, and documents fall into one canonical order."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -9,26 +10,49 @@ import pyarrow.compute as pc
 from pyspark import Broadcast
 from pyspark.sql import DataFrame
 
+from spark_lda.arrays import ranges
 from spark_lda.cluster.frames import Batches, pack, release_memory, to_bytes
 from spark_lda.corpus.pieces import Pieces
 from spark_lda.corpus.sharding import buckets
 from spark_lda.sampling.bags import Bags
 
+SCHEMA = "shard int, data binary"  # each ``data`` holds some whole documents of that shard
+
+Start = Callable[[Bags], np.ndarray]  # the first topic of each token
+
 
 class Documents(NamedTuple):
-    """One shard's documents, longest first, so that the sampler's slots empty together."""
+    """The last two have a value for each token, in the order of the bags, or else are empty."""
 
     ids: pa.Array
     keys: np.ndarray  # uint64
     bags: Bags
+    starts: np.ndarray = np.empty(0, np.uint16)  # topics, where they do not start at random
+    positions: np.ndarray = np.empty(0, np.int32)  # in the text
+
+    def take(self, order: np.ndarray) -> "Documents":
+        by_token = list(self[3:])
+        if any(map(len, by_token)):
+            offsets = self.bags.token_offsets()
+            tokens = ranges(offsets[order], np.diff(offsets)[order])
+            by_token = [values[tokens] if len(values) else values for values in by_token]
+        return Documents(self.ids.take(order), self.keys[order], self.bags.take(order), *by_token)
+
+    def row(self, shard: int) -> pa.RecordBatch:
+        """A row of SCHEMA."""
+        data = to_bytes(pack([self.ids, self.keys, *self.bags, self.starts, self.positions]))
+        return pa.record_batch({"shard": pa.array([shard], pa.int32()), "data": [data]})
 
 
-def encode(pieces: DataFrame, terms: Broadcast[pa.Array], bucket_shards: np.ndarray) -> DataFrame:
-    """Rows of (shard, data), where each ``data`` holds some whole documents of that shard."""
-    return pieces.mapInArrow(partial(_encode, terms, bucket_shards), "shard int, data binary")
+def encode(
+    pieces: DataFrame, start: Start | None, terms: Broadcast[pa.Array], bucket_shards: np.ndarray
+) -> DataFrame:
+    return pieces.mapInArrow(partial(_encode, start, terms, bucket_shards), SCHEMA)
 
 
-def _encode(terms: Broadcast[pa.Array], bucket_shards: np.ndarray, batches: Batches) -> Batches:
+def _encode(
+    start: Start | None, terms: Broadcast[pa.Array], bucket_shards: np.ndarray, batches: Batches
+) -> Batches:
     for cell in (cell for batch in batches for cell in batch["data"]):
         pieces = Pieces.from_bytes(cell.as_buffer())
         numbers = pc.index_in(pieces.dictionary, terms.value).fill_null(-1)
@@ -36,21 +60,20 @@ def _encode(terms: Broadcast[pa.Array], bucket_shards: np.ndarray, batches: Batc
             bucket_shards[buckets(pieces.keys)]
         ):
             numbered = own.dictionary.to_numpy()[own.terms]
-            known = numbered >= 0
-            bags = Bags.collect(own.owners[known], numbered[known], own.counts[known], len(own.ids))
-            data = to_bytes(pack([own.ids, own.keys, *bags]))
-            yield pa.record_batch({"shard": pa.array([shard], pa.int32()), "data": [data]})
+            bags = Bags.collect(own.owners, numbered, own.counts, len(own.ids))
+            documents = Documents(own.ids, own.keys, bags)
+            yield (documents._replace(starts=start(bags)) if start else documents).row(shard)
     release_memory()
 
 
 def assemble(parts: list[pa.Table]) -> Documents:
-    """A shard's documents from its ``data`` cells, in whatever order they came."""
+    """A shard's documents, longest first, so that the sampler's slots empty together."""
     ids, *columns = (pc.list_flatten(column) for column in pa.concat_tables(parts).columns)
-    keys, terms, counts = (columns[column].to_numpy() for column in (0, 2, 3))
+    keys, _, terms, counts, *by_token = (column.to_numpy() for column in columns)
     sizes = np.concatenate([np.diff(part[2][0].values) for part in parts])
     bags = Bags(np.concatenate([[0], np.cumsum(sizes)]), terms, counts)
     order = pc.sort_indices(
         pa.table({"length": np.diff(bags.token_offsets()), "key": keys, "id": ids}),
         [("length", "descending"), ("key", "ascending"), ("id", "ascending")],
     ).to_numpy()
-    return Documents(ids.take(order).combine_chunks(), keys[order], bags.take(order))
+    return Documents(ids.combine_chunks(), keys, bags, *by_token).take(order)

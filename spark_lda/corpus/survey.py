@@ -3,6 +3,8 @@
 Pieces are shuffled so that each id is whole in one task. Beside them travel rows of sums, by name.
 """
 
+import contextlib
+import logging
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -24,8 +26,10 @@ from spark_lda.corpus.pieces import Pieces, Read
 from spark_lda.corpus.sharding import BUCKETS, buckets
 from spark_lda.errors import UsageError
 from spark_lda.reading.documents import repeated_id
-from spark_lda.reading.source import Source
+from spark_lda.reading.source import Source, warn
 from spark_lda.tokenizer import DROP_REASONS
+
+log = logging.getLogger(__name__)
 
 TASK_BYTES = 2**24  # of the input's files
 
@@ -38,6 +42,14 @@ _FIELDS: dict[str, types.DataType] = {
     "name": types.StringType(),
     "value": types.LongType(),
 }
+_REMEDIES = {
+    "stop_words": "Check --stop-words.",
+    "numbers": "Pass --keep-numbers to keep them.",
+    "single_letters": "Give your own tokens to keep them.",
+    "overlong_words": "Give your own tokens.",
+    "rare_relations": "Lower --min-relation-count to keep more.",
+    "rare_terms": "Lower --min-term-count to keep more.",
+}
 
 
 @dataclass(frozen=True)
@@ -47,7 +59,7 @@ class Rules:
     unit: str  # "relations" or "documents"
     to_pieces: Callable[[pa.Table], Read]
     min_length: int = 0
-    min_term_count: int = 1
+    min_term_count: int | None = 1  # None where no vocabulary is wanted
 
 
 @dataclass(frozen=True)
@@ -58,13 +70,18 @@ class Survey:
     report: dict[str, Any]  # the manifest's ``input``
 
 
-def read_pieces(source: Source, rules: Rules) -> DataFrame:
-    """The rows for ``survey``. The caller unpersists them."""
-    tasks = min(BUCKETS // 4, math.ceil((source.files.size + 1) / TASK_BYTES))
+@contextlib.contextmanager
+def surveyed(source: Source, rules: Rules, least_tasks: int = 1) -> Iterator[Survey]:
+    """Read the input once. Stops at its first problem, and where nothing is left to model."""
+    log.info("Reading %s", source.name)
+    tasks = min(BUCKETS // 4, max(least_tasks, math.ceil(source.files.size / TASK_BYTES)))
     frame = source.map(partial(_scatter, rules, tasks), _FIELDS)
     gather = partial(_gather, rules, to_arrow_schema(frame.schema))
     gathered = frames.place(frame, "task", tasks).mapInArrow(gather, frame.schema)
-    return gathered.persist(StorageLevel.DISK_ONLY)
+    try:
+        yield _survey(source, gathered.persist(StorageLevel.DISK_ONLY), rules)
+    finally:
+        jvm.quietly(gathered.unpersist)
 
 
 def _sums(kind: int, names: Any, values: Any) -> pa.Table:
@@ -78,8 +95,8 @@ def _totals(digest: int, **totals: int) -> pa.Table:
 
 
 def _scatter(rules: Rules, tasks: int, table: pa.Table) -> Iterator[pa.Table]:
-    pieces, dropped = rules.to_pieces(table)
-    yield _totals(pieces.digest(), rows=len(table), **dict(zip(DROP_REASONS, dropped, strict=True)))
+    pieces, counts = rules.to_pieces(table)
+    yield _totals(pieces.digest(), rows=len(table), **counts)
     for task, own in pieces.split(buckets(pieces.keys) % tasks):
         yield pa.table({"task": [task], "data": [own.to_bytes()]})
 
@@ -95,7 +112,7 @@ def _gather(rules: Rules, schema: pa.Schema, batches: Batches) -> Batches:
 
 
 def _whole_ids(rules: Rules, pieces: Pieces, joined: np.ndarray) -> Iterator[pa.Table]:
-    if rules.unit == "documents" and joined.max() > 1:
+    if joined.max() > 1:
         yield _sums(_REPEATED, [min(map(str, pieces.ids.filter(joined > 1).to_pylist()))], [1])
     lengths = np.bincount(pieces.owners, pieces.counts, len(joined)).astype(np.int64)
     is_kept = lengths >= rules.min_length
@@ -103,25 +120,21 @@ def _whole_ids(rules: Rules, pieces: Pieces, joined: np.ndarray) -> Iterator[pa.
     digest = int(pieces.keys.view(np.int64).sum())
     yield _totals(digest, tokens=lengths.sum(), ids=len(joined), kept_ids=is_kept.sum())
     for _, kept in pieces.split(is_kept - 1):
-        for kind, names, values in (
-            (_TERM, kept.dictionary, np.bincount(kept.terms, kept.counts)),
-            (
-                _BUCKET,
-                np.arange(BUCKETS),
-                np.bincount(buckets(kept.keys), lengths[is_kept], BUCKETS),
-            ),
-        ):
+        by_bucket = np.bincount(buckets(kept.keys), lengths[is_kept], BUCKETS)
+        sums = [(_BUCKET, np.arange(BUCKETS), by_bucket)]
+        if rules.min_term_count is not None:
+            sums.append((_TERM, kept.dictionary, np.bincount(kept.terms, kept.counts)))
+        for kind, names, values in sums:
             yield _sums(kind, names, values.astype(np.int64)).filter(values > 0)
         yield pa.table({"data": [kept.to_bytes()]})
 
 
-def survey(source: Source, frame: DataFrame, rules: Rules) -> Survey:
-    report, sums = _collect(source, frame, rules.min_term_count)
+def _survey(source: Source, frame: DataFrame, rules: Rules) -> Survey:
+    problems, sums = _collect(source, frame, rules.min_term_count or 1)
     total = Counter(dict(zip(*sums[_TOTAL].to_pydict().values(), strict=True)))
-    if len(sums[_REPEATED]):
+    report = source.judge(problems, total["rows"])
+    if len(sums[_REPEATED]) and not total["entries"]:
         raise repeated_id(pc.min(sums[_REPEATED]["name"]).as_py())
-    if not total["rows"]:
-        raise UsageError("The input has no usable rows. Check --input.")
     if not total["kept_ids"]:
         raise UsageError(
             f"None of the {total['ids']:,} relations has {rules.min_length} observations. "
@@ -132,13 +145,15 @@ def survey(source: Source, frame: DataFrame, rules: Rules) -> Survey:
     bucket_tokens[sums[_BUCKET]["name"].cast(pa.int64())] = sums[_BUCKET]["value"]
     vocabulary = sums[_TERM].rename_columns(["term", "count"])
     vocabulary = vocabulary.sort_by([("count", "descending"), ("term", "ascending")])
-    tokens = int(vocabulary["count"].to_numpy().sum())
+    has_terms = rules.min_term_count is not None
+    tokens = int((vocabulary["count"].to_numpy() if has_terms else bucket_tokens).sum())
     dropped = {reason: total[reason] for reason in DROP_REASONS} | {
         "rare_relations": total["tokens"] - int(bucket_tokens.sum()),
         "rare_terms": int(bucket_tokens.sum()) - tokens,
     }
     dropped = {reason: count for reason, count in dropped.items() if count}
-    if not tokens:
+    _warn(report, tokens, dropped, total["unspaced"])
+    if has_terms and not tokens:
         raise UsageError(
             f"No term is left to model; tokens dropped: {dropped or 'none, the texts are empty'}. "
             "Lower --min-term-count, or check --stop-words and --text-column."
@@ -156,14 +171,33 @@ def survey(source: Source, frame: DataFrame, rules: Rules) -> Survey:
         "kept": {rules.unit: total["kept_ids"], "tokens": tokens, "terms": len(vocabulary)},
         "dropped_tokens": dropped,
     }
+    if not has_terms:
+        del report["read"]["terms"], report["kept"]["terms"]
     pieces = frame.where(sql.col("data").isNotNull()).select("data")
     return Survey(pieces, bucket_tokens, vocabulary.combine_chunks(), report)
 
 
-def _collect(
-    source: Source, frame: DataFrame, min_count: int
-) -> tuple[dict[str, Any], list[pa.Table]]:
-    """The source's report, and (name, value) for each kind. Rare terms never reach the driver."""
+def _warn(report: dict[str, Any], kept: int, dropped: dict[str, int], unspaced: int) -> None:
+    read = kept + sum(dropped.values())
+    if unspaced > read / 10:
+        warn(
+            report,
+            "The text seems to have no spaces between its words, so whole phrases became terms. "
+            "Split it with a tool for its language, and give the words as a tokens column.",
+        )
+    # Stop words are about half of ordinary text.
+    losses = dropped | {"stop_words": max(0, dropped.get("stop_words", 0) - read * 2 // 3)}
+    if 0 < kept < sum(losses.values()):
+        reason = max(losses, key=lambda name: losses[name])
+        warn(
+            report,
+            f"Most of the input was dropped: {kept:,} of {read:,} tokens are left. "
+            f"{dropped[reason]:,} went as {reason.replace('_', ' ')}. {_REMEDIES[reason]}",
+        )
+
+
+def _collect(source: Source, frame: DataFrame, min_count: int) -> tuple[pa.Table, list[pa.Table]]:
+    """The source's problems, and (name, value) for each kind. Rare terms never reach the driver."""
     sums = frame.groupBy("kind", "name").agg(sql.sum("value").alias("value"))
     if min_count > 1:
         is_rare = sql.coalesce((sums.kind == _TERM) & (sums.value < min_count), sql.lit(False))
@@ -174,7 +208,7 @@ def _collect(
         )
         sums = sums.where(~is_rare).unionByName(rare, allowMissingColumns=True)
     # Apart from the sums, as gathering lists would cost those Spark's quick aggregation.
-    report = source.judge(jvm.collect(frame.agg(*source.problem_totals())))
+    problems = jvm.collect(frame.agg(*source.problem_totals()))
     table = jvm.collect(sums)
     kinds = [table.filter(pc.equal(table["kind"], kind)) for kind in range(_RARE + 1)]
-    return report, [kind.drop_columns("kind") for kind in kinds]
+    return problems, [kind.drop_columns("kind") for kind in kinds]

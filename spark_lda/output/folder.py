@@ -34,7 +34,7 @@ class OutputFolder:
     def __init__(
         self, spark: SparkSession, command: str, settings: JobSettings, tables: Sequence[str]
     ) -> None:
-        self._spark, self._command, self._settings, self._tables = spark, command, settings, tables
+        self._spark, self.command, self._settings, self._tables = spark, command, settings, tables
         self.root = Location.of(spark, settings.output)
         self._work, self._retired = self.root / WORK, self.root / RETIRED
         self._claim = Claim(self._work / "claims", self.root)
@@ -80,7 +80,7 @@ class OutputFolder:
         """
         self._identity = json.loads(json.dumps(identity))
         shared = {name: value for name, value in self._identity.items() if name != extent}
-        run = {"command": self._command, "input": input_hash, **shared}
+        run = {"command": self.command, "input": input_hash, **shared}
         self._run = hashlib.sha256(json.dumps(run, sort_keys=True).encode()).hexdigest()[:16]
 
         old = self._manifest(self.root)
@@ -129,7 +129,7 @@ class OutputFolder:
         """Make the staged tables the result. Returns its manifest."""
         manifest = {
             "format_version": FORMAT_VERSION,
-            "command": self._command,
+            "command": self.command,
             "run": self._run,
             # Values of Spark properties may be secrets.
             "settings": self._settings.model_dump(mode="json")
@@ -213,7 +213,13 @@ class OutputFolder:
         if self._settings.overwrite:
             return
         changed = [name for name, value in run.items() if earlier.get(name) != value]
-        reasons = [f"{flag(n)} was {earlier.get(n)}, not {run[n]}" for n in changed if n != "input"]
+        reasons = [
+            "the model that it read differs"
+            if name.endswith("_run")
+            else f"{flag(name)} was {earlier.get(name)}, not {run[name]}"
+            for name in changed
+            if name != "input"
+        ]
         if "command" in changed:
             reasons = [f"it is from {earlier['command']}"]
         raise UsageError(

@@ -114,6 +114,10 @@ class Saved:
                 for group in range(file.num_row_groups):
                     yield file.read_row_group(group, columns)
 
+    def row_count(self, name: str) -> int:
+        with self._reading(name) as files:
+            return sum(file.metadata.num_rows for file in files)
+
     def rows_with(self, name: str, column: str, value: Any) -> pa.Table:
         """The rows that hold a value. Other columns are read only where there are such rows."""
         with self._reading(name) as files:

@@ -107,6 +107,6 @@ def _span(columns: dict[str, pa.Array]) -> Faults:
 
 _CHECKS = {"id": _id, "text": _text, "tokens": _tokens, "count": _count}
 _CHECKS |= dict.fromkeys(
-    ("relation", "argument", "subject", "predicate", "object", "target", "label"), _term
+    ("relation", "argument", "subject", "predicate", "object", "target", "label", "term"), _term
 )
 _CHECKS |= dict.fromkeys(("start", "end"), _count)

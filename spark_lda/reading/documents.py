@@ -7,6 +7,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, types
 from pyspark.sql import functions as sql
 
+from spark_lda.cluster.frames import Batches, regroup
 from spark_lda.errors import UsageError
 from spark_lda.reading.rows import Rows, checked_rows
 from spark_lda.reading.source import Source
@@ -39,11 +40,12 @@ def read_documents(source: Source, instances: bool = False) -> Iterator[Rows]:
         yield rows
 
 
-def by_kind(table: pa.Table) -> Iterator[pa.Table]:
+def tables(batches: Batches) -> Iterator[pa.Table]:
     """The rows with text and those with tokens, each without the other's column."""
-    if "tokens" not in table.column_names:
-        yield table
-        return
-    for kept, dropped in (("text", "tokens"), ("tokens", "text")):
-        if table[kept].null_count < len(table):
-            yield table.drop_columns(dropped).filter(table[kept].is_valid())
+    for table in regroup(batches, 2**23):
+        if "tokens" not in table.column_names:
+            yield table
+            continue
+        for kept, dropped in (("text", "tokens"), ("tokens", "text")):
+            if table[kept].null_count < len(table):
+                yield table.drop_columns(dropped).filter(table[kept].is_valid())

@@ -9,7 +9,6 @@ from pyspark.sql import DataFrame, types
 from pyspark.sql import functions as sql
 
 from spark_lda.cluster import jvm
-from spark_lda.errors import UsageError
 from spark_lda.reading.source import Source, Transform
 
 
@@ -34,9 +33,8 @@ def checked_rows(
                 sql.sum(sql.when(is_good, digest)).alias("digest"),
             )
         )
-        report, count = source.judge(totals), totals["rows"][0].as_py()
-        if not count:
-            raise UsageError("The input has no usable rows. Check --input.")
+        count = totals["rows"][0].as_py()
+        report = source.judge(totals, count)
         content = f"{int(totals['digest'][0].as_py()) % 2**64:016x}-{source.id_type.simpleString()}"
         report |= {"hash": content, "read": {"rows": count}}
         yield Rows(frame.where(is_good).select(*fields), report)

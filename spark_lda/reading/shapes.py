@@ -1,9 +1,9 @@
 """The columns that each kind of input has, and how they are found among a file's own."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from spark_lda.errors import UsageError
 
@@ -11,6 +11,15 @@ from spark_lda.errors import UsageError
 class Problem(NamedTuple):
     message: str
     rows: int = 1  # how many rows it stands for; 0 where a whole file is wrong
+
+
+class Records(NamedTuple):
+    """A file's own columns, those to read, and each row as (place, values) or as its problem."""
+
+    found: list[str]
+    columns: list[str]
+    rows: Iterator[tuple[int, list[Any]] | Problem]
+    unit: str = "line"  # what a place counts
 
 
 def carried(number: int) -> str:
@@ -30,6 +39,7 @@ class Shape:
     optional: tuple[str, ...] = ()
     renamed: tuple[tuple[str, str], ...] = ()
     carries: tuple[str, ...] = ()  # the input's own names of columns to pass through
+    header: tuple[str, ...] = ()  # for files that have none
 
     def named(self, names: Mapping[str, str]) -> "Shape":
         """The shape in an input that calls columns by these names.
@@ -39,12 +49,20 @@ class Shape:
         """
         renamed = {column: name for column, name in names.items() if name != column}
         wanted = tuple(column for column in self.optional if column in renamed)
-        best = max(len(renamed.keys() & choice) for choice in self.choices)
+        choices = [choice + wanted for choice in self.choices]
+        best = max(len(renamed.keys() & choice) for choice in choices)
         return replace(
             self,
-            choices=tuple(c + wanted for c in self.choices if len(renamed.keys() & c) == best),
+            choices=tuple(choice for choice in choices if len(renamed.keys() & choice) == best),
             renamed=tuple(renamed.items()),
         )
+
+    @property
+    def takes_plain_text(self) -> bool:
+        return any(choice in (("text",), ("text", "id")) for choice in self.choices)
+
+    def lacks_ids(self, columns: Collection[str]) -> bool:
+        return "id" in self.optional and "id" not in columns
 
     def name_of(self, column: str) -> str:
         return dict(self.renamed).get(column, column)
@@ -57,16 +75,23 @@ class Shape:
     def fits(self, found: Sequence[str]) -> bool:
         return any(all(self.positions(c, found) for c in choice) for choice in self.choices)
 
-    def locate(self, found: Sequence[str], where: str) -> dict[str, int]:
-        """The position in ``found`` of each column to read."""
+    def matches(self, found: Sequence[str]) -> int:
+        """How many of its columns are there."""
+        columns = {column for choice in self.choices for column in choice + self.optional}
+        return sum(bool(self.positions(column, found)) for column in columns)
+
+    def locate(self, found: Sequence[str], where: str, fix: str = "") -> dict[str, int]:
+        """The position in ``found`` of each column to read. ``fix`` adds to a refusal."""
         choice = min(self.choices, key=lambda c: sum(not self.positions(n, found) for n in c))
+        if not self.fits(found) and self.takes_plain_text:
+            choice = next(choice for choice in self.choices if "text" in choice)
         places = {column: self.positions(column, found) for column in choice + self.optional}
         for column in choice:
             if not places[column]:
                 raise UsageError(
                     f"{where} has no column {self.name_of(column)!r}. Its columns are "
                     f"{', '.join(repr(name[:40]) for name in found[:30]) or 'none'}. "
-                    f"Name the right one with --{column}-column."
+                    f"Name the right one with --{column}-column{fix}."
                 )
         for column, positions in places.items():
             if len(positions) > 1:
@@ -85,6 +110,7 @@ PAIRS = Shape((("relation", "argument"), ("subject", "predicate", "object")), op
 SCORED_PAIRS = Shape((("relation", "argument"),))
 TEXTS = Shape((("text",),))
 PARSES = Shape((("words",),))
-DOCUMENTS = Shape((("id", "tokens"), ("id", "text")))
+DOCUMENTS = Shape((("tokens",), ("text",)), optional=("id",))
+DOCUMENTS_OR_BAGS = Shape((*DOCUMENTS.choices, ("id", "term", "count"), ("id", "term")), ("id",))
 INSTANCES = Shape((("id", "target", "text", "start", "end"),))
 LABELS = Shape((("id", "label"),))

@@ -8,6 +8,7 @@ first pass over the data gathers them.
 import contextlib
 import gzip
 import io
+import logging
 import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -22,14 +23,19 @@ from pyspark.sql import functions as sql
 from pyspark.sql.pandas.types import to_arrow_schema
 
 from spark_lda import limits
+from spark_lda.cluster import jvm
 from spark_lda.cluster.frames import Batches, regroup, widened
+from spark_lda.cluster.storage import Location
 from spark_lda.errors import UsageError
-from spark_lda.reading import files, text_files, treebanks
-from spark_lda.reading.checks import EXAMPLES, check
-from spark_lda.reading.shapes import PARSES, Problem, Shape, carried
+from spark_lda.reading import files, tables, text_files, treebanks
+from spark_lda.reading.checks import EXAMPLES
+from spark_lda.reading.files import Files
+from spark_lda.reading.shapes import Problem, Shape
 
 if TYPE_CHECKING:
     from spark_lda.settings import ReadingSettings
+
+log = logging.getLogger(__name__)
 
 Parser = Callable[[Batches], Iterator[pa.Table | Problem]]
 Transform = Callable[[pa.Table], Iterable[pa.Table]]
@@ -37,7 +43,8 @@ Transform = Callable[[pa.Table], Iterable[pa.Table]]
 
 @dataclass(frozen=True)
 class Source:
-    files: files.Files
+    name: str
+    files: Files
     id_type: types.DataType
     skip_bad_rows: bool
     carried: dict[str, types.DataType]  # the input's own columns, where they are passed through
@@ -54,27 +61,60 @@ class Source:
         carry: bool = False,
     ) -> "Source":
         found = files.find(spark, path, settings.format)
-        if found.format == "conllu" and shape != PARSES:
-            raise UsageError(f"{path} is CoNLL-U. Get its pairs with spark-lda extract.")
-        shape = shape.named(settings.column_names())
-        patterns = [root.pattern for root in found.roots]
+        shape = replace(shape.named(settings.column_names()), header=settings.columns)
+        found = found._replace(format=_resolved(found, shape, path))
+        if found.format == "table":
+            return cls.of_frame(spark.table(path), path, settings, shape, carry)
         if found.format == "parquet":
-            frame = _parquet(spark, patterns, path)
-            own = [(field.name, field.dataType) for field in frame.schema if carry]
-            shape = replace(shape, carries=tuple(name for name, _ in own))
-            frame = _parquet_columns(frame, shape, path)
-            parse: Parser = partial(_parse_parquet, shape)
+            frame = tables.parquet(spark, found, shape, path)
+            return cls._typed(frame, path, found, settings, shape, carry)
+        reader = spark.read.format("binaryFile").option("recursiveFileLookup", True)
+        frame = reader.load([root.pattern for root in found.roots]).select("path", "content")
+        if found.format == "files":  # Spark passes over empty files, and each is a document.
+            empty = [(file.uri, b"") for file in found.empty]
+            frame = frame.union(spark.createDataFrame(empty, frame.schema)) if empty else frame
+        names = _headers(frame, shape, found.format, settings.encoding) if carry else []
+        shape = replace(shape, carries=_distinct(names, path))
+        parse = partial(_parse_files, shape, found.format, settings.encoding, found.base)
+        own: dict[str, types.DataType] = dict.fromkeys(names, types.StringType())
+        return cls(path, found, types.StringType(), settings.skip_bad_rows, own, frame, parse)
+
+    @classmethod
+    def of_frame(
+        cls,
+        frame: DataFrame,
+        name: str,
+        settings: "ReadingSettings",
+        shape: Shape,
+        carry: bool = False,
+    ) -> "Source":
+        spark = frame.sparkSession
+        folders = sorted({unquote(path).rpartition("/")[0] for path in frame.inputFiles()})
+        size = jvm.estimated_bytes(frame) or 2**24 * spark.sparkContext.defaultParallelism
+        found = Files([Location.of(spark, path) for path in folders[:100]], "table", [], size)
+        return cls._typed(frame, name, found, settings, shape, carry)
+
+    @classmethod
+    def _typed(
+        cls,
+        frame: DataFrame,
+        name: str,
+        found: Files,
+        settings: "ReadingSettings",
+        shape: Shape,
+        carry: bool,
+    ) -> "Source":
+        own = {field.name: field.dataType for field in frame.schema if carry}
+        shape = replace(shape, carries=_distinct(frame.columns if carry else [], name))
+        columns = tables.columns(frame, shape, name)
+        if found.paths:
+            frame = tables.with_places(frame, columns)
         else:
-            reader = spark.read.format("binaryFile").option("recursiveFileLookup", True)
-            frame = reader.load(patterns).select("path", "content")
-            names = _headers(frame, shape, found.format, settings.encoding) if carry else []
-            own = [(name, types.StringType()) for name in names]
-            shape = replace(shape, carries=tuple(names))
-            parse = partial(_parse_files, shape, found.format, settings.encoding)
-        if len({name.lower() for name, _ in own}) < len(own):
-            raise UsageError(f"Two columns of {path} share a name. Rename one.")
+            frame = frame.select(*columns.values())
+            frame = tables.keyed_by_content(frame) if shape.lacks_ids(columns) else frame
         id_type = frame.schema["id"].dataType if "id" in frame.columns else types.StringType()
-        return cls(found, id_type, settings.skip_bad_rows, dict(own), frame, parse)
+        parse = partial(tables.parse, shape, name, found.base)
+        return cls(name, found, id_type, settings.skip_bad_rows, own, frame, parse)
 
     def map(self, transform: Transform, fields: dict[str, types.DataType]) -> DataFrame:
         """The rows that ``transform`` makes of each checked table, and rows that report problems.
@@ -96,7 +136,7 @@ class Source:
             sql.slice(sql.array_sort(sql.collect_list("problem")), 1, 20).alias("examples"),
         ]
 
-    def judge(self, totals: pa.Table) -> dict[str, Any]:
+    def judge(self, totals: pa.Table, rows: int) -> dict[str, Any]:
         """Stop at the input's first problem, or describe what was read for the manifest."""
         if fatal := totals["fatal"].drop_null().to_pylist():
             raise UsageError(min(fatal))
@@ -104,11 +144,26 @@ class Source:
         if examples and not self.skip_bad_rows:
             raise UsageError(f"{examples[0]} To leave out such rows, pass --skip-bad-rows.")
         skipped = sum(totals["bad_rows"].drop_null().to_pylist())
-        return {
+        if not rows:
+            raise UsageError(
+                " ".join(["The input has no usable rows. Check --input.", *examples[:1]])
+            )
+        report = {
             "format": self.files.format,
-            "files": self.files.count,
+            "files": len(self.files.paths),
             "skipped_rows": {"count": skipped, "examples": examples[:EXAMPLES]},
+            "warnings": [],
         }
+        if skipped:
+            most = ", which is most of the input" if skipped > rows else ""
+            warn(report, f"Skipped {skipped:,} of {skipped + rows:,} rows{most}. {examples[0]}")
+        return report
+
+
+def warn(report: dict[str, Any], message: str) -> None:
+    """Say it now, and keep it for the manifest."""
+    log.warning("Warning: %s", message)
+    report["warnings"].append(message)
 
 
 def _in_order(message: str) -> list[Any]:
@@ -116,43 +171,29 @@ def _in_order(message: str) -> list[Any]:
     return [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", message)]
 
 
-def _parquet(spark: SparkSession, patterns: list[str], where: str) -> DataFrame:
-    try:
-        return spark.read.option("mergeSchema", True).parquet(*patterns)
-    except Exception as error:
-        causes = re.findall(
-            r"[^\n]*(?:not a Parquet file|ailed to merge|ILLEGAL)[^\n]*", str(error)
+def _resolved(found: Files, shape: Shape, path: str) -> str:
+    """The format to read, given what the command takes."""
+    kind = found.format
+    if kind == "conllu" and ("words",) not in shape.choices:
+        raise UsageError(f"{path} is CoNLL-U. Get its pairs with spark-lda extract.")
+    if kind == "txt" and (shape.header or not shape.takes_plain_text):
+        return "tsv"
+    if kind == "txt" and len(found.paths) > 1:
+        raise UsageError(
+            f"{path} has {len(found.paths):,} text files. Pass --format files if each is one "
+            "document, or --format lines if each line is."
         )
-        if not causes:
-            raise
-        raise UsageError(f"{where} cannot be read as one Parquet table: {causes[-1]}") from None
+    if kind in ("lines", "files") and not shape.takes_plain_text:
+        raise UsageError(f"--format {kind} gives text alone, and this command needs a table.")
+    if shape.header and kind not in ("csv", "tsv"):
+        raise UsageError(f"--columns is for CSV and TSV with no header, not for {kind}. Drop it.")
+    return kind
 
 
-def _parquet_columns(frame: DataFrame, shape: Shape, where: str) -> DataFrame:
-    columns, own = [], set(map(carried, range(len(shape.carries))))
-    for column, position in shape.locate(frame.columns, where).items():
-        field = frame.schema[position]
-        kind, is_array = field.dataType, isinstance(field.dataType, types.ArrayType)
-        scalar = kind.elementType if isinstance(kind, types.ArrayType) else kind
-        fits = is_array == (column == "tokens") and isinstance(scalar, types.AtomicType)
-        if not fits and column not in own:
-            wanted = "an array of strings" if column == "tokens" else "one value"
-            raise UsageError(
-                f"{where}: the column {field.name!r} is {kind.simpleString()}, but {column} must "
-                f"be {wanted} a row. Name another with --{column}-column."
-            )
-        columns.append(frame["`" + field.name.replace("`", "``") + "`"].alias(column))
-    return frame.select(*columns, "_metadata.file_path", "_metadata.row_index")
-
-
-def _parse_parquet(shape: Shape, batches: Batches) -> Iterator[pa.Table | Problem]:
-    for table in regroup(batches):
-
-        def place(row: int, table: pa.Table = table) -> str:
-            name = unquote(table["file_path"][row].as_py()).removeprefix("file:")
-            return f"{name}, row {table['row_index'][row].as_py() + 1}"
-
-        yield from check(table.drop_columns(["file_path", "row_index"]), shape, place)
+def _distinct(names: list[str], where: str) -> tuple[str, ...]:
+    if len({name.lower() for name in names}) < len(names):
+        raise UsageError(f"Two columns of {where} share a name. Rename one.")
+    return tuple(names)
 
 
 def _texts(encoding: str, batches: Batches) -> Iterator[tuple[str, str]]:
@@ -163,13 +204,13 @@ def _texts(encoding: str, batches: Batches) -> Iterator[tuple[str, str]]:
 
 
 def _parse_files(
-    shape: Shape, file_format: str, encoding: str, batches: Batches
+    shape: Shape, file_format: str, encoding: str, base: str, batches: Batches
 ) -> Iterator[pa.Table | Problem]:
     for name, text in _texts(encoding, batches):
         if file_format == "conllu":
             yield from treebanks.parse(name, text)
         else:
-            yield from text_files.parse(name, text, file_format, shape)
+            yield from text_files.parse(name, text, file_format, shape, name.removeprefix(base))
 
 
 def _headers(frame: DataFrame, shape: Shape, file_format: str, encoding: str) -> list[str]:

@@ -20,7 +20,12 @@ class Bags(NamedTuple):
     def collect(
         cls, documents: np.ndarray, terms: np.ndarray, counts: np.ndarray, document_count: int
     ) -> "Bags":
-        """Bags from (document, term, count) entries in any order; repeated entries add up."""
+        """Bags from (document, term, count) entries in any order.
+
+        Repeated entries add up, and those with a negative term are left out.
+        """
+        if not (known := terms >= 0).all():
+            documents, terms, counts = documents[known], terms[known], counts[known]
         pairs = documents.astype(np.int64) << 32 | terms
         order = np.argsort(pairs)
         pairs = pairs[order]

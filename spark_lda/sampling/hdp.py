@@ -60,18 +60,23 @@ class Chain(NamedTuple):
     tables: np.ndarray  # int64 (groups, slots): m_zk
     priors: np.ndarray  # float32 (groups * slots,): kappa p_zk
     scratch: np.ndarray  # float32 (2 * slots + LANES,): n_jk, a draw's weights, and its lanes
+    members: np.ndarray  # int64: two for each token of a block that moves together
 
 
 @inner
-def sweep(contexts: Contexts, prior: Prior, chain: Chain) -> None:
+def sweep(contexts: Contexts, prior: Prior, chain: Chain, number: int) -> None:
     """Resample the tokens, the table counts, the concentrations and the weights."""
     _set_priors(prior, chain)
+    for group in range(len(chain.tables)):
+        for slot in range(len(chain.weights)):
+            chain.tables[group, slot] = 0
     for use in range(len(contexts.groups)):
         if contexts.offsets[use] < contexts.offsets[use + 1]:
             _count_context(contexts, chain, use)
-            _move_block(contexts, prior, chain, use)
+            if (use + number) & 1:  # It costs over half as much as the tokens' own draws.
+                _move_block(contexts, prior, chain, use)
             _move_tokens(contexts, prior, chain, use)
-    _count_tables(contexts, chain)
+            _count_tables(contexts, chain, use)
     _drop_empty(chain)
     _resample_weights(contexts, prior, chain)
 
@@ -102,11 +107,14 @@ def _bump(counts: Any, start: int, slot: int, change: float) -> None:
 
 @step
 def _count_context(contexts: Contexts, chain: Chain, use: int) -> None:
-    own = raw(chain.scratch)
     for block in range(0, len(chain.weights), LANES):
-        simd.store(own, block, simd.floats(0))
-    for token in range(contexts.offsets[use], contexts.offsets[use + 1]):
-        own[raw(chain.components)[token]] += 1
+        counts, slots = simd.ints(0), simd.lane_numbers() + simd.ints(block)
+        token, end = contexts.offsets[use], contexts.offsets[use + 1]
+        while token < end and block < raw(chain.marks)[WIDTH]:
+            is_it = slots == simd.ints(raw(chain.components)[token])
+            counts = simd.where(is_it, counts + simd.ints(1), counts)
+            token = simd.opaque(token + 1)
+        simd.store(raw(chain.scratch), block, simd.floats(counts))
 
 
 @step
@@ -162,30 +170,33 @@ def _move_block(contexts: Contexts, prior: Prior, chain: Chain, use: int) -> Non
     size = scratch[old]
     if totals[old] == size:  # Opening and emptying components is left to single tokens.
         return
+    # Each member's row, and how many copies of its term came before it in the block.
+    members, filled, copy, last = raw(chain.members), 0, 0, -1
+    for token in range(start, end):
+        term, is_member = wide(terms[token]), components[token] == old
+        copy, last = copy * (term == last), term
+        members[filled], members[filled + 1] = term * slots, copy
+        filled, copy = filled + 2 * is_member, copy + is_member
+    epsilon, smoothing, one = np.float32(prior.epsilon), np.float32(prior.smoothing), np.float32(1)
     for block in range(0, width, LANES):
         is_old = simd.lane_numbers() == simd.ints(old - block)
         own = simd.where(is_old, simd.floats(1), simd.floats(0))
         mix = simd.load(raw(chain.priors), group * slots + block)
-        total = simd.load(totals, block) - own * simd.floats(size) + simd.floats(prior.smoothing)
+        total = simd.load(totals, block) + simd.floats(smoothing)
         # Each factor is taken against the present component's, which keeps the product in range.
         old_mix = raw(chain.priors)[group * slots + old]
-        old_total = totals[old] - size + np.float32(prior.smoothing)
-        odds, moved, token = simd.floats(1), np.float32(0), start
-        while token < end:
-            term, copies = terms[token], np.float32(0)
-            while token < end and terms[token] == term:
-                copies += np.float32(components[token] == old)
-                token += 1
-            fit = simd.load(by_term, term * slots + block) - own * simd.floats(copies)
-            old_fit = by_term[term * slots + old] - copies
-            for copy in range(int(copies)):
-                more = np.float32(copy + prior.epsilon)
-                gain = (mix + simd.floats(moved)) * (fit + simd.floats(more))
-                base = (old_total + moved) / ((old_mix + moved) * (old_fit + more))
-                odds = odds * (gain * simd.floats(base) / (total + simd.floats(moved)))
-                odds = simd.where(odds < simd.floats(1e30), odds, simd.floats(1e30))
-                odds = simd.where(odds < simd.floats(1e-25), simd.floats(0), odds)
-                moved += np.float32(1)
+        odds, moved, member = simd.floats(1), np.float32(0), 0
+        while member < filled:
+            row, copies = wide(members[member]), np.float32(members[member + 1])
+            fit = simd.load(by_term, row + block) + simd.floats(copies + epsilon)
+            old_fit = by_term[row + old] - copies - one + epsilon
+            base = (totals[old] - moved - one + smoothing) / ((old_mix + moved) * old_fit)
+            gain = (mix + simd.floats(moved)) * fit * simd.floats(base)
+            odds = odds * (gain / (total + simd.floats(moved)))
+            odds = simd.where(odds < simd.floats(1e30), odds, simd.floats(1e30))
+            odds = simd.where(odds < simd.floats(1e-25), simd.floats(0), odds)
+            moved, member = moved + one, simd.opaque(member + 2)
+        odds = simd.where(is_old, simd.floats(1), odds)
         is_lacking = simd.load(scratch, block) * (simd.floats(1) - own) == simd.floats(0)
         is_allowed = is_lacking & (simd.floats(0) < simd.load(totals, block))
         simd.store(scratch, slots + block, simd.where(is_allowed, odds, simd.floats(0)))
@@ -221,22 +232,17 @@ def _break_stick(prior: Prior, chain: Chain, group: int) -> None:
     _set_priors(prior, chain)
 
 
-@inner
-def _count_tables(contexts: Contexts, chain: Chain) -> None:
-    slots, own = len(chain.weights), raw(chain.scratch)
-    for group in range(len(chain.tables)):
-        for slot in range(slots):
-            chain.tables[group, slot] = 0
-    for use, group in enumerate(contexts.groups):
-        for block in range(0, slots, LANES):
-            simd.store(own, block, simd.floats(0))
-        priors, tables = raw(chain.priors[group * slots :]), raw(chain.tables[group])
-        key = variates.next_key(chain.stream)
-        for token in range(contexts.offsets[use], contexts.offsets[use + 1]):
-            slot = raw(chain.components)[token]
-            chance = high_uniform(random_bits(key, token))
-            tables[slot] += chance * (priors[slot] + own[slot]) < priors[slot] or own[slot] == 0
-            own[slot] += 1
+@step
+def _count_tables(contexts: Contexts, chain: Chain, use: int) -> None:
+    """No later step of this sweep changes what the context's tables depend on."""
+    own, start = raw(chain.scratch), contexts.groups[use] * len(chain.weights)
+    key, tables = variates.next_key(chain.stream), raw(chain.tables[contexts.groups[use]])
+    for block in range(0, raw(chain.marks)[WIDTH], LANES):
+        used = simd.bits(simd.floats(0) < simd.load(own, block))
+        while used:
+            slot, used = block + simd.lowest_bit(used), used & used - 1
+            weight = float(raw(chain.priors)[start + slot])
+            tables[slot] += variates.tables(wide(own[slot]), weight, random_bits(key, slot))
 
 
 @inner
@@ -257,7 +263,7 @@ def _resample_weights(contexts: Contexts, prior: Prior, chain: Chain) -> None:
         for group in range(len(chain.tables)):
             seated = chain.tables[group, slot]
             if seated and prior.levels == 3:
-                seated = variates.tables(seated, rho * weights[slot], stream)
+                seated = variates.tables(seated, rho * weights[slot], variates.next_key(stream))
             count += seated
         weights[slot] = count
         components += count > 0

@@ -63,6 +63,7 @@ def chain_of(contexts: hdp.Contexts, prior: hdp.Prior, state: State, key: np.uin
         tables=np.zeros((len(weights) - 1, slots), np.int64),
         priors=aligned_zeros((len(weights) - 1) * slots, np.float32),
         scratch=aligned_zeros(2 * slots + LANES, np.float32),
+        members=np.zeros(2 * len(contexts.longer) + 2, np.int64),
     )
 
 
@@ -81,7 +82,7 @@ def run(contexts: hdp.Contexts, prior: hdp.Prior, chain: hdp.Chain, sweeps: int,
     holds two senses waits long for a new one to take root. The search is no step of the sampler.
     """
     for sweep in range(1, sweeps + 1):
-        hdp.sweep(contexts, prior, chain)
+        hdp.sweep(contexts, prior, chain, sweep)
         if sweep <= burn and sweep % SEARCH_EVERY == 0:
             if _merge_best(prior, chain):
                 _merge_best(prior, chain)

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from spark_lda.sampling.jit import inner, kernel
+from spark_lda.sampling.jit import inner, kernel, step
 from spark_lda.sampling.random import random_bits, uniform
 
 
@@ -23,7 +23,7 @@ def keyed_uniforms(keys: np.ndarray, counters: np.ndarray) -> np.ndarray:
     return values
 
 
-@inner
+@step
 def next_key(stream: np.ndarray) -> np.uint64:
     stream[1] += np.uint64(1)
     return random_bits(stream[0], stream[1])
@@ -75,10 +75,16 @@ def dirichlet(shapes: np.ndarray, stream: np.ndarray) -> None:
         shapes[part] /= total
 
 
-@inner
-def tables(customers: int, concentration: float, stream: np.ndarray) -> int:
-    """How many tables a Chinese restaurant process gives its customers."""
-    key, count = next_key(stream), min(customers, 1)
+@step
+def tables(customers: int, concentration: float, key: np.uint64) -> int:
+    """How many tables a Chinese restaurant process gives its customers.
+
+    One uniform serves until the chance that all since have joined old tables falls below it.
+    """
+    count, joined, bar = min(customers, 1), 1.0, uniform(key, 0)
     for seated in range(1, customers):
-        count += uniform(key, seated) * (concentration + seated) < concentration
+        joined, bar = joined * seated, bar * (concentration + seated)
+        if joined < bar or joined > 1e200:
+            count += joined < bar
+            joined, bar = 1.0, uniform(key, seated)
     return count

@@ -2,8 +2,9 @@
 
 from spark_lda.settings.answers import EvaluateSettings, QuerySettings
 from spark_lda.settings.base import JobSettings, ReadingSettings, Settings, flag
+from spark_lda.settings.inference import InferSettings, ReportSettings
 from spark_lda.settings.knowledge import ExtractSettings, JudgeSettings, ScoreSettings
-from spark_lda.settings.senses import InferSettings, SensesSettings
+from spark_lda.settings.senses import SensesSettings
 from spark_lda.settings.training import GeneralizeSettings, TopicsSettings, TrainingSettings
 
 __all__ = [
@@ -15,6 +16,7 @@ __all__ = [
     "JudgeSettings",
     "QuerySettings",
     "ReadingSettings",
+    "ReportSettings",
     "ScoreSettings",
     "SensesSettings",
     "Settings",

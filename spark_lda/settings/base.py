@@ -22,6 +22,7 @@ def from_commas(value: Any) -> Any:
 
 
 Location = Annotated[str, BeforeValidator(_from_path), Field(min_length=1)]
+Format = Literal["parquet", "csv", "tsv", "jsonl", "json", "conllu", "lines", "files", "table"]
 Names = Annotated[tuple[str, ...], BeforeValidator(from_commas)]
 Positive = Annotated[int, Field(ge=1, le=limits.COUNT)]
 Prior = Annotated[float, Field(ge=limits.SMALLEST_PRIOR, le=limits.LARGEST_PRIOR)]
@@ -67,8 +68,10 @@ class ReadingSettings(Settings):
     """The Spark master. By default that of spark-submit, or else local[*]."""
     conf: dict[str, str] = {}
     """A Spark property, as KEY=VALUE. May be repeated."""
-    format: Literal["parquet", "csv", "tsv", "jsonl", "conllu"] | None = None
-    """The input's format. By default each file's name says."""
+    format: Format | None = None
+    """By default the files' names say. lines and files are plain text, table is in the catalog."""
+    columns: Names = ()
+    """The names of the columns, with commas between them, for a file that has no header."""
     encoding: str = "utf-8"
     """The encoding of text files."""
     skip_bad_rows: bool = False
@@ -136,11 +139,18 @@ class ObservationColumns(PairColumns):
 
 class DocumentColumns(Settings):
     id_column: str = "id"
-    """The column of ids."""
+    """The column of ids. Without one, documents are numbered within their files."""
     text_column: str = "text"
     """The column of running text."""
     tokens_column: str = "tokens"
     """The column of token arrays, which are used as given."""
+
+
+class BagColumns(Settings):
+    term_column: str = "term"
+    """The column of terms, in rows of id, term and count."""
+    count_column: str = "count"
+    """The column of counts. Without one, each row counts once."""
 
 
 class InstanceColumns(Settings):

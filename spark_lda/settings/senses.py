@@ -55,6 +55,27 @@ class InductionSettings(Settings):
     """The context words that a new sense is spread over, if more than the word's own."""
 
 
+class SenseTopicSettings(InductionSettings):
+    """How ``topics`` uses senses."""
+
+    senses: Literal["none", "standalone", "collaborative"] = "none"
+    """Topics over senses: induced once (SA-SLDA), or by turns with the topics (CO-SLDA)."""
+    sense_model: Location | None = None
+    """An output of senses to use with --senses standalone, instead of inducing them."""
+    sense_sweeps: Positive = 100
+    """Passes over each word's contexts when its senses are first induced."""
+    alternations: Annotated[int, Field(ge=1, le=limits.ALTERNATIONS)] = 4
+    """Times that collaborative senses are drawn, given the topics."""
+    alternate_every: Positive | None = None
+    """Topic sweeps before each alternation. By default 100, or less to fit half of --sweeps."""
+    alternation_sweeps: Positive = 20
+    """Passes over each word's contexts in each alternation after the first."""
+    rho: Prior = 1.0
+    """The concentration of a word's senses within a topic. Less ties senses to topics."""
+    rho_prior: GammaPrior | None = None
+    """SHAPE,RATE of a Gamma prior from which rho is resampled. By default it is fixed."""
+
+
 class SensesSettings(
     InstanceColumns, DocumentColumns, InductionSettings, TextSettings, JobSettings
 ):
@@ -72,14 +93,3 @@ class SensesSettings(
     """Words between checkpoints. By default a minute or two of work."""
 
     _incidental = frozenset({"checkpoint_every"})
-
-
-class InferSettings(InstanceColumns, DocumentColumns, JobSettings):
-    """Tag new text with a saved model's senses."""
-
-    model: Location
-    """The output of senses."""
-    instances: bool = False
-    """Each row of the input marks one use. Implied by a model from --instances."""
-
-    _incidental = frozenset({"model"})

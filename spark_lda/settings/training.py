@@ -1,20 +1,24 @@
 """The settings of the two topic models."""
 
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from spark_lda import limits
 from spark_lda.settings.base import (
+    BagColumns,
     DocumentColumns,
     JobSettings,
+    Location,
     ObservationColumns,
     Positive,
     Prior,
     Share,
     TextSettings,
     TopicCount,
+    flag,
 )
+from spark_lda.settings.senses import SenseTopicSettings
 
 
 class TrainingSettings(JobSettings):
@@ -40,12 +44,16 @@ class TrainingSettings(JobSettings):
     """States of the chain to average, counting back from the last sweep."""
     snapshot_every: Positive = 10
     """Sweeps between snapshots."""
+    stop_when_level: bool = False
+    """End before --sweeps once the log-likelihood has levelled off and snapshots are taken."""
+    init_model: Location | None = None
+    """Start from this earlier model, and keep the numbers of its topics."""
     exchange: Literal["auto", "resident", "rounds"] = "auto"
     """How shards swap counts: between long-lived tasks, or by a Spark job each time."""
     checkpoint_every: Positive | None = None
     """Sweeps between checkpoints. By default about every ten minutes."""
 
-    _incidental = frozenset({"exchange", "checkpoint_every"})
+    _incidental = frozenset({"exchange", "checkpoint_every", "init_model", "sense_model"})
     _alpha_sum: ClassVar[float]
     _learns_by_default: ClassVar[bool]
 
@@ -73,7 +81,9 @@ class GeneralizeSettings(ObservationColumns, TrainingSettings):
     _learns_by_default = False
 
 
-class TopicsSettings(DocumentColumns, TextSettings, TrainingSettings):
+class TopicsSettings(
+    BagColumns, DocumentColumns, SenseTopicSettings, TextSettings, TrainingSettings
+):
     """Learn topics from documents."""
 
     topics: TopicCount = 20
@@ -85,3 +95,19 @@ class TopicsSettings(DocumentColumns, TextSettings, TrainingSettings):
 
     _alpha_sum = 5.0
     _learns_by_default = True
+
+    @model_validator(mode="after")
+    def _fits_senses(self) -> Self:
+        if self.sense_model and self.senses != "standalone":
+            raise ValueError("--sense-model needs --senses standalone.")
+        apart = {"held_out", "init_model"} if self.senses != "none" else set()
+        apart |= {"stop_when_level"} if self.senses == "collaborative" else set()
+        if given := sorted(name for name in apart if getattr(self, name)):
+            raise ValueError(f"{flag(given[0])} cannot go with --senses {self.senses}. Drop one.")
+        return self
+
+    def resolved(self) -> dict[str, Any]:
+        every = self.alternate_every or min(100, self.sweeps // 2 // self.alternations)
+        every = max(self.sync_every, every - every % self.sync_every)
+        turns = {"alternate_every": every if self.senses == "collaborative" else None}
+        return super().resolved() | turns

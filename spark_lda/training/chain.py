@@ -9,14 +9,7 @@ import numpy as np
 
 from spark_lda.sampling.priors import Priors, learn_priors, log_likelihood
 from spark_lda.sampling.statistics import Statistics
-from spark_lda.training.plan import LEARN_FROM, Plan
-
-
-class TraceRow(NamedTuple):
-    sweep: int
-    seconds: float
-    log_likelihood: float
-    cross_entropy: float | None
+from spark_lda.training.plan import LEARN_FROM, Plan, TraceRow
 
 
 @dataclass(frozen=True)
@@ -80,6 +73,7 @@ def advance(exchange: Exchange, plan: Plan, leg: Leg, report: Callable[[int], No
             trace += (TraceRow(sweep, seconds, log_likelihood(*state), statistics.cross_entropy),)
             if plan.learn_priors and schedule.measures(sweep) and sweep >= LEARN_FROM:
                 priors = learn_priors(*state)
+            late = late or schedule.cut(trace) != schedule
         progress = replace(progress, sweep=sweep, seconds=seconds, priors=priors, trace=trace)
         report(sweep)
     return progress

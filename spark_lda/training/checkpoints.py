@@ -40,11 +40,11 @@ class Checkpoint(NamedTuple):
 
     def sweeps_for(self, schedule: Schedule) -> set[int]:
         """The copies of the topics that a run on this schedule takes from here."""
-        now = self.progress.sweep
+        now, schedule = self.progress.sweep, schedule.cut(self.progress.trace)
         return {now, *(sweep for sweep in schedule.snapshot_sweeps() if sweep <= now)}
 
     def serves(self, schedule: Schedule) -> bool:
-        now = self.progress.sweep
+        now, schedule = self.progress.sweep, schedule.cut(self.progress.trace)
         on_its_way = now == schedule.sweeps or schedule.sync_before(now) == now < schedule.sweeps
         return on_its_way and self.sweeps_for(schedule) <= self.files.keys()
 
@@ -56,8 +56,10 @@ class Checkpoint(NamedTuple):
 
 
 class Checkpoints:
-    def __init__(self, spark: SparkSession, output: OutputFolder, schedule: Schedule) -> None:
-        self._spark, self._output, self._schedule = spark, output, schedule
+    def __init__(
+        self, spark: SparkSession, output: OutputFolder, folder: Location, schedule: Schedule
+    ) -> None:
+        self._spark, self._output, self._folder, self._schedule = spark, output, folder, schedule
         self._kept: list[Checkpoint] = []
 
     def resume(self) -> Checkpoint | None:
@@ -65,7 +67,7 @@ class Checkpoints:
         found = sorted(self._saved(), key=lambda checkpoint: -checkpoint.progress.sweep)
         usable = [checkpoint for checkpoint in found if checkpoint.serves(self._schedule)]
         if found and not usable and not self._output.may_start_afresh:
-            raise UsageError(self._why_not(found[0].progress.sweep))
+            raise UsageError(self._why_not(found[0].progress))
         for checkpoint in usable:
             if fault := self._fault(checkpoint):
                 log.warning("Passing over the damaged checkpoint %s: %s", checkpoint.folder, fault)
@@ -74,8 +76,13 @@ class Checkpoints:
                 return checkpoint
         return None
 
-    def _why_not(self, reached: int) -> str:
-        schedule = self._schedule
+    def _why_not(self, progress: Progress) -> str:
+        schedule, reached = self._schedule, progress.sweep
+        if schedule.cut(progress.trace) != schedule:
+            return (
+                f"{self._output.root} has a run that levelled off and stopped by sweep {reached}. "
+                "To sample further, drop --stop-when-level and pass --overwrite."
+            )
         least = reached + min(reached, (schedule.snapshots - 1) * schedule.snapshot_every)
         least += -least % schedule.sync_every
         return (
@@ -87,7 +94,7 @@ class Checkpoints:
 
     def new_folder(self, sweep: int) -> Location:
         """A place for the checkpoint of the leg that starts after ``sweep``."""
-        return self._output.checkpoints / f"after-{sweep:08d}-{secrets.token_hex(4)}"
+        return self._folder / f"after-{sweep:08d}-{secrets.token_hex(4)}"
 
     @staticmethod
     def write_rows(rows: DataFrame, folder: Location) -> None:
@@ -109,7 +116,7 @@ class Checkpoints:
 
     def finish(self) -> None:
         """Keep only what a longer run needs: the topics at the last sync that it shares."""
-        shared = self._schedule.sync_before(self._schedule.sweeps)
+        shared = self._schedule.sync_before(self._kept[-1].progress.sweep)
         self._kept = [c for c in self._kept if c.progress.sweep == shared] or self._kept[-1:]
         last = self._kept[0]
         now = last.progress.sweep
@@ -120,7 +127,7 @@ class Checkpoints:
 
     def _drop_others(self) -> None:
         kept = {checkpoint.folder.name for checkpoint in self._kept}
-        for folder in self._output.checkpoints.children():
+        for folder in self._folder.children():
             if folder.name not in kept:
                 folder.delete()
 
@@ -132,7 +139,7 @@ class Checkpoints:
         (checkpoint.folder / "state.json").write(json.dumps(saved).encode())
 
     def _saved(self) -> Iterator[Checkpoint]:
-        for folder in self._output.checkpoints.children():
+        for folder in self._folder.children():
             if not (folder / "state.json").exists():
                 continue
             try:

@@ -1,11 +1,22 @@
 """What a chain does at each sweep. Nothing here depends on the cluster or the clock."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 MEASURE_EVERY = 10  # sweeps between rows of the trace, and between updates of the priors
 LEARN_FROM = 20  # priors fitted to the nearly random first sweeps would be far too large
+LEVEL_FROM = 100  # sweeps; a shorter trace says too little
+LEVEL_GAIN = 0.01  # nats a token
+
+
+class TraceRow(NamedTuple):
+    sweep: int
+    seconds: float
+    log_likelihood: float
+    cross_entropy: float | None
 
 
 @dataclass(frozen=True)
@@ -14,6 +25,7 @@ class Schedule:
     sync_every: int
     snapshots: int
     snapshot_every: int
+    stops_when_level: bool = False
 
     def next_sync(self, sweep: int) -> int:
         return min(self.sweeps, (sweep // self.sync_every + 1) * self.sync_every)
@@ -33,6 +45,29 @@ class Schedule:
         syncs = map(self.sync_before, earlier[: self.snapshots - 1])
         return frozenset({self.sweeps, *(sweep for sweep in syncs if 2 * sweep > self.sweeps)})
 
+    def level_sweep(self, trace: Sequence[TraceRow], since: int = 0) -> int | None:
+        """The first sweep by which the chain had levelled off, if it has.
+
+        That is where the mean log-likelihood over the last quarter of the sweeps so far is less
+        than LEVEL_GAIN above the mean over the quarter before.
+        """
+        rows = [row for row in trace if row.sweep > since and self.measures(row.sweep)]
+        ages = np.array([row.sweep - since for row in rows])
+        sums = np.cumsum([0, *(row.log_likelihood for row in rows)])
+        half, most, end = (np.searchsorted(ages, ages * part, "right") for part in (0.5, 0.75, 1))
+        last = (sums[end] - sums[most]) / (end - most)
+        before = (sums[most] - sums[half]) / np.maximum(most - half, 1)
+        level = np.flatnonzero((ages >= LEVEL_FROM) & (most > half) & (last - before < LEVEL_GAIN))
+        return rows[level[0]].sweep if len(level) else None
+
+    def cut(self, trace: Sequence[TraceRow]) -> "Schedule":
+        """This schedule, or the shorter one that takes its snapshots after a level ``trace``."""
+        if self.stops_when_level and (level := self.level_sweep(trace)):
+            end = level + self.snapshots * self.snapshot_every
+            if (end := end + -end % self.sync_every) < self.sweeps:
+                return replace(self, sweeps=end, stops_when_level=False)
+        return self
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -44,6 +79,7 @@ class Plan:
     learn_priors: bool
     schedule: Schedule
     term_slices: np.ndarray  # ascending terms from 0 to V, with about equal cells between them
+    first_sweep: int = 0  # after which the corpus's own start stands
 
     def term_ranges(self, parts: int) -> list[tuple[int, int]]:
         """The vocabulary as ``parts`` ranges of about equal work."""

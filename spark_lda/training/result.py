@@ -34,6 +34,7 @@ class Block:
     held_out: Bags
     counts: np.ndarray  # float64 (documents, topics): n_dk, averaged over the snapshots
     snapshots: list[np.ndarray]  # the topics of the training tokens
+    positions: np.ndarray  # of the tokens in their texts, where the corpus has them
 
 
 @dataclass(frozen=True)
@@ -93,4 +94,5 @@ def _blocks(plan: Plan, stored: state.Stored) -> Iterator[Block]:
             held_out.slice(first, last),
             document_counts(offsets[first : last + 1], snapshots, plan.topics),
             [topics[offsets[first] : offsets[last]] for topics in snapshots],
+            documents.positions[offsets[first] : offsets[last]],
         )

@@ -91,7 +91,7 @@ def _sweep(
             table, totals, priors, sweeps = work
             changes, sweep = crew.sweep(table.value, totals, priors, sweeps)[0], sweeps[-1]
         total = changes[0] if len(changes) == 1 else crew.add(changes)
-    if sweep:
+    if sweep > plan.first_sweep:
         state.keep_topics(stored, shards, sweep)
     for shard in stored:
         yield from (state.row(shard.number, state.CORPUS, 0, data) for data in shard.corpus)

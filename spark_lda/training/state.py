@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from spark_lda.arrays import ranges
 from spark_lda.cluster.frames import Batches, from_bytes
 from spark_lda.corpus.shards import Documents, assemble
 from spark_lda.sampling.bags import Bags
@@ -45,13 +46,17 @@ class Stored:
 
     def shard(self, plan: Plan, sweep: int) -> Shard:
         """The shard as it stands after ``sweep``."""
-        shard = Shard(self.number, *self.documents(plan)[1:], plan.topics)
-        if sweep == 0:
-            shard.start(plan.seed)
-        else:
+        documents, training, held_out = self.documents(plan)
+        shard = Shard(self.number, training, held_out, plan.topics)
+        if sweep > plan.first_sweep:
             shard.tokens.topics[:] = self.topics[sweep]
             if sweep not in plan.schedule.snapshot_sweeps():
                 del self.topics[sweep]
+        elif len(documents.starts):
+            firsts = np.cumsum(documents.bags.counts, dtype=np.int64) - documents.bags.counts
+            shard.tokens.topics[:] = documents.starts[ranges(firsts, training.counts)]
+        else:
+            shard.start(plan.seed)
         return shard
 
     def topic_rows(self) -> Batches:

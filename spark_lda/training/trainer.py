@@ -5,7 +5,7 @@ import logging
 import math
 import secrets
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as sql
@@ -42,11 +42,14 @@ class Trainer:
 
     def run(self, start: Progress, checkpoint: Checkpoint | None) -> Checkpoint:
         """The checkpoint of the last sweep, from ``checkpoint`` or else from ``start``."""
-        while checkpoint is None or checkpoint.progress.sweep < self.plan.schedule.sweeps:
-            checkpoint = self._attempt(
-                self._leg(checkpoint.progress if checkpoint else start), checkpoint
-            )
-        return checkpoint
+        while True:
+            progress = checkpoint.progress if checkpoint else start
+            if (schedule := self.plan.schedule.cut(progress.trace)) != self.plan.schedule:
+                log.info("The chain has levelled off. It ends at sweep %d.", schedule.sweeps)
+                self.plan, self.meter.total = replace(self.plan, schedule=schedule), schedule.sweeps
+            if checkpoint and progress.sweep >= schedule.sweeps:
+                return checkpoint
+            checkpoint = self._attempt(self._leg(progress), checkpoint)
 
     def state(self, checkpoint: Checkpoint | None, tasks: int) -> DataFrame:
         """The rows of ``training.state``, with each shard whole in one of ``tasks`` partitions."""

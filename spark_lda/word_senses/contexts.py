@@ -38,7 +38,7 @@ class ContextRule:
     @classmethod
     def read(cls, manifest: dict[str, Any]) -> "ContextRule":
         facts = manifest["model"]
-        tokenizer = Tokenizer(**facts["tokenizer"])
+        tokenizer = Tokenizer.read(facts["tokenizer"])
         return cls(tokenizer, facts["context"], facts["window"], facts["neighbours"])
 
 
@@ -88,17 +88,6 @@ class Passage:
         found = (self.words.texts, self.words.positions, numbers[self.words.terms])
         rows, positions, numbers = (values[tokens] for values in found)
         return Uses(rows, positions, numbers, tokens, tokens + 1)
-
-    def values_at(self, at: str, name: str, rows: np.ndarray, positions: np.ndarray) -> np.ndarray:
-        """From two list columns, of positions and of their values: each word's value, or -1."""
-        if name not in self._table.column_names:
-            return np.full(len(rows), -1, np.int32)
-        lists = self._table[at].combine_chunks()
-        places = pc.list_parent_indices(lists).to_numpy() << 32 | lists.flatten().to_numpy()
-        wanted, order = rows.astype(np.int64) << 32 | positions, np.argsort(places)
-        found = np.append(order, -1)[np.searchsorted(places, wanted, sorter=order)]
-        values = np.append(pc.list_flatten(self._table[name]).to_numpy(), -1)
-        return np.where(np.append(places, -1)[found] == wanted, values[found], -1).astype(np.int32)
 
     def contexts(self, uses: Uses) -> tuple[np.ndarray, np.ndarray]:
         """(offsets, codes), where a code is a word's dictionary number * MARKS + its mark."""

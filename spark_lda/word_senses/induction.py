@@ -62,6 +62,14 @@ class Induced:
     words: DataFrame  # MODEL, with each word's ``components``, ``capped`` and ``summaries``
     occurrences: DataFrame
 
+    @classmethod
+    def of(cls, waves: Waves) -> "Induced":
+        words = waves.rows("word").drop("id", "position", "sense", "probability")
+        ranks = sql.broadcast(words.select("target", "ranks"))
+        uses = waves.rows("use").select(*OCCURRENCE).join(ranks, "target")
+        uses = uses.withColumn("sense", sql.col("ranks")[sql.col("sense")]).select(*OCCURRENCE)
+        return cls(words.drop("ranks"), uses)
+
 
 @dataclass(frozen=True)
 class Inducer:
@@ -98,12 +106,12 @@ class Inducer:
                 targets = names.filter((first <= packs) & (packs < end)).to_pylist()
                 waves.add(_by_pack(own, end - first).mapInArrow(work, schema), targets)
                 log.info("Senses: %d of %d words are done.", len(waves.finished), len(names))
+        return Induced.of(waves)
 
-        words = waves.rows("word").drop("id", "position", "sense", "probability")
-        ranks = sql.broadcast(words.select("target", "ranks"))
-        uses = waves.rows("use").select(*OCCURRENCE).join(ranks, "target")
-        uses = uses.withColumn("sense", sql.col("ranks")[sql.col("sense")]).select(*OCCURRENCE)
-        return Induced(words.drop("ranks"), uses)
+    def finished(self, folder: Location, id_type: types.DataType) -> Induced | None:
+        """What ``run`` left in ``folder``, if every word is there."""
+        waves = Waves(self.spark, folder, _wave_schema(id_type))
+        return Induced.of(waves) if len(waves.finished) == len(self.targets) else None
 
     def _pack(
         self, counts: np.ndarray, sweeps: int, is_done: np.ndarray

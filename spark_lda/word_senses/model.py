@@ -3,24 +3,30 @@
 import os
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from spark_lda.errors import UsageError
 from spark_lda.model import lookup
 from spark_lda.output.saved import Saved
+from spark_lda.settings.inference import SWEEPS
 from spark_lda.tokenizer import as_table
-from spark_lda.word_senses.contexts import ContextRule, Passage
+
+if TYPE_CHECKING:
+    from spark_lda.inference.predictor import Predictor
+    from spark_lda.word_senses.tagger import Tagger
 
 
 class SenseModel:
-    """The output of ``senses``."""
+    """The output of ``senses``, or of ``topics`` with senses."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self._saved = Saved(path, ["senses"])
+        self._saved = Saved(path, ["senses", "topics"])
+        if not self._saved.has("senses"):
+            raise UsageError(
+                f"{path} is the wrong kind of output: its topics are over plain words."
+            )
 
     @property
     def manifest(self) -> dict[str, Any]:
@@ -62,17 +68,17 @@ class SenseModel:
         return dict(self._tagged(table).drop_columns("row").to_pylist()[0])
 
     def _tagged(self, table: pa.Table) -> pa.Table:
-        # It loads the compiler, which listing senses has no need of.
-        from spark_lda.word_senses.packs import Pack, Parcel
+        return self._tagger.uses(table, self._predictor)
 
-        passage = Passage(table, ContextRule.read(self.manifest))
-        uses = passage.uses(self._targets)
-        is_used = pc.is_in(self._models["target"], self._targets.take(np.unique(uses.targets)))
-        pack = Pack.read(self._models.filter(is_used), self._targets)
-        tagged = pack.tag(Parcel.of(passage, uses, None, row=uses.rows).recoded(pack.dictionary))
-        tagged = tagged.set_column(1, "target", self._targets.take(tagged["target"]))
-        return tagged.sort_by([("row", "ascending"), ("position", "ascending")])
+    # These two load the compiler, which listing senses has no need of.
+    @cached_property
+    def _tagger(self) -> "Tagger":
+        from spark_lda.word_senses.tagger import Tagger
+
+        return Tagger(self._saved)
 
     @cached_property
-    def _models(self) -> pa.Table:
-        return self._saved.table("sense_models")
+    def _predictor(self) -> "Predictor | None":
+        from spark_lda.inference.predictor import Predictor
+
+        return Predictor.read(self._saved, 0, SWEEPS) if self._tagger.needs_topics else None

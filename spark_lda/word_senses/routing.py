@@ -12,8 +12,9 @@ from pyspark.sql import DataFrame
 
 from spark_lda.cluster.frames import Batches, from_bytes, regroup, to_bytes
 from spark_lda.corpus.pieces import stable_hashes
-from spark_lda.reading.documents import by_kind
+from spark_lda.reading.documents import tables
 from spark_lda.sampling.variates import keyed_uniforms
+from spark_lda.word_senses import marks
 from spark_lda.word_senses.contexts import ContextRule, Passage
 from spark_lda.word_senses.packs import Parcel
 
@@ -32,10 +33,10 @@ class Routes:
 
 
 def parcels(rows: DataFrame, rule: ContextRule, routes: Broadcast[Routes]) -> DataFrame:
-    """Rows of SCHEMA. Documents may have ``positions`` with the ``topics`` of the words there."""
+    """Rows of SCHEMA. Documents may carry ``marks.TOPICS``."""
 
     def route(batches: Batches) -> Batches:
-        for table in itertools.chain.from_iterable(map(by_kind, regroup(batches, 2**23))):
+        for table in tables(batches):
             yield from _route(table, rule, routes.value)
 
     return rows.mapInArrow(route, SCHEMA)
@@ -48,7 +49,7 @@ def _route(table: pa.Table, rule: ContextRule, routes: Routes) -> Batches:
     keys = stable_hashes(table["id"])[uses.rows]
     chances = keyed_uniforms(keys ^ routes.key, uses.positions.astype(np.int64))
     parts = np.where(chances < routes.shares[uses.targets], SAMPLE, OTHERS)
-    topics = passage.values_at("positions", "topics", uses.rows, uses.positions)
+    topics = marks.read(table, marks.TOPICS, uses.rows, uses.positions)
     destinations = routes.packs[uses.targets] * 3 + parts
     order = np.argsort(destinations, kind="stable")
     found, firsts = np.unique(destinations[order], return_index=True)

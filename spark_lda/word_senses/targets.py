@@ -1,6 +1,5 @@
 """Which words to induce or tag, and how often each is used."""
 
-import itertools
 import logging
 from collections.abc import Sequence
 from functools import partial
@@ -12,9 +11,9 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 
 from spark_lda.cluster import jvm
-from spark_lda.cluster.frames import Batches, regroup
+from spark_lda.cluster.frames import Batches
 from spark_lda.errors import UsageError
-from spark_lda.reading.documents import by_kind
+from spark_lda.reading.documents import tables
 from spark_lda.word_senses.contexts import ContextRule, Passage
 
 log = logging.getLogger(__name__)
@@ -31,7 +30,7 @@ def count(rows: DataFrame, rule: ContextRule, stop_words_too: bool = False) -> D
 
 
 def _count(rule: ContextRule, stop_words_too: bool, batches: Batches) -> Batches:
-    for table in itertools.chain.from_iterable(map(by_kind, regroup(batches, 2**23))):
+    for table in tables(batches):
         passage = Passage(table, rule)
         if "target" in table.column_names:
             names = table["target"].unique()

@@ -75,17 +75,22 @@ class WordModel:
         fits = (self.counts + self.epsilon) / (self.counts.sum(axis=0) + self.smoothing)
         weights = np.vstack([self.state.group_weights, self.state.weights])
         priors = np.maximum(self.state.concentrations[hdp.KAPPA] * weights, 1e-20)
-        padding = ((0, 0), (0, -self.counts.shape[1] % LANES))
-        fits, priors = (np.pad(t, padding).astype(np.float32, "C") for t in (fits, priors))
-        return fits, priors
+        components = self.counts.shape[1]
+        both = np.zeros((len(fits) + len(priors), components + -components % LANES), np.float32)
+        both[: len(fits), :components], both[len(fits) :, :components] = fits, priors
+        return both[: len(fits)], both[len(fits) :]
 
     def tag(self, contexts: Contexts) -> tuple[np.ndarray, np.ndarray]:
         """Each context's sense, and that sense's share of the context."""
         places = np.searchsorted(self.codes, contexts.codes).astype(np.int32)
         places[np.append(self.codes, -2)[places] != contexts.codes] = -1
+        return self.tag_rows(contexts._replace(codes=places))
+
+    def tag_rows(self, contexts: Contexts) -> tuple[np.ndarray, np.ndarray]:
+        """The same, for contexts whose tokens are rows of ``counts``, or -1."""
         fits, priors = self._tables
         groups = np.where(contexts.topics < len(priors) - 1, contexts.topics, -1) % len(priors)
-        scores = senses.tag(contexts.offsets, places, groups.astype(np.int32), fits, priors)
+        scores = senses.tag(contexts.offsets, contexts.codes, groups.astype(np.int32), fits, priors)
         scores = scores[:, : self.sense_count]
         return scores.argmax(axis=1).astype(np.int32), scores.max(axis=1) / scores.sum(axis=1)
 
@@ -134,6 +139,7 @@ def fit(target: str, contexts: Contexts, recipe: Recipe, earlier: State | None =
     counts = chain.by_term.reshape(len(codes), -1)[:, np.flatnonzero(chain.totals)]
     state, capped = state._replace(group_weights=by_topic), bool(chain.marks[hdp.CAPPED])
     model = WordModel(codes, counts, counts.shape[1], recipe.epsilon, smoothing, state, capped)
-    wins = np.bincount(model.tag(contexts)[0], minlength=model.sense_count)
+    rows = Contexts(sampled.offsets, sampled.terms, contexts.topics)
+    wins = np.bincount(model.tag_rows(rows)[0], minlength=model.sense_count)
     sense_count = max(1, int(np.sum(wins >= max(1, recipe.min_sense_share * wins.sum()))))
     return replace(model.reordered(np.argsort(-wins, kind="stable")), sense_count=sense_count)

@@ -3,22 +3,13 @@
 import json
 import logging
 import random
-from dataclasses import replace
 
-import numpy as np
-import pyarrow as pa
 import pytest
 
 import spark_lda
 from spark_lda import InferSettings, SenseModel, SensesSettings, UsageError
 from spark_lda.cli import main
-from spark_lda.cluster.storage import Location
-from spark_lda.settings.senses import InductionSettings
-from spark_lda.tokenizer import Tokenizer
-from spark_lda.word_senses.contexts import ContextRule
-from spark_lda.word_senses.induction import Inducer
 from spark_lda.word_senses.waves import Waves
-from spark_lda.word_senses.words import Recipe
 from tests import jobs
 
 pytestmark = pytest.mark.usefixtures("spark")
@@ -151,26 +142,3 @@ def test_bad_instances_are_refused(tmp_path, change, message):
     source = jobs.write(tmp_path / "in.parquet", [next(instances()) | change])
     with pytest.raises(UsageError, match=message):
         senses(source, tmp_path / "m", instances=True, targets=None)
-
-
-def test_three_level_chains_go_on_across_turns_on_spark(spark, tmp_path):
-    rows = [
-        (row["id"], row["text"], [row["start"]], [int(row["label"] == "money")])
-        for row in instances()
-    ]
-    frame = spark.createDataFrame(
-        rows, "id long, text string, positions array<int>, topics array<int>"
-    )
-    settings = InductionSettings()
-    targets = pa.table({"target": ["bank"], "count": [150]})
-    inducer = Inducer(spark, ContextRule.of(Tokenizer(), settings), targets, 100)
-    recipe, folder = (
-        replace(Recipe.of(settings, 0, 60), topics=2),
-        Location.of(spark, str(tmp_path)),
-    )
-    first = inducer.run(frame, recipe, folder / "first")
-    # One sweep from a random start would be far from the two senses.
-    second = inducer.run(frame, replace(recipe, sweeps=1, turn=1), folder / "second", first.words)
-    [word] = second.words.collect()
-    assert [summary["count"] for summary in word["summaries"]] == [100, 50]
-    assert np.reshape(word["topic_weights"], (2, -1)).argmax(axis=1).tolist() == [0, 1]

@@ -1,0 +1,84 @@
+"""The sense paper's Table 1 and Figure 1, with controls."""
+
+from concurrent.futures import ProcessPoolExecutor
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from matplotlib.figure import Figure
+
+from benchmarks import reuters
+from benchmarks.reporting import Options, show, spread
+from benchmarks.sense_models import Fit, Study
+from spark_lda import TopicsSettings
+from spark_lda.evaluation.clusters import document_scores
+
+SEEDS = 3
+PRIORS = {"alpha": 1.5, "beta": 0.1}
+CORPORA: dict[str, dict[str, Any]] = {
+    "newsgroups": {},
+    "reuters20": {"sweeps": 2200, "snapshot_every": 20},
+    "bbc": {},
+}
+PAPER = {"LDA": 0.496, "SA-SLDA": 0.512, "CO-SLDA": 0.597}  # its F on its Reuters20
+
+
+def load(options: Options, name: str) -> pa.Table:
+    if name == "reuters20":
+        return reuters.build(options.file("reuters21578.tar.gz"))
+    return pq.read_table(options.file(f"{name}.parquet"))
+
+
+def study(table: pa.Table, **changes: Any) -> Study:
+    fixed: dict[str, Any] = {"input": "-", "output": "-", "senses": "collaborative", **PRIORS}
+    return Study(table, TopicsSettings(topics=len(table["label"].unique()), **fixed | changes))
+
+
+def scores(table: pa.Table, fit: Fit) -> dict[str, float]:
+    labels = np.unique(table["label"], return_inverse=True)[1]
+    counts = np.zeros((labels.max() + 1, fit.clusters.max() + 2))
+    np.add.at(counts, (labels, fit.clusters), 1)
+    return document_scores(counts)
+
+
+def _systems(options: Options, name: str, seed: int) -> dict[str, tuple[dict[str, float], Any]]:
+    table = load(options, name)
+    own = study(table, seed=seed, **CORPORA[name])
+    senses, (collaborative, shaped) = own.senses(0, None, {}), own.collaborative()
+    fits = {
+        "LDA": (own.topics(), 1.0),
+        "LDA, learned priors": (own.topics(learn=True), 1.0),
+        "SA-SLDA": (own.topics(senses), own.senses_per_word(senses)),
+        "SA-SLDA, shuffled": (own.topics(own.shuffled(senses)), own.senses_per_word(senses)),
+        "CO-SLDA": (collaborative, own.senses_per_word(shaped)),
+    }
+    return {s: ({"senses": n, **scores(table, fit)}, fit.avgpr) for s, (fit, n) in fits.items()}
+
+
+def run(options: Options) -> None:
+    rows, figure = [], Figure(figsize=(10, 3), layout="constrained")
+    with ProcessPoolExecutor() as pool:
+        runs = {key: pool.submit(_systems, options, *key) for key in product(CORPORA, range(SEEDS))}
+    for name, axes in zip(CORPORA, figure.subplots(1, len(CORPORA)), strict=True):
+        seeds = [runs[name, seed].result() for seed in range(SEEDS)]
+        for system in seeds[0]:
+            found, curves = zip(*(seed[system] for seed in seeds), strict=True)
+            paper = PAPER.get(system, "") if name == "reuters20" else ""
+            curve = np.mean(curves, axis=0)[:10]
+            rows.append(
+                {
+                    "corpus": name,
+                    "model": system,
+                    **spread(found),
+                    "avgpr@1": curve[0],
+                    "paper": paper,
+                }
+            )
+            if system != "LDA, learned priors":
+                axes.plot(np.arange(len(curve)) + 1, curve, marker=".", label=system)
+        axes.set(title=name, xlabel="N", ylabel="avgpr@N")
+    figure.axes[0].legend()
+    figure.savefig(options.work / "avgpr.png", dpi=80)
+    show(f"Clustering: the mean of {SEEDS} seeds, and half their range", rows)

@@ -1,0 +1,135 @@
+"""LDA, SA-SLDA and CO-SLDA in one process: the jobs' own samplers and recipes, without Spark.
+
+Dozens of runs are compared, and in each job Spark's shuffles would cost as much as the sampling.
+"""
+
+import contextlib
+import math
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from scipy import sparse
+
+from benchmarks.corpora import english
+from spark_lda import TopicsSettings
+from spark_lda.model import diagnostics, document_topics
+from spark_lda.model.topic_terms import TopicTerms
+from spark_lda.sampling.bags import Bags
+from spark_lda.sampling.priors import Priors
+from spark_lda.sampling.senses import State
+from spark_lda.sampling.shard import Shard, document_counts
+from spark_lda.sense_topics.turns import recipe
+from spark_lda.training.chain import Leg, Progress, advance
+from spark_lda.training.crew import Crew
+from spark_lda.training.plan import Plan, Schedule, slice_terms
+from spark_lda.training.resident import Resident
+from spark_lda.word_senses import words
+from spark_lda.word_senses.contexts import ContextRule, Passage
+from spark_lda.word_senses.packs import Parcel, by_target, sorted_dictionary
+
+
+class Fit(NamedTuple):
+    clusters: np.ndarray  # each document's likeliest topic; -1 where it has no token
+    avgpr: list[float]
+    topics: np.ndarray  # by token
+    progress: Progress
+
+
+class Study:
+    """One corpus under one set of settings. Tokens are in reading order."""
+
+    def __init__(self, table: pa.Table, settings: TopicsSettings) -> None:
+        self._settings, self._documents = settings, len(table)
+        passage = Passage(table, ContextRule.of(english(), settings))
+        found = passage.words
+        uses = np.bincount(found.terms, minlength=len(found.dictionary)) * found.is_content
+        kept = np.flatnonzero(uses[found.terms] >= settings.min_term_count)
+        self._owners, self._words = found.texts[kept], found.terms[kept].astype(np.int64)
+
+        self._targets = found.dictionary.filter(uses >= settings.min_target_count)
+        located = passage.uses(self._targets)
+        parcel = Parcel.of(passage, located, None, token=np.searchsorted(kept, located.firsts))
+        shuffled = np.random.default_rng(settings.seed).permutation(len(parcel.uses))
+        rows = (
+            parcel.recoded(sorted_dictionary([parcel.dictionary])).take(shuffled).sort_by("target")
+        )
+        tokens = rows["token"].to_numpy()
+        self._contexts = [(number, tokens[own], c) for number, own, c in by_target(rows)]
+
+    def senses(self, turn: int, topics: np.ndarray | None, states: dict[int, State]) -> np.ndarray:
+        """Each token's sense. ``states`` carries the words' chains from turn to turn."""
+        senses, how = np.zeros(len(self._words), np.int64), recipe(self._settings, turn)
+        for number, tokens, contexts in self._contexts:
+            if topics is not None:
+                contexts = contexts._replace(topics=topics[tokens].astype(np.int32))
+            sample = contexts.slice(0, min(len(tokens), self._settings.max_contexts))
+            model = words.fit(self._targets[number].as_py(), sample, how, states.get(number))
+            states[number], senses[tokens] = model.state, model.tag(contexts)[0]
+        return senses
+
+    def shuffled(self, senses: np.ndarray) -> np.ndarray:
+        """The same senses in the same numbers, dealt at random among each word's uses."""
+        random, dealt = np.random.default_rng(self._settings.seed), senses.copy()
+        for _, tokens, _ in self._contexts:
+            dealt[tokens] = random.permutation(senses[tokens])
+        return dealt
+
+    def senses_per_word(self, senses: np.ndarray) -> float:
+        return float(np.mean([len(np.unique(senses[tokens])) for _, tokens, _ in self._contexts]))
+
+    def collaborative(self) -> tuple[Fit, np.ndarray]:
+        last, every = self._settings.alternations, self._settings.resolved()["alternate_every"]
+        fit, states = self.topics(until=every), dict[int, State]()
+        for turn in range(1, last + 1):
+            senses = self.senses(turn, fit.topics, states)
+            fit = self.topics(senses, fit, (turn + 1) * every if turn < last else None)
+        return fit, senses
+
+    def topics(
+        self,
+        senses: np.ndarray | int = 0,
+        earlier: Fit | None = None,
+        until: int | None = None,
+        learn: bool = False,
+    ) -> Fit:
+        chosen, count = self._settings, self._settings.topics
+        _, terms, sizes = np.unique(
+            self._words * 128 + senses, return_inverse=True, return_counts=True
+        )
+        terms = np.argsort(np.argsort(-sizes, kind="stable"))[terms]
+        order = np.lexsort((terms, self._owners))
+        bags = Bags.collect(self._owners, terms, np.ones_like(terms), self._documents)
+        shard = Shard(0, bags, bags._replace(counts=0 * bags.counts), count)
+        schedule = Schedule(
+            until or chosen.sweeps, 1, 1 if until else chosen.snapshots, chosen.snapshot_every
+        )
+        slices = slice_terms(np.bincount(terms), count)
+        plan = Plan(count, len(sizes), 1, chosen.seed, 0, learn, schedule, slices)
+        if earlier:
+            start, shard.tokens.topics[:] = earlier.progress, earlier.topics[order]
+        else:
+            priors = chosen.resolved()
+            start = Progress(0, 0.0, Priors(np.full(count, priors["alpha"]), priors["beta"]))
+            shard.start(chosen.seed)
+
+        snapshots, wanted = [], schedule.snapshot_sweeps()
+
+        def keep(sweep: int) -> None:
+            if sweep in wanted:
+                snapshots.append(shard.tokens.topics.copy())
+
+        with contextlib.closing(Crew([shard], plan, 1)) as crew:
+            progress = advance(
+                Resident(crew, plan), plan, Leg(start, schedule.sweeps, math.inf), keep
+            )
+        lengths = np.diff(shard.tokens.offsets)
+        counts = document_counts(shard.tokens.offsets, snapshots, count)
+        mixes = document_topics.mixes(counts, progress.priors.alpha)
+        cells = (np.tile(terms[order], len(snapshots)), np.concatenate(snapshots))
+        table = sparse.csr_array(
+            (np.full(len(cells[0]), 1 / len(snapshots)), cells), (len(sizes), count)
+        )
+        avgpr = diagnostics.avgpr(TopicTerms(table, progress.priors.beta), lengths @ mixes)
+        clusters = np.where(lengths > 0, mixes.argmax(axis=1), -1)
+        return Fit(clusters, avgpr, snapshots[-1][np.argsort(order)], progress)

@@ -1,0 +1,1 @@
+"""New documents under a saved topic model. Only ``jobs`` needs Spark."""

@@ -1,0 +1,1 @@
+"""Topics over senses: the standalone and the collaborative model."""

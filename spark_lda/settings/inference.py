@@ -1,0 +1,42 @@
+"""The settings for putting a saved model to work."""
+
+from spark_lda.settings.base import (
+    BagColumns,
+    DocumentColumns,
+    InstanceColumns,
+    JobSettings,
+    Location,
+    ObservationColumns,
+    Positive,
+    Settings,
+)
+
+SWEEPS = 50
+
+
+class InferSettings(InstanceColumns, ObservationColumns, BagColumns, DocumentColumns, JobSettings):
+    """Give new input a saved model's topics or senses."""
+
+    model: Location
+    """The output of topics, generalize or senses."""
+    instances: bool = False
+    """Each row of the input marks one use. Implied by a model from --instances."""
+    sweeps: Positive = SWEEPS
+    """Passes of the sampler over each document, for topics."""
+    seed: int = 0
+    """The seed of every random choice."""
+    perplexity: bool = True
+    """Also predict half of each document from the other half. It takes half as long again."""
+
+    _incidental = frozenset({"model"})
+
+
+class ReportSettings(Settings):
+    """Write one HTML file that shows an output. Starts no Spark."""
+
+    model: Location
+    """The output of any job."""
+    output: Location
+    """The HTML file to write."""
+    overwrite: bool = False
+    """Replace a file that is not an earlier report."""

@@ -1,0 +1,120 @@
+"""Each way in, through Spark, as far as the survey."""
+
+import gzip
+import json
+from collections import Counter
+from functools import partial
+
+import pytest
+
+from spark_lda import TopicsSettings, UsageError
+from spark_lda.cluster import jvm
+from spark_lda.corpus import pieces
+from spark_lda.corpus.survey import Rules, surveyed
+from spark_lda.reading import shapes
+from spark_lda.reading.source import Source
+from spark_lda.tokenizer import Tokenizer
+from tests import jobs
+
+DOCUMENTS = {"007": {"café": 2, "null": 1}, "8": {"na": 1}}
+ROWS = [{"id": "007", "text": "Café null cafe\u0301"}, {"id": "8", "text": "NA"}]
+
+
+@pytest.fixture
+def read(spark):
+    def survey(path, min_term_count=1, **options):
+        """(each document's counts, the report)."""
+        settings = TopicsSettings(input=path, output="o", **options)
+        source = Source.open(spark, settings.input, settings, shapes.DOCUMENTS_OR_BAGS)
+        to_pieces, found = partial(pieces.from_documents, Tokenizer()), {}
+        with surveyed(source, Rules("documents", to_pieces, 0, min_term_count)) as corpus:
+            for cell in jvm.collect(corpus.pieces)["data"]:
+                ids, words, _, *entries = pieces.Pieces.from_bytes(cell.as_buffer())
+                found |= {name: Counter() for name in ids.to_pylist()}
+                for owner, term, count in zip(*entries, strict=True):
+                    found[ids[owner].as_py()][words[term].as_py()] += count
+        return found, corpus.report
+
+    return survey
+
+
+def put(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return path
+
+
+def test_gzip_globs_and_awkward_paths(read, tmp_path):
+    folder = tmp_path / "mes données 100%"
+    for number, row in enumerate(ROWS):
+        put(folder / f"{number}.json.gz", gzip.compress(json.dumps([row]).encode("utf-16")))
+    put(folder / "notes.md", "Not data.")
+    assert read(folder / "*.gz", encoding="utf-16")[0] == DOCUMENTS
+
+
+@pytest.mark.oldest_spark
+def test_partitioned_parquet_keeps_the_zeros_of_its_folders(read, tmp_path):
+    for row in ROWS:
+        jobs.write(tmp_path / f"id={row['id']}" / "a.parquet", [{"Text": row["text"]}])
+    assert read(tmp_path)[0] == DOCUMENTS
+
+
+def test_rows_of_id_term_and_count_add_up_across_files(read, tmp_path):
+    put(tmp_path / "a.csv", "007;café;1\n8;na;1.0\n")
+    put(tmp_path / "deeper/b.csv", "007;null; 1 \n007;café;1\n")
+    assert read(tmp_path, columns="id,term,count")[0] == DOCUMENTS
+
+
+def test_documents_without_ids_are_named_by_their_places(read, tmp_path):
+    put(tmp_path / "t/é 1.txt", "one\ntwo")
+    put(tmp_path / "t/sub/empty.txt", "")
+    expected = {"é 1.txt": {"one": 1, "two": 1}, "sub/empty.txt": {}}
+    assert read(tmp_path / "t", format="files")[0] == expected
+    assert set(read(tmp_path / "t", format="lines")[0]) == {"é 1.txt:1", "é 1.txt:2"}
+    assert set(read(tmp_path / "t/é 1.txt")[0]) == {"1", "2"}
+    for name in ("é 1.parquet", "sub/2.parquet"):
+        jobs.write(tmp_path / "p" / name, [{"text": "same"}])
+    assert set(read(tmp_path / "p")[0]) == {"é 1.parquet:1", "sub/2.parquet:1"}
+
+
+def test_a_catalog_table_is_read_by_name_and_its_rows_keyed_by_content(spark, read):
+    spark.createDataFrame([("same",), ("other",), ("same",)], "text string").write.saveAsTable(
+        "posts"
+    )
+    found = read("default.posts")[0]
+    assert sorted(map(list, found.values())) == [["other"], ["same"], ["same"]]
+    spark.table("posts").repartition(3).orderBy("text").createTempView("moved")
+    assert read("moved", format="table")[0] == found
+
+
+def test_losses_are_warned_of_and_counted(read, tmp_path):
+    rows = "id,text\n1,我们今天去北京大学参观 我们今天去北京大学参观 one two three\n2\n3,a,b\n"
+    report = read(put(tmp_path / "a.csv", rows), 2, skip_bad_rows=True)[1]
+    assert report["skipped_rows"]["count"] == len(report["skipped_rows"]["examples"]) == 2
+    skipped, unspaced, dropped = report["warnings"]
+    assert "Skipped 2 of 3 rows, which is most" in skipped
+    assert "no spaces between its words" in unspaced
+    assert "2 of 5 tokens are left. 3 went as rare terms" in dropped
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({"a.xlsx": b"PK"}, r"a\.xlsx is a spreadsheet.*Save it as CSV"),
+        ({"a.parquet": b"id,text"}, r"a\.parquet is not a whole Parquet file"),
+        ({"a.txt": "one", "b.txt": "two"}, "--format files .* --format lines"),
+        (
+            {"a.parquet": ROWS[0], "b.parquet": {"id": "9", "body": "x"}},
+            "'text' is string.*missing",
+        ),
+        ({"a.parquet": ROWS[0], "b.parquet": {"id": 9, "text": "x"}}, r"b\.parquet disagree: 'id'"),
+    ],
+)
+def test_input_that_cannot_be_read_names_its_file(read, tmp_path, files, message):
+    for name, content in files.items():
+        if isinstance(content, dict):
+            jobs.write(tmp_path / name, [content])
+        else:
+            put(tmp_path / name, content)
+    with pytest.raises(UsageError, match=message):
+        read(tmp_path)

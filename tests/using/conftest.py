@@ -1,0 +1,16 @@
+import pytest
+
+from tests import jobs
+from tests.using.texts import documents
+
+
+@pytest.fixture(scope="session")
+def articles(tmp_path_factory):
+    return jobs.write(tmp_path_factory.mktemp("articles") / "in.parquet", documents())
+
+
+@pytest.fixture(scope="session")
+def model(spark, articles):
+    output = articles.with_name("model")
+    jobs.topics(articles, output, topics=5, sweeps=150, shards=2, stop_words="none")
+    return output
