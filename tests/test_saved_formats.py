@@ -45,5 +45,5 @@ def test_a_saved_checkpoint_of_senses_and_topics_is_extended(spark, saved, tmp_p
     kept = ("senses", "alternations", "alternate_every", "min_target_count", "snapshots", "alpha")
     with caplog.at_level(logging.INFO, "spark_lda"):
         jobs.topics(saved / "documents.jsonl", output, **{n: settings[n] for n in kept}, sweeps=60)
-    assert "Going on from 1 finished words" in caplog.text
+    assert "Going on from 3 finished words" in caplog.text
     assert "Going on from the checkpoint at sweep 40" in caplog.text

@@ -45,7 +45,7 @@ class Fitted(NamedTuple):
 
     # These two make it a ``Store``.
     def size(self, name: str) -> int | None:
-        return 0 if name == MANIFEST else len(self.files[name])
+        return len(self.files.get(name, b""))
 
     def open(self, name: str) -> pa.NativeFile:
         is_manifest = name == MANIFEST

@@ -1,5 +1,6 @@
 """Parse one CoNLL-U file into rows of one sentence each."""
 
+import io
 import itertools
 from collections.abc import Iterator
 from typing import Any
@@ -18,7 +19,7 @@ _AS_WRITTEN: dict[str, Any] = dict.fromkeys(("feats", "deps", "misc"), lambda li
 
 
 def parse(name: str, text: str) -> Iterator[pa.Table | Problem]:
-    lines = enumerate(text.replace("\r\n", "\n").split("\n"), 1)
+    lines = enumerate((line.rstrip("\n") for line in io.StringIO(text, newline=None)), 1)
     blocks = itertools.groupby(lines, key=lambda line: bool(line[1].strip()))
     sentences = (_sentence(name, list(block)) for is_filled, block in blocks if is_filled)
     while chunk := list(itertools.islice(sentences, SENTENCES_AT_ONCE)):

@@ -125,6 +125,13 @@ def test_a_malformed_sentence_names_its_line(text, message):
     assert problem.message.startswith(f"f, {message}")
 
 
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_any_line_ending_gives_the_same_sentences(ending):
+    text = f"# a comment\n{conllu(EATS)}\n" * 2
+    [table] = treebanks.parse("f", text.replace("\n", ending))
+    assert [len(words) for words in table["words"]] == [conllu(EATS).count("\n")] * 2
+
+
 def test_from_parses_to_answers(spark, tmp_path):
     spans = "1-2\tsheeat" + "\t_" * 8 + "\n"
     good = f"# a comment\n{spans}{conllu(EATS)}3.1\tate\teat\tVERB\t_\t_\t_\t_\t2:conj\t_\n\n"
