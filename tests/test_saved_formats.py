@@ -19,7 +19,7 @@ def test_the_present_format_has_a_fixture(reference):
 def test_saved_models_give_their_answers(saved):
     knowledge = spark_lda.KnowledgeModel(saved / "knowledge")
     found = knowledge.arguments("a person may drink X", 1, smoothing="interpolated")
-    assert found == [("water", pytest.approx(0.250088, abs=1e-6))]
+    assert found == [("water", pytest.approx(0.238132, abs=1e-6))]
     [[river], [money]] = spark_lda.SenseModel(saved / "senses").tag(["bank mud", "bank loan"])
     assert (river["sense"], money["sense"]) == (0, 1)
     both = spark_lda.TopicModel(saved / "sense-topics").infer(["bank mud", "bank loan"])

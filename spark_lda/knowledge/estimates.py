@@ -59,28 +59,23 @@ def shares(counts: np.ndarray) -> np.ndarray:
 
 
 class Discounts(NamedTuple):
-    """P(a | r) = own * (c - D_c) / N, and the rest of the mass from two fallbacks.
+    """P(a | r) = own * Kneser-Ney + (1 - own) * the topic model.
 
-    The share ``spread`` of what the discounts take goes to arguments by their numbers of relations.
-    All else goes by the topic model. With ``own`` and ``spread`` at 1 this is Kneser-Ney.
+    Kneser-Ney is (c - D_c) / N, and gives what the discounts take to arguments by their numbers of
+    relations.
     """
 
     once: float
     twice: float
     more: float
     own: float = 1.0
-    spread: float = 1.0
 
     def smooth(self, seen: Seen, topics: np.ndarray, continuations: np.ndarray) -> np.ndarray:
-        discounts, total = (
-            np.array([0, self.once, self.twice, self.more]),
-            np.maximum(seen.total, 1),
-        )
+        discounts = np.array([0, self.once, self.twice, self.more])
+        kept = seen.count - discounts[np.minimum(seen.count, 3)]
+        counted = (kept + seen.kinds @ discounts[1:] * continuations) / np.maximum(seen.total, 1)
         own = np.where(seen.total > 0, self.own, 0)
-        taken = own * (seen.kinds @ discounts[1:]) / total
-        counted = own * (seen.count - discounts[np.minimum(seen.count, 3)]) / total
-        spread = self.spread * taken
-        return np.asarray(counted + spread * continuations + (1 - own + taken - spread) * topics)
+        return np.asarray(own * counted + (1 - own) * topics)
 
     @classmethod
     def kneser_ney(cls, pairs_seen: np.ndarray) -> "Discounts":
@@ -91,17 +86,18 @@ class Discounts(NamedTuple):
         discounts = counts - (counts + 1) * ratio * pairs_seen[1:] / pairs_seen[:-1]
         return cls(*np.clip(discounts, 0.05, counts).tolist())
 
-    @classmethod
-    def fit(cls, seen: Seen, topics: np.ndarray, continuations: np.ndarray) -> "Discounts":
-        """The weights that best predict observations which all three arguments left out."""
-        from scipy.optimize import minimize
+    def fitted(self, seen: Seen, topics: np.ndarray, continuations: np.ndarray) -> "Discounts":
+        """With the ``own`` that best predicts observations which all three arguments left out.
 
-        start = cls(0.7, 1.0, 1.3, 0.6, 0.3)
+        An observation left out of the topic model has still drawn its neighbours to its topic, so
+        that model looks better here than it is. Fitting the discounts too would learn the flattery.
+        """
+        from scipy.optimize import minimize_scalar
+
         if not len(topics):
-            return start
-        bounds = [(0.01, 1), (0.01, 2), (0.01, 3), (0, 1), (0, 1)]
+            return self._replace(own=0.5)
 
-        def cost(weights: np.ndarray) -> float:
-            return float(-np.log(cls(*weights).smooth(seen, topics, continuations)).mean())
+        def cost(own: float) -> float:
+            return float(-np.log(self._replace(own=own).smooth(seen, topics, continuations)).mean())
 
-        return cls(*minimize(cost, start, bounds=bounds, tol=1e-10).x.round(3).tolist())
+        return self._replace(own=round(float(minimize_scalar(cost, bounds=(0, 1)).x), 3))

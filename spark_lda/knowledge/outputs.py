@@ -59,11 +59,11 @@ def complete(spark: SparkSession, output: OutputFolder, model: Trained) -> None:
     model.tables["vocabulary"] = model.tables["vocabulary"].append_column("relations", [relations])
     # Leaving out a pair's only observation also takes a relation from its argument.
     remaining = 1 - (seen.count == 0) / (relations[terms] + 0.5)
-    interpolation = Discounts.fit(seen, chances, shares(relations)[terms] * remaining)
+    interpolation = kneser_ney.fitted(seen, chances, shares(relations)[terms] * remaining)
     model.facts["interpolation"] = interpolation._asdict()
     notes, judge = frames.notes(spark), None
     if model.metrics["held_out_tokens"]:
-        judge = _Judge(model.topic_terms, interpolation, kneser_ney, shares(relations), notes)
+        judge = _Judge(model.topic_terms, interpolation, shares(relations), notes)
     alpha, typical = model.result.progress.priors.alpha, model.tables["topics"]["typical_terms"]
     describe = partial(_generalizations, alpha, typical.to_pylist(), judge)
     rows = model.result.map_documents(describe, _GENERALIZATIONS)
@@ -146,7 +146,6 @@ class _Judge:
 
     topic_terms: Broadcast[TopicTerms]
     interpolation: Discounts
-    kneser_ney: Discounts
     continuations: np.ndarray
     notes: Accumulator[dict[Any, Any]]
 
@@ -166,7 +165,7 @@ class _Judge:
         parts = (seen, topics(None), self.continuations[terms])
         estimates: dict[str | int, np.ndarray] = {
             "unigram_cross_entropy": shares(model.term_totals)[terms],
-            "kneser_ney_cross_entropy": self.kneser_ney.smooth(*parts),
+            "kneser_ney_cross_entropy": self.interpolation._replace(own=1).smooth(*parts),
             "interpolated_cross_entropy": self.interpolation.smooth(*parts),
         }
         estimates |= {k: topics(k) for k in CURVE if k <= mixes.shape[1]}

@@ -25,11 +25,11 @@ def test_empty_classes_lose_no_mass_and_too_large_a_k_is_refused():
         constrained(np.ones(2), np.ones(2), 3)
 
 
-@given(st.lists(st.integers(0, 6), min_size=4, max_size=4), st.floats(0, 1), st.floats(0, 1))
-def test_smoothed_probabilities_sum_to_one(counts, own, spread):
+@given(st.lists(st.integers(0, 6), min_size=4, max_size=4), st.floats(0, 1))
+def test_smoothed_probabilities_sum_to_one(counts, own):
     seen = Seen.of(np.array(counts), np.zeros(4, int))
     topics, continuations = np.array([0.1, 0.2, 0.3, 0.4]), np.array([0.7, 0.1, 0.1, 0.1])
-    chances = Discounts(0.6, 1.1, 2.5, own, spread).smooth(seen, topics, continuations)
+    chances = Discounts(0.6, 1.1, 2.5, own).smooth(seen, topics, continuations)
     assert chances.sum() == pytest.approx(1)
     assert chances.min() > 0
 
@@ -40,6 +40,13 @@ def test_kneser_ney_by_hand():
     seen = Seen.of(np.array([5, 1, 0]), np.zeros(3, int))
     chances = discounts.smooth(seen, np.zeros(3), np.array([0.2, 0.2, 0.6]))
     assert chances == pytest.approx([(3 + 0.5) / 6, (0.5 + 0.5) / 6, 1.5 / 6])
+
+
+def test_the_fitted_weight_is_the_share_that_the_counts_explain():
+    # Three observations that only the counts foresee, and one that only the topics do.
+    seen = Seen.of(np.array([5, 0]), np.zeros(2, int)).take([0, 0, 0, 1])
+    fitted = Discounts(0.5, 1, 1).fitted(seen, np.array([0, 0, 0, 0.1]), np.zeros(4))
+    assert fitted == (0.5, 1, 1, 0.75)
 
 
 def test_leaving_one_out_equals_counting_again():
