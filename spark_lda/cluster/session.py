@@ -83,13 +83,10 @@ def _launched(master: str, conf: Mapping[str, str]) -> Iterator[None]:
     properties = {"spark.master": master}
     if master.startswith("local"):
         os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
-        young = min(256, 64 * (os.cpu_count() or 1))
         properties |= {
-            # Sampling happens in Python, so the JVM gets the smaller share. Its default collector
-            # would fill that share with garbage; this one grows only with live data.
+            # Sampling happens in Python, so the JVM gets the smaller share.
             "spark.driver.memory": f"{max(1024, machine_memory() // 3 >> 20)}m",
-            "spark.driver.defaultJavaOptions": f"-XX:+UseSerialGC -Xmn{young}m -Xms{young + 128}m "
-            "-XX:MinHeapFreeRatio=10 -XX:MaxHeapFreeRatio=30 -XX:-ShrinkHeapInSteps",
+            "spark.driver.defaultJavaOptions": _local_java_options(),
             "spark.buffer.pageSize": "4m",
             "spark.driver.maxResultSize": "0",
             "spark.ui.enabled": "false",
@@ -108,6 +105,21 @@ def _launched(master: str, conf: Mapping[str, str]) -> Iterator[None]:
         finally:
             if not keep:
                 Path(noise.name).unlink(missing_ok=True)
+
+
+def _local_java_options() -> str:
+    young = min(256, 64 * (os.cpu_count() or 1))
+    # The default collector would fill the heap with garbage; this one grows only with live data.
+    heap = (
+        f"-XX:+UseSerialGC -Xmn{young}m -Xms{young + 128}m "
+        "-XX:MinHeapFreeRatio=10 -XX:MaxHeapFreeRatio=30 -XX:-ShrinkHeapInSteps"
+    )
+    # Twenty times the usual. The optimising compiler would spend a core on Spark's start-up code.
+    thresholds = (
+        "-XX:Tier4InvocationThreshold=100000 -XX:Tier4MinInvocationThreshold=12000 "
+        "-XX:Tier4CompileThreshold=300000 -XX:Tier4BackEdgeThreshold=800000"
+    )
+    return f"{heap} {thresholds}"
 
 
 def _start(name: str, master: str | None, conf: Mapping[str, str]) -> SparkSession:
