@@ -56,4 +56,4 @@ def senses(settings: JobSettings, manifest: dict[str, Any]) -> None:
 def report(settings: object, written: dict[str, Any]) -> None:
     for part in written["left_out"]:
         print(f"Left out: {part}")
-    print(f"Report: {written['path']} ({written['bytes'] / 1e6:.1f} MB)")
+    print(f"Report: {written['path']} ({written['bytes'] / 1e3:,.0f} kB)")
