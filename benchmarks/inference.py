@@ -20,7 +20,9 @@ from spark_lda.sampling.bags import Bags
 from spark_lda.sampling.mixtures import probabilities
 from spark_lda.settings.inference import SWEEPS
 
-ITERATIONS = (10, 100)  # tomotopy's; the second is its default
+# tomotopy's iterations, and whether it infers the documents together. The first is its default,
+# which spends most of its time copying the model for each document.
+MODES = ((100, False), (100, True), (10, True))
 
 
 def run(options: Options) -> None:
@@ -58,14 +60,15 @@ def _case(corpus: corpora.Corpus, topics: int) -> list[dict[str, Any]]:
         return len(kept) / (time.perf_counter() - began), perplexity(mixes)
 
     rows = []
-    for iterations in ITERATIONS:
-        rate, mixes = _peer(peer, seen, iterations)
+    for iterations, together in MODES:
+        rate, mixes = _peer(peer, seen, iterations, together)
         sweeps = next((n for n in range(1, SWEEPS) if ours(n)[1] <= perplexity(mixes)), SWEEPS)
         (matched, reached), (usual, best) = ours(sweeps), ours(SWEEPS)
         rows.append(
             {
                 "topics": topics,
                 "tomotopy's iterations": iterations,
+                "together": together,
                 "its rate": rate,
                 "its perplexity": perplexity(mixes),
                 "sweeps to match it": sweeps,
@@ -78,9 +81,9 @@ def _case(corpus: corpora.Corpus, topics: int) -> list[dict[str, Any]]:
     return rows
 
 
-def _peer(peer: Tomotopy, bags: Bags, iterations: int) -> tuple[float, np.ndarray]:
+def _peer(peer: Tomotopy, bags: Bags, iterations: int, together: bool) -> tuple[float, np.ndarray]:
     words = [f"t{term}" for term in np.repeat(bags.terms, bags.counts)]
     documents = [peer.model.make_doc(words[a:b]) for a, b in pairwise(bags.token_offsets())]
     began = time.perf_counter()
-    mixes, _ = peer.model.infer(documents, iterations, workers=1)
+    mixes, _ = peer.model.infer(documents, iterations, workers=1, together=together)
     return len(documents) / (time.perf_counter() - began), np.array(mixes)
