@@ -17,6 +17,14 @@ TOP_WORDS = 10
 EXAMPLES = 3
 
 
+def best_examples(chances: np.ndarray, documents: np.ndarray) -> np.ndarray:
+    """The surest uses, from different documents if there are enough: neighbours share a quote."""
+    order = np.argsort(-chances, kind="stable")
+    is_repeat = np.ones(len(order), bool)
+    is_repeat[np.unique(documents[order], return_index=True)[1]] = False
+    return order[np.argsort(is_repeat, kind="stable")[:EXAMPLES]]
+
+
 class Fitter:
     """``sample`` holds every use that a word is fitted on, each with an ``id`` and its ``key``."""
 
@@ -48,7 +56,7 @@ class Fitter:
     def described(self) -> Iterator[dict[str, Any]]:
         """Each word's model and senses, once all is tagged. ``ranks`` renumbers the tags."""
         numbers, senses = self._sample["target"].to_numpy(), self._sample["sense"].to_numpy()
-        chances = self._sample["probability"].to_numpy()
+        chances, keys = self._sample["probability"].to_numpy(), self._sample["key"].to_numpy()
         for number, model in self._pack.models.items():
             uses = self._uses[number]
             order = np.argsort(-uses, kind="stable")
@@ -59,7 +67,7 @@ class Fitter:
             summaries = []
             for sense, tag in enumerate(order):
                 rows = own[senses[own] == tag]
-                examples = self._sample.take(rows[largest(chances[rows], EXAMPLES)])
+                examples = self._sample.take(rows[best_examples(chances[rows], keys[rows])])
                 summaries.append(
                     {
                         "sense": sense,

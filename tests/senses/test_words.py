@@ -14,6 +14,7 @@ from spark_lda.settings.senses import InductionSettings
 from spark_lda.tokenizer import Tokenizer, normalized
 from spark_lda.word_senses import words
 from spark_lda.word_senses.contexts import MARKS, ContextRule, Passage
+from spark_lda.word_senses.fitting import best_examples
 from spark_lda.word_senses.words import Contexts, Recipe
 
 RECIPE = Recipe.of(InductionSettings(), seed=0, sweeps=100)
@@ -146,3 +147,10 @@ def test_with_three_levels_a_uses_topic_decides_where_its_context_does_not():
     assert metrics.adjusted_rand_score(truth, found) > 0.98
     empty = Contexts(np.zeros(3, np.int64), np.zeros(0, np.int64), np.array([0, 2]))
     assert model.tag(empty)[0].tolist() == found[:2].tolist()
+
+
+def test_examples_come_from_different_documents_where_they_can():
+    chances = np.array([0.6, 1.0, 0.9, 0.8, 0.7])
+    assert best_examples(chances, np.array([5, 7, 7, 7, 9])).tolist() == [1, 4, 0]
+    assert best_examples(chances, np.array([7, 7, 7, 7, 9])).tolist() == [1, 4, 2]
+    assert best_examples(chances[:0], np.array([])).tolist() == []
