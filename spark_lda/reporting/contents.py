@@ -38,7 +38,7 @@ class Contents:
             kept.append(item)
         if len(kept) < total:
             self.left_out.append(
-                f"{total - len(kept):,} of the {total:,} {name}. These are the {first}; "
+                f"{total - len(kept):,} of the {total:,} {name}. The page has the {first}; "
                 "spark-lda query answers for all."
             )
 

@@ -79,7 +79,7 @@ def test_a_long_list_is_cut_and_the_page_says_so(tmp_path, monkeypatch):
     written = spark_lda.report(
         ReportSettings(model=SAVED / "knowledge", output=tmp_path / "r.html")
     )
-    assert "relations. These are the commonest" in written["left_out"][-1]
+    assert "relations. The page has the commonest" in written["left_out"][-1]
     assert written["left_out"][-1] in (tmp_path / "r.html").read_text()
 
 
