@@ -1,21 +1,17 @@
-"""One sweep of collapsed Gibbs sampling over a shard.
+"""One sweep of collapsed Gibbs sampling over a shard, a token at a time.
 
 Each token of term w in document d takes topic k with probability proportional to
 
-    (n_dk + alpha_k) (n_wk + beta) / (n_k + V beta),
+    (n_wk + beta) weight_k,  where weight_k = (n_dk + alpha_k) / (n_k + V beta),
 
-with the token itself left out of every count. Three things make that fast, and none changes it:
+with the token itself left out of every count. That mass is split three ways:
 
-- Sixteen documents are open at once, each in a slot. A round draws the next token of each, except
-  where an earlier slot has the same term. Such draws share neither n_dk nor n_wk, so most of their
-  work is done side by side in vector lanes.
-- They do share n_k. So their weights use a floor under n_k that seldom moves, and each proposal in
-  turn is accepted with probability (floor + V beta) / (n_k + V beta). A rejected one, about 1 in
-  100, is drawn afresh from the true weights. That is rejection sampling, and exact.
-- A term's row is dense or sparse (see ``rows``). For a sparse row the n_wk part is summed over its
-  cells alone, and the small beta part is searched only when the draw falls in it.
+- stay: all of the token's present topic. Most draws end here, and change nothing.
+- others: n_wk weight_k over the other cells of the term's row, which is short (see ``rows``).
+- flat: beta weight_k over the other topics. It is small, and searched only when a draw falls in it.
 
-The order of the tokens depends on the documents and their terms, never on topics.
+The copies of a pair share one weighing of the row: a move changes two of its cells, and only those
+are weighed again. Each copy still has its own topic and its own draw, in a fixed order.
 """
 
 from typing import Any, NamedTuple
@@ -23,53 +19,37 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from spark_lda.sampling import simd
-from spark_lda.sampling.draws import BEYOND, draw, locate_all
+from spark_lda.sampling.draws import draw
 from spark_lda.sampling.jit import hot_kernel, step
 from spark_lda.sampling.random import high_uniform, random_bits
 from spark_lda.sampling.rows import Rows, aligned_zeros, insert
 from spark_lda.sampling.simd import LANES, raw, wide
+from spark_lda.sampling.tokens import LOOK_AHEAD, Tokens
 
-CACHED_CELLS = 2**23
-LOOK_AHEAD = 2  # spare entries after the last token's term, for prefetching
-
-
-class Tokens(NamedTuple):
-    offsets: np.ndarray  # int64 (documents + 1,)
-    terms: np.ndarray  # int32 (tokens + LOOK_AHEAD,): the shard's own term numbers
-    topics: np.ndarray  # uint16 (tokens,)
+# Sums that are kept by adding and subtracting gather rounding errors. These two bound them.
+_COPIES = 256  # that share a weighing
+_TRUSTED = np.float32(2**-10)  # the least share of such a sum that a draw may rest on
 
 
-class _Topics(NamedTuple):
-    floors: Any  # int64
-    excess: Any  # int32: n_k - floor; at least LANES when a round starts, unless the floor is 0
-    scales: Any  # float32: 1 / (floor + V beta)
-    alpha: Any  # float32
-    size: int
-    beta: float
-    smoothing: float  # V beta
-    slack: float
+class _State(NamedTuple):
+    """The arrays are by topic, but for the last two."""
+
+    totals: Any  # int64: n_k
+    counts: Any  # int32: n_dk
+    alpha: Any  # float32, as is all that follows
+    scales: Any  # 1 / (n_k + V beta)
+    weights: Any
+    masses: Any  # n_wk weight_k, by cell of the row
+    scratch: Any  # a block of zeros, and a spare one
+    beta: Any
+    smoothing: Any  # V beta
 
 
-class _Slots(NamedTuple):
-    """The open documents. The first three have a row by topic for each, every ``stride`` cells."""
-
-    counts: Any  # int32: n_dk, without the document's next token
-    weights: Any  # float32: (n_dk + alpha_k) * scale_k
-    running: Any  # float32: running sums of the next token's weights, down each lane
-    # The rest are small tables with a column per slot. Sharing one address each saves registers.
-    longs: Any
-    ints: Any
-    floats: Any
-    weight_sums: Any  # float64
-    stride: int
-
-
-# Rows of ``longs``: the next token, the document's end, and the place of the token's term.
-_TOKEN, _END, _PLACE = 0, LANES, 2 * LANES
-# Rows of ``ints``, after one of padding. The last two list the topics whose floors must move.
-_TERM, _WIDTH, _PROPOSAL, _CHANCE, _MOVED = (row * LANES for row in range(1, 6))
-# Rows of ``floats``, after a square of lane sums.
-_UNIFORM, _FLAT = LANES * LANES, LANES * (LANES + 1)
+class _Row(NamedTuple):
+    term: int
+    start: int
+    width: int
+    shift: int  # of a count in its cell; 0 in a dense row
 
 
 def sweep(
@@ -80,322 +60,241 @@ def sweep(
     beta: float,
     vocabulary_size: int,
     key: np.uint64,
-    slack: float = 2**-8,
 ) -> None:
-    """Resample every token once, updating ``tokens.topics``, ``rows`` and ``totals`` (n_k, int64).
-
-    ``slack`` is how far, as a share of n_k + V beta, a floor is set under n_k.
-    """
-    # An unused sparse cell names topic 2**shift - 1, which must have a weight of zero. The odd
-    # block keeps the slots' rows from competing for the same cache sets.
-    stride = max(LANES, 1 << rows.shift) + LANES
-    topics = _Topics(
-        floors=totals,
-        excess=np.zeros(len(totals), np.int32),
-        scales=aligned_zeros(stride, np.float32),
-        alpha=aligned_zeros(stride, np.float32),
-        size=len(totals),
-        beta=np.float32(beta),  # type: ignore[arg-type]
-        smoothing=float(vocabulary_size * beta),
-        slack=float(slack),
+    """Resample every token once, updating ``tokens.topics``, ``rows`` and ``totals`` (n_k)."""
+    # An unused sparse cell names topic 2**shift - 1, which must have a weight.
+    size = max(2 * LANES, 1 << rows.shift)
+    state = _State(
+        totals,
+        aligned_zeros(size, np.int32),
+        *(aligned_zeros(size, np.float32) for _ in range(5)),
+        *np.array([beta, vocabulary_size * beta], np.float32),
     )
-    topics.alpha[: len(alpha)] = alpha
-    slots = _Slots(
-        counts=aligned_zeros(LANES * stride, np.int32),
-        weights=aligned_zeros(LANES * stride, np.float32),
-        running=aligned_zeros(LANES * stride, np.float32),
-        longs=np.zeros(_PLACE + LANES, np.int64),
-        ints=aligned_zeros(_MOVED + 2 * LANES, np.int32),
-        floats=aligned_zeros(_FLAT + LANES, np.float32),
-        weight_sums=np.zeros(LANES),
-        stride=stride,
-    )
-    slots.ints[: _TERM + LANES] = -1
-    _sweep(tokens, rows, topics, slots, key)
-    totals += topics.excess
+    state.alpha[: len(alpha)] = alpha
+    state.scales[: len(alpha)] = 1 / (totals.astype(np.float32) + state.smoothing)
+    _sweep(tokens, rows, state, key)
 
 
 @hot_kernel
-def _sweep(tokens: Tokens, rows: Rows, topics: _Topics, slots: _Slots, key: np.uint64) -> None:
-    bare_topics = _Topics(
-        raw(topics.floors), raw(topics.excess), raw(topics.scales), raw(topics.alpha), *topics[4:]
-    )
-    bare_slots = _Slots(
-        raw(slots.counts),
-        raw(slots.weights),
-        raw(slots.running),
-        raw(slots.longs),
-        raw(slots.ints),
-        raw(slots.floats),
-        raw(slots.weight_sums),
-        slots.stride,
-    )
-    _run_rounds(tokens, rows, bare_topics, bare_slots, key)
+def _sweep(tokens: Tokens, rows: Rows, arrays: _State, key: np.uint64) -> None:
+    state = _State(
+        raw(arrays.totals), raw(arrays.counts), raw(arrays.alpha), raw(arrays.scales),
+        raw(arrays.weights), raw(arrays.masses), raw(arrays.scratch), *arrays[7:],
+    )  # fmt: skip
+    pair = token = 0
+    for end in tokens.offsets[1:]:
+        if token == end:
+            continue
+        weight_sum = _open(tokens, rows, state, token, end)
+        first_flat = state.beta * np.float32(weight_sum)
+        while token < end:
+            _prefetch(tokens, rows, pair, token)
+            term, last = wide(raw(tokens.terms)[pair]), token + raw(tokens.copies)[pair]
+            pair += 1
+            while token < last:
+                copies = (token, min(last, token + _COPIES))
+                token, weight_sum = _resample(
+                    tokens, rows, state, _row(rows, term), copies, weight_sum, first_flat, key
+                )
 
 
 @step
-def _run_rounds(tokens: Tokens, rows: Rows, topics: _Topics, slots: _Slots, key: np.uint64) -> None:
-    for topic in range(topics.size):
-        _move_floor(topics, slots, topic)
-    document, documents = 0, len(tokens.offsets) - 1
-    vacant = every_slot = (1 << LANES) - 1
-    while True:
-        while vacant and document < documents:
-            start, end = tokens.offsets[document], tokens.offsets[document + 1]
-            document += 1
-            if start < end:
-                _open(tokens, rows, topics, slots, simd.lowest_bit(vacant), start, end)
-                vacant &= vacant - 1
-        if vacant == every_slot:
-            return
-        turns = every_slot & ~(vacant | _repeated_terms(slots))
-        key = random_bits(key, 0x5EED)
-        _propose(tokens, rows, topics, slots, turns, key)
-
-        moves, waiting = 0, turns
-        while waiting:
-            moves = _settle(tokens, rows, topics, slots, simd.lowest_bit(waiting), moves, key)
-            waiting &= waiting - 1
-        while turns:
-            slot = simd.lowest_bit(turns)
-            turns &= turns - 1
-            if not _advance(tokens, rows, topics, slots, slot):
-                vacant |= 1 << slot
-        for move in range(moves):
-            _move_floor(topics, slots, wide(slots.ints[_MOVED + move]))
-
-
-@step
-def _recount(topics: _Topics, slots: _Slots, slot: int, topic: int, change: int) -> None:
-    cell = slot * slots.stride + topic
-    count = np.int32(slots.counts[cell] + change)
-    slots.counts[cell] = count
-    slots.weights[cell] = (np.float32(count) + topics.alpha[topic]) * topics.scales[topic]
-
-
-@step
-def _move_floor(topics: _Topics, slots: _Slots, topic: int) -> None:
-    total = topics.floors[topic] + topics.excess[topic]
-    floor = max(0, total - LANES - int((total + topics.smoothing) * topics.slack))
-    topics.floors[topic], topics.excess[topic] = floor, total - floor
-    topics.scales[topic] = 1.0 / (floor + topics.smoothing)
-    slot = 0
-    while slot < LANES:
-        slots.weight_sums[slot] -= slots.weights[slot * slots.stride + topic]
-        _recount(topics, slots, slot, topic, 0)
-        slots.weight_sums[slot] += slots.weights[slot * slots.stride + topic]
-        slot = simd.opaque(slot + 1)
-
-
-@step
-def _open(
-    tokens: Tokens, rows: Rows, topics: _Topics, slots: _Slots, slot: int, start: int, end: int
-) -> None:
-    base = slot * slots.stride
-    for block in range(base, base + rows.width, LANES):
-        simd.store(slots.counts, block, simd.ints(0))
-    for token in range(start + 1, end):
-        slots.counts[base + raw(tokens.topics)[token]] += 1
+def _open(tokens: Tokens, rows: Rows, state: _State, start: int, end: int) -> float:
+    """Count a document's topics and weigh them. Returns the sum of the weights."""
+    for block in range(0, rows.width, LANES):
+        simd.store(state.counts, block, simd.ints(0))
+    for token in range(start, end):
+        state.counts[raw(tokens.topics)[token]] += 1
     lanes = simd.floats(0)
     for block in range(0, rows.width, LANES):
-        counts = simd.floats(simd.load(slots.counts, base + block))
-        weights = (counts + simd.load(topics.alpha, block)) * simd.load(topics.scales, block)
-        simd.store(slots.weights, base + block, weights)
+        counts = simd.floats(simd.load(state.counts, block))
+        weights = (counts + simd.load(state.alpha, block)) * simd.load(state.scales, block)
+        simd.store(state.weights, block, weights)
         lanes = lanes + weights
-    slots.weight_sums[slot] = simd.last_lane(simd.running_sum(lanes))
-    slots.longs[_END + slot] = end
-    _turn_to(tokens, rows, slots, slot, start)
+    return np.float64(simd.last_lane(simd.running_sum(lanes)))
 
 
 @step
-def _turn_to(tokens: Tokens, rows: Rows, slots: _Slots, slot: int, token: int) -> None:
-    terms = raw(tokens.terms)
-    slots.longs[_TOKEN + slot] = token
-    slots.ints[_TERM + slot] = terms[token]
-    simd.prefetch(terms, token + 32)
-    simd.prefetch(tokens.topics, token + 48)
-    simd.prefetch(rows.places, wide(terms[token + 2]))
-    place = raw(rows.places)[terms[token + 1]]
-    cell = place >> 16
-    simd.prefetch(rows.cells, cell)
-    simd.prefetch(rows.cells, cell + LANES)
-    # In a table far larger than the cache, the rest of a dense row would come a line at a time.
-    if len(rows.cells) > CACHED_CELLS and not place & 0xFFFF and terms[token + 1] != terms[token]:
-        block = 2 * LANES
-        while block < rows.width:
-            simd.prefetch(rows.cells, cell + block)
-            block = simd.opaque(block + LANES)
+def _row(rows: Rows, term: int) -> _Row:
+    place = raw(rows.places)[term]
+    blocks = place & 0xFFFF
+    return _Row(term, place >> 16, blocks * LANES or rows.width, rows.shift if blocks else 0)
 
 
 @step
-def _repeated_terms(slots: _Slots) -> int:
-    """A bit for each slot whose next term is also an earlier slot's."""
-    terms, repeated = simd.load(slots.ints, _TERM), 0
-    for distance in range(1, LANES):
-        repeated |= simd.bits(terms == simd.load(slots.ints, _TERM - distance))
-    return repeated
+def _prefetch(tokens: Tokens, rows: Rows, pair: int, token: int) -> None:
+    simd.prefetch(tokens.terms, pair + 64)
+    simd.prefetch(tokens.copies, pair + 64)
+    simd.prefetch(tokens.topics, token + 128)
+    simd.prefetch(rows.places, wide(raw(tokens.terms)[pair + LOOK_AHEAD]))
+    row = _row(rows, wide(raw(tokens.terms)[pair + 6]))
+    # Most rows end within four blocks. Asking for those again beats a mispredicted loop.
+    for block in range(0, 4 * LANES, LANES):
+        simd.prefetch(rows.cells, row.start + min(block, row.width - 1))
+    block = 4 * LANES
+    while block < row.width:
+        for ahead in range(0, 3 * LANES, LANES):
+            simd.prefetch(rows.cells, row.start + block + ahead)
+        block = simd.opaque(block + 3 * LANES)
 
 
 @step
-def _propose(
-    tokens: Tokens, rows: Rows, topics: _Topics, slots: _Slots, turns: int, key: np.uint64
-) -> None:
-    """Draw a cell of its term's row for each slot in ``turns``, with n_k at its floor."""
-    simd.store(slots.ints, _WIDTH, simd.ints(0))
-    while turns:
-        slot = simd.lowest_bit(turns)
-        turns &= turns - 1
-        place = slots.longs[_PLACE + slot] = raw(rows.places)[slots.ints[_TERM + slot]]
-        old = wide(raw(tokens.topics)[slots.longs[_TOKEN + slot]])
-        width = (place & 0xFFFF) * LANES
-        if width:
-            lanes = _weigh_sparse(rows, slots, slot * slots.stride, place >> 16, width, old)
-            slots.floats[_FLAT + slot] = slots.weight_sums[slot]
-            slots.ints[_WIDTH + slot] = width
-        else:
-            lanes = _weigh_dense(rows, slots, slot * slots.stride, place >> 16, topics.beta, old)
-            slots.floats[_FLAT + slot] = 0
-            slots.ints[_WIDTH + slot] = rows.width
-        simd.store(slots.floats, slot * LANES, lanes)
-
-    for slot in range(LANES):
-        bits = random_bits(key, slot)
-        slots.floats[_UNIFORM + slot] = high_uniform(bits)
-        slots.ints[_CHANCE + slot] = bits & np.uint64(2**24 - 1)
-    proposals = locate_all(
-        slots.floats,
-        slots.running,
-        simd.lane_numbers() * simd.ints(slots.stride),
-        simd.load(slots.ints, _WIDTH),
-        simd.load(slots.floats, _UNIFORM),
-        simd.load(slots.floats, _FLAT) * simd.floats(topics.beta),
-    )
-    simd.store(slots.ints, _PROPOSAL, proposals)
-
-
-@step
-def _weigh_dense(rows: Rows, slots: _Slots, base: int, start: int, beta: float, old: int) -> Any:
-    """Lane sums of (n_wk + beta) * weight_k, leaving out one count of topic ``old``."""
-    lanes = simd.floats(0)
-    distance = simd.ints(old) - simd.lane_numbers()
-    block = 0
-    while True:
-        # Subtracting in a register is far quicker than a store that this load would wait for.
-        counts = simd.load(rows.cells, start + block)
-        counts = simd.where(distance == simd.ints(0), counts - simd.ints(1), counts)
-        weights = simd.load(slots.weights, base + block)
-        lanes = lanes + (simd.floats(counts) + simd.floats(beta)) * weights
-        simd.store(slots.running, base + block, lanes)
-        distance = distance - simd.ints(LANES)
-        block = simd.opaque(block + LANES)
-        if block == rows.width:
-            return lanes
-
-
-@step
-def _weigh_sparse(rows: Rows, slots: _Slots, base: int, start: int, width: int, old: int) -> Any:
-    """Take one count of topic ``old`` out of the row. Returns lane sums of n_wk * weight_k."""
-    lanes, one = simd.floats(0), simd.ints(1 << rows.shift)
-    block = 0
-    while True:
-        packed = simd.load(rows.cells, start + block)
-        topics = packed & (one - simd.ints(1))
-        packed = simd.where(topics == simd.ints(old), packed - one, packed)
-        simd.store(rows.cells, start + block, packed)
-        counts = simd.floats(packed >> simd.ints(rows.shift))
-        lanes = lanes + counts * simd.gather(slots.weights, base, topics)
-        simd.store(slots.running, base + block, lanes)
-        block = simd.opaque(block + LANES)
-        if block == width:
-            return lanes
-
-
-@step
-def _settle(
+def _resample(
     tokens: Tokens,
     rows: Rows,
-    topics: _Topics,
-    slots: _Slots,
-    slot: int,
-    moves: int,
+    state: _State,
+    row: _Row,
+    copies: tuple[int, int],
+    weight_sum: float,
+    first_flat: Any,
     key: np.uint64,
+) -> tuple[int, float]:
+    """Weigh a row, and draw the tokens from ``copies[0]`` to ``copies[1]`` while that serves.
+
+    Returns the next token to draw, and the new sum of the weights.
+    """
+    cells, topics, masses = raw(rows.cells), raw(tokens.topics), state.masses
+    across = _weigh(rows, state, row)
+    total = largest = simd.last_lane(across)
+    token, last = copies
+    while token < last:
+        old, bits = wide(topics[token]), random_bits(key, token)
+        token += 1
+        cell = _find(rows, row, old) if row.shift else old
+        own, left = masses[cell], _count(cells[row.start + cell], row, -1)
+        scale, weight = _weight(state, old, -1)
+        other_weights = weight_sum - state.weights[old]
+        stay, others = (left + state.beta) * weight, total - own
+        mass = others + (stay + state.beta * np.float32(other_weights))
+        point = high_uniform(bits) * mass - stay
+        is_trusted = mass > (largest + first_flat) * _TRUSTED
+        if is_trusted and point < 0:
+            continue
+
+        cells[row.start + cell] -= 1 << row.shift
+        _move(state, old, -1, scale, weight)
+        masses[cell], across = 0, _adjusted(across, cell, -own)
+        found = _locate(state, across, row.width, point) if is_trusted and point < others else -1
+        if found >= 0:
+            packed = cells[row.start + found]
+            cells[row.start + found] = packed + (1 << row.shift)
+            new = packed & ((1 << row.shift) - 1) if row.shift else found
+        else:
+            packed = 0
+            new = _draw_apart(rows, state, row, old, is_trusted and point >= others, bits)
+        topics[token - 1] = new
+        scale, raised = _weight(state, new, 1)
+        weight_sum = other_weights + weight - state.weights[new] + raised
+        _move(state, new, 1, scale, raised)
+        if found < 0 or token == last:
+            break
+
+        kept, grown = left * weight, _count(packed, row, 1) * raised
+        growth = grown - masses[found]
+        masses[cell], masses[found] = kept, grown
+        across = _adjusted(_adjusted(across, cell, kept), found, growth)
+        total = others + kept + growth
+        largest = max(largest, total)
+    return token, weight_sum
+
+
+@step
+def _weigh(rows: Rows, state: _State, row: _Row) -> Any:
+    """Fill ``masses``. Returns the running sum across their lanes."""
+    lanes, block = simd.floats(0), 0
+    while row.shift and block < row.width:
+        counts = simd.load(rows.cells, row.start + block) >> simd.ints(row.shift)
+        weights = simd.look_up(state.weights, rows.cells, row.start + block, (1 << row.shift) - 1)
+        masses = simd.floats(counts) * weights
+        simd.store(state.masses, block, masses)
+        lanes, block = lanes + masses, simd.opaque(block + LANES)
+    while block < row.width:
+        counts = simd.load(rows.cells, row.start + block)
+        masses = simd.floats(counts) * simd.load(state.weights, block)
+        simd.store(state.masses, block, masses)
+        lanes, block = lanes + masses, simd.opaque(block + LANES)
+    return simd.running_sum(lanes)
+
+
+@step
+def _find(rows: Rows, row: _Row, topic: int) -> int:
+    """A topic's cell in a sparse row. Leaving the loop early would cost a misprediction."""
+    block = cell = 0
+    while True:
+        topics = simd.load(rows.cells, row.start + block) & simd.ints((1 << row.shift) - 1)
+        match = simd.bits(topics == simd.ints(topic))
+        cell = block + simd.lowest_bit(match) if match else cell
+        block = simd.opaque(block + LANES)
+        if block == row.width:
+            return cell
+
+
+@step
+def _count(packed: int, row: _Row, change: int) -> Any:
+    return np.float32(np.int32((packed >> row.shift) + change))
+
+
+@step
+def _weight(state: _State, topic: int, change: int) -> tuple[Any, Any]:
+    """A topic's scale and weight, if ``change`` were added to its n_dk and n_k."""
+    scale = np.float32(1) / (np.float32(state.totals[topic] + change) + state.smoothing)
+    return scale, (np.float32(np.int32(state.counts[topic] + change)) + state.alpha[topic]) * scale
+
+
+@step
+def _move(state: _State, topic: int, change: int, scale: Any, weight: Any) -> None:
+    state.totals[topic] += change
+    state.counts[topic] += change
+    state.scales[topic], state.weights[topic] = scale, weight
+
+
+@step
+def _adjusted(across: Any, cell: int, change: Any) -> Any:
+    """The running sum across lanes, after a change to one cell's mass."""
+    is_reached = simd.ints(cell & (LANES - 1)) <= simd.lane_numbers()
+    return simd.where(is_reached, across + simd.floats(change), across)
+
+
+@step
+def _locate(state: _State, across: Any, width: int, point: Any) -> int:
+    """The cell at ``point`` in the masses, read lane by lane; -1 where rounding finds none."""
+    simd.store(state.scratch, LANES, across)
+    cell = simd.lowest_bit(simd.bits(simd.floats(point) < across) | 1 << (LANES - 1))
+    rest = point - state.scratch[LANES - 1 + cell]
+    if width <= 4 * LANES:  # Too short to be worth a mispredicted exit.
+        probe = cell
+        while probe + LANES < width:
+            rest -= state.masses[probe]
+            probe = simd.opaque(probe + LANES)
+            cell = probe if rest >= 0 else cell
+    else:
+        while cell + LANES < width and rest >= state.masses[cell]:
+            rest -= state.masses[cell]
+            cell = simd.opaque(cell + LANES)
+    return cell if state.masses[cell] > 0 else -1
+
+
+@step
+def _draw_apart(
+    rows: Rows, state: _State, row: _Row, old: int, is_flat: bool, key: np.uint64
 ) -> int:
-    """Accept or redraw a slot's proposal, and count it in n_wk and n_k. Returns ``moves``."""
-    cells = raw(rows.cells)
-    token, place = slots.longs[_TOKEN + slot], slots.longs[_PLACE + slot]
-    start, sparse = place >> 16, place & 0xFFFF
-    old = wide(raw(tokens.topics)[token])
-    topics.excess[old] -= 1
-    if topics.excess[old] < LANES and topics.floors[old]:
-        slots.ints[_MOVED + moves] = old
-        moves += 1
-
-    cell = wide(slots.ints[_PROPOSAL + slot])
-    if cell >= 0:
-        new = cells[start + cell] & ((1 << rows.shift) - 1) if sparse else cell
-    elif cell == BEYOND and sparse:
-        flat_key = random_bits(key, LANES + slot)
-        new = draw(slots.weights, slot * slots.stride, rows.width, flat_key, slots.floats)
+    """Draw from the flat part, or else afresh from the whole conditional, and count it in n_wk."""
+    cells, masses = raw(rows.cells), state.masses
+    if is_flat:
+        weight, state.weights[old] = state.weights[old], 0
+        new = draw(state.weights, 0, rows.width, key, state.scratch)
+        state.weights[old] = weight
     else:
-        new = -1
-    if new < 0 or _rejects(topics, new, slots.ints[_CHANCE + slot]):
-        slots.ints[_MOVED + moves] = max(new, 0)
-        moves += 1
-        cell, new = -1, _redraw(rows, topics, slots, slot, old, random_bits(key, 2 * LANES + slot))
-
-    if not sparse:
-        cells[start + old] -= 1
-        cells[start + new] += 1
-    elif cell >= 0:
-        cells[start + cell] += 1 << rows.shift
+        for topic in range(rows.width):
+            masses[topic] = state.beta * state.weights[topic]
+        for cell in range(row.width):
+            packed = cells[row.start + cell]
+            topic = packed & ((1 << row.shift) - 1) if row.shift else cell
+            masses[topic] += _count(packed, row, 0) * state.weights[topic]
+        new = draw(masses, 0, rows.width, key, state.scratch)
+    simd.store(state.scratch, 0, simd.floats(0))
+    if row.shift:
+        insert(rows, row.term, new)
     else:
-        insert(rows, slots.ints[_TERM + slot], new)
-    topics.excess[new] += 1
-    raw(tokens.topics)[token] = new
-    return moves
-
-
-@step
-def _rejects(topics: _Topics, topic: int, chance: int) -> bool:
-    """True with probability (n_k - floor) / (n_k + V beta), for a ``chance`` of 24 random bits."""
-    floor, excess = topics.floors[topic], topics.excess[topic]
-    if chance * floor >> 24 >= excess:  # Nearly always, and integers decide it sooner.
-        return False
-    return bool(chance * 2.0**-24 * (floor + excess + topics.smoothing) < excess)
-
-
-@step
-def _redraw(rows: Rows, topics: _Topics, slots: _Slots, slot: int, old: int, key: np.uint64) -> int:
-    """A draw straight from the conditional."""
-    cells, weights, base = raw(rows.cells), slots.running, slot * slots.stride
-    start, width = slots.longs[_PLACE + slot] >> 16, (slots.longs[_PLACE + slot] & 0xFFFF) * LANES
-    for block in range(0, rows.width, LANES):
-        counts = simd.ints(0) if width else simd.load(cells, start + block)
-        simd.store(weights, base + block, simd.floats(counts))
-    for cell in range(start, start + width):
-        weights[base + (cells[cell] & ((1 << rows.shift) - 1))] = cells[cell] >> rows.shift
-    if not width:
-        weights[base + old] = cells[start + old] - 1
-    for topic in range(base + topics.size, base + rows.width):
-        weights[topic] = 0
-    for topic in range(topics.size):
-        # weight_k divides by the floor; this brings the divisor up to n_k.
-        correction = np.float32(1) + np.float32(topics.excess[topic]) * topics.scales[topic]
-        term = weights[base + topic] + topics.beta
-        weights[base + topic] = term * slots.weights[base + topic] / correction
-    return draw(weights, base, rows.width, key, slots.floats)
-
-
-@step
-def _advance(tokens: Tokens, rows: Rows, topics: _Topics, slots: _Slots, slot: int) -> bool:
-    """Count the new topic in n_dk and take the document's next token out. False if it has none."""
-    token = slots.longs[_TOKEN + slot] + 1
-    if token == slots.longs[_END + slot]:
-        slots.ints[_TERM + slot] = -1
-        return False
-    new, following = wide(raw(tokens.topics)[token - 1]), wide(raw(tokens.topics)[token])
-    _recount(topics, slots, slot, new, 1)
-    _recount(topics, slots, slot, following, -1)
-    slots.weight_sums[slot] += float(topics.scales[new]) - float(topics.scales[following])
-    _turn_to(tokens, rows, slots, slot, token)
-    return True
+        cells[row.start + new] += 1
+    return new

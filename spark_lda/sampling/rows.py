@@ -6,7 +6,8 @@ Each term has a row of blocks, one cache line of 16 int32 cells each, in one of 
 - sparse: each cell is ``count << shift | topic``, in no order. A cell whose count is zero is free.
 
 A term is sparse when that takes far fewer blocks, so the choice depends on the counts alone and
-memory follows the non-zero counts, not terms times topics. The first row is dense and all zero.
+memory follows the non-zero counts, not terms times topics. The first row is dense and all zero,
+and the terms' rows follow in order.
 """
 
 from typing import NamedTuple

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from spark_lda.sampling import gibbs, rows
+from spark_lda.sampling import abreast, gibbs, rows
 from spark_lda.sampling.bags import Bags
 from spark_lda.sampling.counts import Counts, drain, scratch_row, tally
 from spark_lda.sampling.jit import hot_kernel
@@ -12,6 +12,7 @@ from spark_lda.sampling.priors import Priors
 from spark_lda.sampling.random import stream_key, uniform
 from spark_lda.sampling.simd import raw, wide
 from spark_lda.sampling.statistics import BITS_UNIT, SMALL, Histogram, Statistics
+from spark_lda.sampling.tokens import Tokens
 
 
 class Shard:
@@ -29,10 +30,7 @@ class Shard:
         local = (np.cumsum(present, dtype=np.int32) - 1)[training.terms]
         self._uses = np.bincount(local, training.counts, len(self.terms)).astype(np.int64)
         self._held_out = held_out._replace(terms=local).without_zeros()
-        spare = np.zeros(gibbs.LOOK_AHEAD, np.int32)
-        terms = np.concatenate([np.repeat(local, training.counts), spare])
-        topics = np.zeros(len(terms) - len(spare), np.uint16)
-        self.tokens = gibbs.Tokens(training.token_offsets(), terms, topics)
+        self.tokens = Tokens.of(training._replace(terms=local))
 
     def start(self, seed: int) -> None:
         """Give every token a topic uniformly at random."""
@@ -60,9 +58,10 @@ class Shard:
     ) -> tuple[Counts, np.ndarray]:
         """Run the numbered sweeps against the global counts. Returns the changes to both."""
         working, own_totals = buffer.load(table, table_rows, self._uses), totals.copy()
+        kernel = abreast if abreast.serves(working) else gibbs
         for sweep in sweeps:
             key = stream_key(seed, "sweep", self.number, sweep)
-            gibbs.sweep(self.tokens, working, own_totals, *priors, vocabulary_size, key)
+            kernel.sweep(self.tokens, working, own_totals, *priors, vocabulary_size, key)
         changes = rows.changes(working, table, table_rows, len(self.tokens.topics))
         return changes, own_totals - totals
 
@@ -109,16 +108,19 @@ def _scatter(topics: np.ndarray, topic_count: int, key: np.uint64) -> None:
 
 @hot_kernel
 def _count(
-    tokens: gibbs.Tokens,
+    tokens: Tokens,
     cursors: np.ndarray,
     by_term: np.ndarray,
     sums: np.ndarray,
     touched: np.ndarray,
     table: Counts,
 ) -> None:
-    for token, topic in enumerate(tokens.topics):
-        by_term[cursors[tokens.terms[token]]] = topic
-        cursors[tokens.terms[token]] += 1
+    token = 0
+    for pair, copies in enumerate(tokens.copies):
+        for _ in range(copies):
+            by_term[cursors[tokens.terms[pair]]] = tokens.topics[token]
+            cursors[tokens.terms[pair]] += 1
+            token += 1
     start = 0
     for term, end in enumerate(cursors):
         for token in range(start, end):
@@ -136,7 +138,7 @@ def _count_documents(offsets: np.ndarray, topics: np.ndarray, counts: np.ndarray
 
 @hot_kernel
 def _measure(
-    tokens: gibbs.Tokens,
+    tokens: Tokens,
     held_out: Bags,
     table: Counts,
     table_rows: np.ndarray,

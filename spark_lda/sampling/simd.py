@@ -5,7 +5,7 @@ here, and nothing is fused or reassociated, so every processor gives the same bi
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -61,6 +61,7 @@ def _operation(result: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any
             lambda _, a: typed(a),
             lambda _, a, b: typed(a, b),
             lambda _, a, b, c: typed(a, b, c),
+            lambda _, a, b, c, d: typed(a, b, c, d),
         ]
         typer = by_arity[emit.__code__.co_argcount - 3]
         typer.__name__, typer.__doc__ = emit.__name__, emit.__doc__
@@ -83,6 +84,10 @@ def _splat(builder: Any, value: Any) -> Any:
 def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
     prototype = ir.FunctionType(result, [value.type for value in values])
     return builder.call(cgutils.get_or_insert_function(builder.module, prototype, name), values)
+
+
+def _hidden(builder: Any, number: Any) -> Any:
+    return builder.asm(ir.FunctionType(_I64, [_I64]), "", "=r,0", [number], side_effect=False)
 
 
 def _address(context: Any, builder: Any, kind: Any, memory: Any, index: Any, span: int) -> Any:
@@ -124,22 +129,61 @@ def store(context: Any, builder: Any, signature: Any, memory: Any, index: Any, v
     return context.get_dummy_value()
 
 
-@_operation(lambda memory, start, indices: _FLOATS)
-def gather(
-    context: Any, builder: Any, signature: Any, memory: Any, start: Any, indices: Any
+def _indices(context: Any, builder: Any, kind: Any, keys: Any, start: Any) -> Iterator[Any]:
+    """``keys[start : start + LANES]`` one by one, which the optimiser must not gather again."""
+    for lane in range(LANES):
+        key = builder.load(
+            _address(context, builder, kind, keys, builder.add(start, _I64(lane)), 1)
+        )
+        yield _hidden(builder, builder.zext(key, _I64))
+
+
+@_operation(lambda memory, keys, start, bits: _FLOATS if memory.dtype == types.float32 else _INTS)
+def look_up(
+    context: Any, builder: Any, signature: Any, memory: Any, keys: Any, start: Any, bits: Any
 ) -> Any:
-    """``memory[start + indices]``, for float32 memory."""
-    kind, result = signature.args[0], context.get_value_type(_FLOATS)
-    if config.BOUNDSCHECK:
-        for lane in map(_I32, range(LANES)):
-            index = builder.sext(builder.extract_element(indices, lane), _I64)
-            _address(context, builder, kind, memory, builder.add(start, index), 1)
-    base = _address(context, builder, kind, memory, start, 0)
-    addresses = builder.gep(base, [indices], source_etype=ir.FloatType())
-    addresses.type = ir.VectorType(base.type, LANES)  # llvmlite takes every result for a scalar.
-    every_lane = ir.Constant(ir.VectorType(ir.IntType(1), LANES), [1] * LANES)
-    name = f"llvm.masked.gather.v{LANES}f32.v{LANES}p0"
-    return _call(builder, name, result, addresses, _I32(4), every_lane, ir.Constant(result, None))
+    """``memory[keys[start : start + LANES] & bits]``, for keys that are not negative.
+
+    Sixteen loads are quicker than the gather instruction, and need not wait for a recent store.
+    """
+    result = ir.Constant(context.get_value_type(signature.return_type), ir.Undefined)
+    for lane, key in enumerate(_indices(context, builder, signature.args[1], keys, start)):
+        index = builder.and_(key, bits)
+        value = builder.load(_address(context, builder, signature.args[0], memory, index, 1))
+        value = context.cast(builder, value, signature.args[0].dtype, signature.return_type.dtype)
+        result = builder.insert_element(result, value, _I32(lane))
+    return result
+
+
+@_operation(lambda memory, offset, keys, start: types.UniTuple(_INTS, 4))
+def columns(
+    context: Any, builder: Any, signature: Any, memory: Any, offset: Any, keys: Any, start: Any
+) -> Any:
+    """Four vectors: ``memory[keys[start : start + LANES] + offset + i]`` for i from 0 to 3."""
+    quarter = ir.VectorType(_I32, 4).as_pointer()
+    parts = []
+    for key in _indices(context, builder, signature.args[2], keys, start):
+        place = _address(context, builder, signature.args[0], memory, builder.add(key, offset), 4)
+        parts.append(builder.load(builder.bitcast(place, quarter), align=4))
+
+    def join(left: Any, right: Any) -> Any:
+        size = 2 * left.type.count
+        return builder.shuffle_vector(
+            left, right, ir.Constant(ir.VectorType(_I32, size), list(range(size)))
+        )
+
+    def weave(left: Any, right: Any, *picks: int) -> Any:
+        lanes = (first + pick for first in range(0, LANES, 4) for pick in picks)
+        return builder.shuffle_vector(left, right, _constant(lanes))
+
+    # Four squares of four by four, side by side; then each is transposed.
+    rows = [join(join(*parts[row:8:4]), join(*parts[8 + row :: 4])) for row in range(4)]
+    pairs = [
+        [weave(*rows[row : row + 2], i, LANES + i, i + 1, LANES + i + 1) for row in (0, 2)]
+        for i in (0, 2)
+    ]
+    found = [weave(*two, i, i + 1, LANES + i, LANES + i + 1) for two in pairs for i in (0, 2)]
+    return context.make_tuple(builder, signature.return_type, found)
 
 
 @_operation(lambda number: types.int64)
@@ -149,7 +193,7 @@ def opaque(context: Any, builder: Any, signature: Any, number: Any) -> Any:
     A loop that counts through this is not unrolled. Unrolling a loop of two or three turns costs
     more in set-up and mispredicted branches than the loop itself.
     """
-    return builder.asm(ir.FunctionType(_I64, [_I64]), "", "=r,0", [number], side_effect=False)
+    return _hidden(builder, number)
 
 
 @_operation(lambda memory, index: types.none)
@@ -193,6 +237,12 @@ def bits(context: Any, builder: Any, signature: Any, mask: Any) -> Any:
     return builder.zext(builder.bitcast(mask, ir.IntType(LANES)), _I64)
 
 
+@_operation(lambda number: _MASK)
+def mask(context: Any, builder: Any, signature: Any, number: Any) -> Any:
+    """The inverse of ``bits``."""
+    return builder.bitcast(builder.trunc(number, ir.IntType(LANES)), context.get_value_type(_MASK))
+
+
 @_operation(lambda number: types.int64)
 def lowest_bit(context: Any, builder: Any, signature: Any, number: Any) -> Any:
     """The position of the lowest set bit of a 64-bit integer, or 64."""
@@ -203,9 +253,15 @@ def lowest_bit(context: Any, builder: Any, signature: Any, number: Any) -> Any:
 def running_sum(context: Any, builder: Any, signature: Any, vector: Any) -> Any:
     """Each lane plus all lanes before it, in four doubling steps."""
     zero = ir.Constant(vector.type, None)
-    for distance in (1, 2, 4, 8):
-        moved = _constant(range(LANES - distance, 2 * LANES - distance))
-        vector = builder.fadd(vector, builder.shuffle_vector(zero, vector, moved))
+    # Moves within four lanes are the quickest. Then each half adds the end of the one before.
+    within = [
+        [lane - by if lane % 4 >= by else LANES + lane for lane in range(LANES)] for by in (1, 2)
+    ]
+    halves = [
+        [(lane & -by) - 1 if lane & by else LANES + lane for lane in range(LANES)] for by in (4, 8)
+    ]
+    for sources in within + halves:
+        vector = builder.fadd(vector, builder.shuffle_vector(vector, zero, _constant(sources)))
     return vector
 
 
@@ -213,27 +269,6 @@ def running_sum(context: Any, builder: Any, signature: Any, vector: Any) -> Any:
 def last_lane(context: Any, builder: Any, signature: Any, vector: Any) -> Any:
     """``vector[-1]``."""
     return builder.extract_element(vector, _I32(LANES - 1))
-
-
-@_operation(lambda memory: types.none)
-def transpose(context: Any, builder: Any, signature: Any, memory: Any) -> Any:
-    """Transpose the 16 by 16 matrix at the start of ``memory``, in place."""
-    places = [
-        _vector_address(context, builder, signature, memory, _I64(row * LANES))
-        for row in range(LANES)
-    ]
-    rows = [builder.load(place, align=4) for place in places]
-    for bit in (1, 2, 4, 8):
-        # Swap this bit of the row number with the same bit of the lane number.
-        low = _constant(LANES + lane - bit if lane & bit else lane for lane in range(LANES))
-        high = _constant(LANES + lane if lane & bit else lane + bit for lane in range(LANES))
-        rows = [
-            builder.shuffle_vector(rows[row & ~bit], rows[row | bit], high if row & bit else low)
-            for row in range(LANES)
-        ]
-    for row, place in zip(rows, places, strict=True):
-        builder.store(row, place, align=4)
-    return context.get_dummy_value()
 
 
 def _define_operator(python: Any, on_ints: str, on_floats: str, relation: str = "") -> None:

@@ -34,7 +34,7 @@ def task_bytes(
     """About the most that one task's Python holds: at the random start, and with all snapshots."""
     tokens = max(int(shard_tokens[task :: layout.tasks].sum()) for task in range(layout.tasks))
     cells = _cells(plan, term_counts)
-    per_token = 4 + 2 + 2 * len(plan.schedule.snapshot_sweeps())
+    per_token = 8 + 2 + 2 * len(plan.schedule.snapshot_sweeps())  # if no pair repeats
     shards_here = -(-plan.shards // layout.tasks)
     changes = CELL * min(2 * tokens, shards_here * cells)
     rows = layout.threads * (4 * cells + 64 * len(term_counts))

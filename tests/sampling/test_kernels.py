@@ -12,20 +12,20 @@ from scipy.special import gammaln
 
 from spark_lda import limits
 from spark_lda.sampling import counts as tables
-from spark_lda.sampling import draws, simd
+from spark_lda.sampling import draws
 from spark_lda.sampling.priors import Priors, log_likelihood
 from spark_lda.training.crew import Crew
 from spark_lda.training.resident import Resident
 from tests.corpora import bags_of, dense, match, plan_for, planted, shards_for, train
 
-PINNED = "3df957d31c8eeb56"
+PINNED = "8a1c83f723298690"
 
 
 def fingerprint():
     """Dense and sparse rows, several shards and learned priors, on data made without floats."""
     cells = np.arange(90 * 150).reshape(90, 150)
     counts = np.where(cells * 7919 % 101 < 20, 1 + cells % 4, 0) * (1 + 9 * (cells % 150 < 3))
-    results = [train(counts, k, shards=3, sweeps=30, learn=True)[0] for k in (5, 24, 300)]
+    results = [train(counts, k, shards=3, sweeps=30, learn=True)[0] for k in (5, 24, 60, 300)]
     return hashlib.sha256(b"".join(cells.tobytes() for cells in results)).hexdigest()[:16]
 
 
@@ -42,7 +42,7 @@ def test_a_generic_processor_with_bounds_checks_gives_the_same_counts():
 
 @settings(max_examples=40)
 @given(
-    topics=st.sampled_from([1, 2, 15, 16, 17, 31, 32, 33, 64, 100, 257]),
+    topics=st.sampled_from([1, 2, 15, 16, 17, 32, 33, 48, 49, 64, 100, 257]),
     shards=st.integers(1, 5),
     sync_every=st.integers(1, 3),
     prior=st.sampled_from([limits.SMALLEST_PRIOR, 0.1, limits.LARGEST_PRIOR]),
@@ -62,7 +62,7 @@ def test_every_exchange_leaves_the_counts_of_the_tokens(
         exchange.sweep(range(first, first + sync_every), Priors(np.full(topics, prior), prior), 0)
         expected = np.zeros((shape[1], topics), np.int64)
         for shard in crew.shards:
-            terms = shard.terms[shard.tokens.terms[: len(shard.tokens.topics)]]
+            terms = shard.terms[np.repeat(shard.tokens.terms, shard.tokens.copies)]
             np.add.at(expected, (terms, shard.tokens.topics), 1)
         np.testing.assert_array_equal(dense(exchange.table, shape[1], topics), expected)
         np.testing.assert_array_equal(expected.sum(axis=1), counts.sum(axis=0))
@@ -71,19 +71,7 @@ def test_every_exchange_leaves_the_counts_of_the_tokens(
 
 @numba.njit
 def located(weights, uniform):
-    """The cell that each of the two searches finds."""
-    running = np.empty(len(weights), np.float32)
-    lanes = simd.floats(0)
-    for block in range(0, len(weights), 16):
-        lanes = lanes + simd.load(weights, block)
-        simd.store(running, block, lanes)
-    sums, cells = np.empty(256, np.float32), np.empty(16, np.int32)
-    for row in range(16):
-        simd.store(sums, row * 16, lanes)
-    widths, uniforms = simd.ints(len(weights)), simd.floats(uniform)
-    found = draws.locate_all(sums, running, simd.ints(0), widths, uniforms, simd.floats(0))
-    simd.store(cells, 0, found)
-    return draws.locate(weights, 0, len(weights), uniform, sums), cells[0]
+    return draws.locate(weights, 0, len(weights), uniform, np.empty(16, np.float32))
 
 
 @given(st.integers(0, 10**6), st.sampled_from([0.0, 0.5, 1 - 2**-24]), st.integers(1, 9))
@@ -91,8 +79,8 @@ def test_extreme_draws_land_on_a_weight_or_ask_for_another(seed, uniform, blocks
     random = np.random.default_rng(seed)
     weights = (random.random(blocks * 16) ** 20 * (random.random(blocks * 16) < 0.4)).astype("f4")
     weights[random.integers(len(weights))] = 0.3
-    for cell in located(weights, np.float32(uniform)):
-        assert (cell < 0 and uniform > 0.5) or (cell >= 0 and weights[cell] > 0)
+    cell = located(weights, np.float32(uniform))
+    assert (cell < 0 and uniform > 0.5) or (cell >= 0 and weights[cell] > 0)
 
 
 @pytest.mark.parametrize("shards", [1, 4])

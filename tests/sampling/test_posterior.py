@@ -2,15 +2,18 @@
 
 import itertools
 from collections import Counter
+from functools import partial
 
 import numpy as np
 import pytest
 from scipy.special import gammaln
 
-from spark_lda.sampling import gibbs
+from spark_lda.sampling import abreast, gibbs
+from spark_lda.sampling.bags import Bags
 from spark_lda.sampling.counts import Counts
 from spark_lda.sampling.random import stream_key
 from spark_lda.sampling.rows import RowBuffer
+from spark_lda.sampling.tokens import Tokens
 
 DOCUMENTS = np.array([0, 0, 0, 0, 1, 2])
 TERMS = np.array([0, 0, 0, 1, 1, 2])  # The first pair is there three times.
@@ -39,10 +42,11 @@ def posterior(live, alpha, others):
     return dict(zip(states, chances / chances.sum(), strict=True))
 
 
-def visits(live, alpha, others, sparse_cost, slack, sweeps):
-    topics = np.full(len(TERMS), live[0], np.uint16)
-    terms = np.append(TERMS, [0] * gibbs.LOOK_AHEAD).astype(np.int32)
-    tokens = gibbs.Tokens(np.array([0, 4, 5, 6]), terms, topics)
+def visits(live, alpha, others, sweep, sparse_cost, sweeps):
+    pairs = np.array([[0, 1, 1, 2], [3, 1, 1, 1]], np.int32)
+    tokens = Tokens.of(Bags(np.array([0, 2, 3, 4]), *pairs))
+    topics = tokens.topics
+    topics[:] = live[0]
     cells = others + counted(TERMS, topics, others.shape)
     rows, columns = np.nonzero(cells)
     table = Counts(
@@ -53,8 +57,8 @@ def visits(live, alpha, others, sparse_cost, slack, sweeps):
     )
     working = RowBuffer(len(alpha), sparse_cost).load(table, np.arange(3), np.bincount(TERMS))
     totals, seen = cells.sum(axis=0), Counter()
-    for sweep in range(sweeps):
-        gibbs.sweep(tokens, working, totals, alpha, BETA, len(cells), stream_key(sweep), slack)
+    for number in range(sweeps):
+        sweep(tokens, working, totals, alpha, BETA, len(cells), stream_key(number))
         seen[tuple(topics.tolist())] += 1 / sweeps
     return seen
 
@@ -73,13 +77,42 @@ def among_many(topics, live):
     return live, alpha, others
 
 
-@pytest.mark.parametrize("sparse_cost", [NEVER_SPARSE, ALWAYS_SPARSE], ids=["dense", "sparse"])
-@pytest.mark.parametrize(
-    ("case", "slack"),
-    [(alone(), 2**-8), (among_many(20, (3, 19)), 2**-8), (among_many(70, (5, 69)), 0.1)],
-    ids=["2 topics", "20 topics", "70 topics"],
-)
-def test_states_follow_the_posterior(case, slack, sparse_cost):
-    exact, seen = posterior(*case), visits(*case, sparse_cost, slack, sweeps=60_000)
+def lopsided():
+    """The last token is alone in its document and its term, so its own count is nearly all the mass
+    that was weighed: what remains without it is mostly rounding error."""
+    live, alpha, others = among_many(70, (5, 69))
+    alpha[:] = 1e-13
+    alpha[list(live)] = 2e-7, 3e-7
+    others[2] = 0
+    return live, alpha, others
+
+
+CASES = {
+    "abreast, 2 topics": (alone(), abreast.sweep, NEVER_SPARSE),
+    "abreast, 20 topics": (among_many(20, (3, 19)), abreast.sweep, NEVER_SPARSE),
+    "abreast, often rejecting": (
+        among_many(40, (5, 39)), partial(abreast.sweep, slack=0.3), NEVER_SPARSE
+    ),
+    "dense, 2 topics": (alone(), gibbs.sweep, NEVER_SPARSE),
+    "sparse, 2 topics": (alone(), gibbs.sweep, ALWAYS_SPARSE),
+    "dense, 70 topics": (among_many(70, (5, 69)), gibbs.sweep, NEVER_SPARSE),
+    "sparse, 70 topics": (among_many(70, (5, 69)), gibbs.sweep, ALWAYS_SPARSE),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_states_follow_the_posterior(name):
+    case, *sampler = CASES[name]
+    exact, seen = posterior(*case), visits(*case, *sampler, sweeps=60_000)
     distance = sum(abs(exact.get(state, 0) - seen[state]) for state in {*exact, *seen}) / 2
     assert distance < 0.025  # Sampling noise alone gives about 0.013.
+
+
+@pytest.mark.parametrize("sparse_cost", [NEVER_SPARSE, ALWAYS_SPARSE], ids=["dense", "sparse"])
+def test_a_tiny_alpha_does_not_leave_a_draw_to_rounding(sparse_cost):
+    live, *_ = case = lopsided()
+    exact, seen = posterior(*case), visits(*case, gibbs.sweep, sparse_cost, sweeps=20_000)
+    # The other tokens hold each other in place, so only the last one is compared, given them.
+    first = max(seen, key=seen.get)[:-1]
+    expected, found = ([by[(*first, topic)] for topic in live] for by in (exact, seen))
+    np.testing.assert_allclose(found / np.sum(found), expected / np.sum(expected), atol=0.015)
