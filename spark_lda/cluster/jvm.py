@@ -45,16 +45,17 @@ def collect(frame: DataFrame) -> pa.Table:
     return pa.Table.from_batches(batches, None if batches else to_arrow_schema(frame.schema))
 
 
-def parquet_columns(spark: SparkSession, system: Any, path: Any) -> dict[str, str]:
-    """The names and Spark types in a file's footer, read with no Spark job."""
+def parquet_schema(spark: SparkSession, system: Any, path: Any) -> types.StructType:
+    """The schema that Spark would infer from a file's footer, read with no Spark job."""
     org = java(spark).org
     brief = org.apache.parquet.format.converter.ParquetMetadataConverter.SKIP_ROW_GROUPS
     footer = org.apache.parquet.hadoop.ParquetFileReader.readFooter(system.getConf(), path, brief)
-    converter = org.apache.spark.sql.execution.datasources.parquet.ParquetToSparkSchemaConverter(
-        spark._jsparkSession.sessionState().conf()
+    parquet = org.apache.spark.sql.execution.datasources.parquet
+    schema = parquet.ParquetFileFormat.readSchemaFromFooter(
+        org.apache.parquet.hadoop.Footer(path, footer),
+        parquet.ParquetToSparkSchemaConverter(spark._jsparkSession.sessionState().conf()),
     )
-    schema = json.loads(converter.convert(footer.getFileMetaData().getSchema()).json())
-    return {f.name: f.dataType.simpleString() for f in types.StructType.fromJson(schema)}
+    return types.StructType.fromJson(json.loads(schema.json()))
 
 
 def estimated_bytes(frame: DataFrame) -> int | None:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.parquet as pq
 from py4j.protocol import Py4JJavaError
-from pyspark.sql import SparkSession
+from pyspark.sql import SparkSession, types
 
 from spark_lda.cluster import jvm
 from spark_lda.errors import UsageError
@@ -124,9 +124,8 @@ class Location:
         finally:
             stream.close()
 
-    def parquet_columns(self) -> dict[str, str]:
-        """A Parquet file's columns and their types, from its footer."""
-        return jvm.parquet_columns(self._spark, self._system, self._path)
+    def parquet_schema(self) -> types.StructType:
+        return jvm.parquet_schema(self._spark, self._system, self._path)
 
     def write(self, data: bytes) -> None:
         stream = self._system.create(self._path, True)

@@ -79,7 +79,7 @@ def surveyed(source: Source, rules: Rules, least_tasks: int = 1) -> Iterator[Sur
     gather = partial(_gather, rules, to_arrow_schema(frame.schema))
     gathered = frames.place(frame, "task", tasks).mapInArrow(gather, frame.schema)
     try:
-        yield _survey(source, gathered.persist(StorageLevel.DISK_ONLY), rules)
+        yield _survey(source, gathered.persist(StorageLevel.DISK_ONLY), tasks, rules)
     finally:
         jvm.quietly(gathered.unpersist)
 
@@ -129,10 +129,10 @@ def _whole_ids(rules: Rules, pieces: Pieces, joined: np.ndarray) -> Iterator[pa.
         yield pa.table({"data": [kept.to_bytes()]})
 
 
-def _survey(source: Source, frame: DataFrame, rules: Rules) -> Survey:
-    problems, sums = _collect(source, frame, rules.min_term_count or 1)
+def _survey(source: Source, frame: DataFrame, tasks: int, rules: Rules) -> Survey:
+    problems, sums = _collect(frame, tasks, rules.min_term_count or 1)
     total = Counter(dict(zip(*sums[_TOTAL].to_pydict().values(), strict=True)))
-    report = source.judge(problems, total["rows"])
+    report = source.judge(source.as_totals(problems), total["rows"])
     if len(sums[_REPEATED]) and not total["entries"]:
         raise repeated_id(pc.min(sums[_REPEATED]["name"]).as_py())
     if not total["kept_ids"]:
@@ -196,19 +196,24 @@ def _warn(report: dict[str, Any], kept: int, dropped: dict[str, int], unspaced: 
         )
 
 
-def _collect(source: Source, frame: DataFrame, min_count: int) -> tuple[pa.Table, list[pa.Table]]:
-    """The source's problems, and (name, value) for each kind. Rare terms never reach the driver."""
-    sums = frame.groupBy("kind", "name").agg(sql.sum("value").alias("value"))
-    if min_count > 1:
-        is_rare = sql.coalesce((sums.kind == _TERM) & (sums.value < min_count), sql.lit(False))
-        rare = (
-            sums.where(is_rare)
-            .agg(sql.count("*").alias("value"))
-            .withColumn("kind", sql.lit(_RARE))
-        )
-        sums = sums.where(~is_rare).unionByName(rare, allowMissingColumns=True)
-    # Apart from the sums, as gathering lists would cost those Spark's quick aggregation.
-    problems = jvm.collect(frame.agg(*source.problem_totals()))
-    table = jvm.collect(sums)
+def _collect(frame: DataFrame, tasks: int, min_count: int) -> tuple[pa.Table, list[pa.Table]]:
+    """The rows that report problems, and (name, value) for each kind, in one Spark job."""
+    rows = frame.where(sql.col("data").isNull()).drop("task", "data")
+    rows = rows.repartition(tasks, "name") if tasks > 1 else rows
+    add_up = partial(_add_up, min_count, to_arrow_schema(rows.schema))
+    table = jvm.collect(rows.mapInArrow(add_up, rows.schema))
     kinds = [table.filter(pc.equal(table["kind"], kind)) for kind in range(_RARE + 1)]
-    return problems, [kind.drop_columns("kind") for kind in kinds]
+    return table.filter(table["kind"].is_null()), [own.select(["name", "value"]) for own in kinds]
+
+
+def _add_up(min_count: int, schema: pa.Schema, batches: Batches) -> Batches:
+    """Rare terms are only counted, so that they never reach the driver."""
+    rows = pa.Table.from_batches([batch.cast(schema) for batch in batches], schema)
+    yield from rows.filter(rows["kind"].is_null()).to_batches()
+    groups = rows.filter(rows["kind"].is_valid()).group_by(["kind", "name"], use_threads=False)
+    sums = groups.aggregate([("value", "sum")]).rename_columns({"value_sum": "value"})
+    kept = sums.filter(
+        pc.or_(pc.not_equal(sums["kind"], _TERM), pc.greater_equal(sums["value"], min_count))
+    )
+    for table in (kept, _sums(_RARE, ["terms"], [len(sums) - len(kept)])):
+        yield from frames.widened(table, schema)

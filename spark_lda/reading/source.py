@@ -136,6 +136,20 @@ class Source:
             sql.slice(sql.array_sort(sql.collect_list("problem")), 1, 20).alias("examples"),
         ]
 
+    @staticmethod
+    def as_totals(problems: pa.Table) -> pa.Table:
+        """Rows that report problems, in the form of ``problem_totals``."""
+        messages, rows = problems["problem"].to_pylist(), problems["bad_rows"].to_pylist()
+        return pa.table(
+            {
+                "fatal": [
+                    None if count else text for text, count in zip(messages, rows, strict=True)
+                ],
+                "bad_rows": rows,
+                "examples": pa.array([[text] for text in messages], pa.list_(pa.string())),
+            }
+        )
+
     def judge(self, totals: pa.Table, rows: int) -> dict[str, Any]:
         """Stop at the input's first problem, or describe what was read for the manifest."""
         if fatal := totals["fatal"].drop_null().to_pylist():

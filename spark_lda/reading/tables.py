@@ -25,7 +25,11 @@ _PLACE = ("file_path", "row_index")
 def parquet(spark: SparkSession, files: Files, shape: Shape, where: str) -> DataFrame:
     """Spark would fill with nulls a column that some files lack, so their footers are compared."""
     with ThreadPoolExecutor(8) as pool:
-        schemas = dict(zip(files.paths, pool.map(_footer, files.paths), strict=True))
+        footers = list(pool.map(_footer, files.paths))
+    schemas = {
+        file: {field.name: field.dataType.simpleString() for field in footer}
+        for file, footer in zip(files.paths, footers, strict=True)
+    }
     found = list(dict.fromkeys(name for schema in schemas.values() for name in schema))
     first, own = next(iter(schemas.items()))
     for name in filter(lambda name: shape.matches([name]), found):
@@ -42,7 +46,10 @@ def parquet(spark: SparkSession, files: Files, shape: Shape, where: str) -> Data
     # A folder's name is text: inferring its type would turn 007 into 7.
     with jvm.setting(spark, "spark.sql.sources.partitionColumnTypeInference.enabled", "false"):
         try:
-            reader.option("mergeSchema", len(found) > min(map(len, schemas.values())))
+            if len(found) > min(map(len, schemas.values())):
+                reader.option("mergeSchema", True)
+            else:
+                reader.schema(footers[0])  # Inferring it again would take a Spark job.
             return reader.parquet(*(root.pattern for root in files.roots))
         except Exception as error:
             cause = re.search(r"[^\n]*(?:ailed to merge|ILLEGAL|onflicting)[^\n]*", str(error))
@@ -51,9 +58,9 @@ def parquet(spark: SparkSession, files: Files, shape: Shape, where: str) -> Data
             raise UsageError(f"{where} cannot be read as one Parquet table: {cause[0]}") from None
 
 
-def _footer(file: Location) -> dict[str, str]:
+def _footer(file: Location) -> types.StructType:
     try:
-        return file.parquet_columns()
+        return file.parquet_schema()
     except Py4JJavaError:
         raise UsageError(
             f"{file} is not a whole Parquet file. Copy it again, or state its --format."
