@@ -2,12 +2,18 @@
 
 import argparse
 import importlib
+import os
 from pathlib import Path
 
 from benchmarks.reporting import Options, machine
 
 NAMES = (
     "kernel",
+    "floor",
+    "convergence",
+    "whole",
+    "spark_ml",
+    "startup",
     "cores",
     "shards",
     "scale",
@@ -33,6 +39,7 @@ def main() -> None:
     parser.add_argument("--work", type=Path, default=Path("out/benchmarks"), help="For outputs.")
     given = parser.parse_args()
     given.work.mkdir(parents=True, exist_ok=True)
+    os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
     print(machine())
     for name in given.names:
         options = Options(given.data, given.mallet, given.work.resolve())

@@ -31,6 +31,12 @@ class Corpus(NamedTuple):
     def token_terms(self) -> np.ndarray:
         return np.repeat(self.bags.terms, self.bags.counts)
 
+    def words(self) -> list[list[str]]:
+        """Each document's tokens, for the peers that take strings."""
+        names = np.array([f"t{term}" for term in range(len(self.term_counts))], object)
+        documents = np.split(names[self.token_terms()], self.bags.token_offsets()[1:-1])
+        return [document.tolist() for document in documents]
+
 
 def english() -> Tokenizer:
     [jar] = (Path(pyspark.__file__).parent / "jars").glob("spark-mllib_*.jar")

@@ -1,22 +1,20 @@
 """Tokens a second on one core, beside tomotopy and MALLET, over the first 50 sweeps."""
 
 import statistics
+from itertools import product
 from typing import Any
 
 from benchmarks import corpora
 from benchmarks.reporting import Options, show
 from benchmarks.samplers import Mallet, Ours, Sampler, Tomotopy, compile_kernels
 
+CASES = list(product(("newsgroups", "wikipedia", "subtitles"), (20, 200, 1000)))
 SWEEPS, TURN = 50, 5
 
 
 def run(options: Options) -> None:
     compile_kernels(corpora.load(options, "newsgroups"))
-    rows = [
-        _case(options, corpora.load(options, name), topics)
-        for name in ("newsgroups", "wikipedia", "subtitles")
-        for topics in (20, 200, 1000)
-    ]
+    rows = [_case(options, corpora.load(options, name), topics) for name, topics in CASES]
     show("Million tokens a second on one core", rows)
     ratios = [row["ratio"] for row in rows]
     print(f"\nGeometric mean {statistics.geometric_mean(ratios):.2f}, least {min(ratios):.2f}")

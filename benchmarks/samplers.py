@@ -2,7 +2,6 @@
 
 import subprocess
 import time
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +10,7 @@ import tomotopy
 from benchmarks.corpora import Corpus
 from benchmarks.reporting import Options
 from spark_lda.sampling.bags import Bags
+from spark_lda.sampling.counts import Counts
 from spark_lda.sampling.priors import Priors, log_likelihood
 from spark_lda.sampling.shard import Shard
 from spark_lda.training.crew import Crew
@@ -80,37 +80,45 @@ class Ours(Sampler):
         statistics = self._exchange.measure(self._priors)
         return log_likelihood(statistics, self._exchange.totals, self._priors, self._terms)
 
+    @property
+    def table(self) -> Counts:
+        return self._exchange.table
+
     def close(self) -> None:
         self._crew.close()
 
 
 class Tomotopy(Sampler):
-    def __init__(self, corpus: Corpus, topics: int) -> None:
+    def __init__(self, corpus: Corpus, topics: int, threads: int = 1) -> None:
+        self._threads = threads
         self.model = tomotopy.LDAModel(k=topics, alpha=ALPHA_SUM / topics, eta=BETA, seed=0)
         self.model.optim_interval = 0
-        words = np.array([f"t{term}" for term in range(len(corpus.term_counts))], object)
-        tokens = words[corpus.token_terms()]
-        for start, end in pairwise(corpus.bags.token_offsets()):
-            self.model.add_doc(tokens[start:end].tolist())
+        for words in corpus.words():
+            self.model.add_doc(words)
         self.model.train(0, workers=1)
 
     def _sweep(self, sweeps: int) -> None:
-        self.model.train(sweeps, workers=1)
+        self.model.train(sweeps, workers=self._threads)
+
+    def assignments(self) -> np.ndarray:
+        return np.concatenate([np.array(document.topics) for document in self.model.docs])
 
     def log_likelihood(self) -> float:
         return float(self.model.ll_per_word)
 
 
 class Mallet(Sampler):
-    def __init__(self, corpus: Corpus, topics: int, options: Options) -> None:
+    def __init__(self, corpus: Corpus, topics: int, options: Options, threads: int = 1) -> None:
         offsets, file = corpus.bags.token_offsets(), options.work / "tokens.bin"
+        self._file = file
         documents = np.insert(corpus.token_terms(), offsets[:-1], np.diff(offsets))
         header = [len(corpus.term_counts), len(offsets) - 1]
         np.concatenate([header, documents]).astype(">i4").tofile(file)
-        program = Path(__file__).with_name("MalletPeer.java")
-        arguments = map(str, (program, file, topics, ALPHA_SUM / topics, BETA))
+        program = Path(__file__).parent / "peers/MalletPeer.java"
+        arguments = map(str, (program, file, topics, ALPHA_SUM / topics, BETA, threads))
         self._process = subprocess.Popen(
-            ["java", "-Xmx4g", "-cp", options.mallet_classpath(), *arguments],
+            # The heap that MALLET's own launcher gives it.
+            ["java", "-Xmx1g", "-cp", options.mallet_classpath(), *arguments],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
@@ -128,9 +136,14 @@ class Mallet(Sampler):
     def log_likelihood(self) -> float:
         return self._ask(0)
 
+    def assignments(self) -> np.ndarray:
+        self._ask(-1)
+        return np.fromfile(self._file, ">i4").astype(np.int32)
+
     def close(self) -> None:
         self._process.communicate()
 
 
 def compile_kernels(corpus: Corpus) -> None:
-    Ours(corpus, 20, shards=2).advance(1)
+    for topics in (20, 200):
+        Ours(corpus, topics, shards=2).advance(1)

@@ -6,9 +6,10 @@ import java.util.logging.Level;
 
 /**
  * MALLET's sampler, driven from standard input so that its sweeps can alternate with the others'.
- * A positive number runs that many sweeps; 0 asks for the log-likelihood. Each gets one line back.
+ * A positive number runs that many sweeps; 0 asks for the log-likelihood; -1 replaces the file with
+ * every token's topic. Each gets one line back.
  * Arguments: a file of big-endian ints (terms, documents, then each document's length and terms),
- * topics, alpha, beta.
+ * topics, alpha, beta, threads.
  */
 public class MalletPeer {
     public static void main(String[] arguments) throws IOException {
@@ -29,6 +30,7 @@ public class MalletPeer {
         double alphaSum = topics * Double.parseDouble(arguments[2]);
         var model = new ParallelTopicModel(topics, alphaSum, Double.parseDouble(arguments[3]));
         model.setRandomSeed(0);
+        model.setNumThreads(Integer.parseInt(arguments[4]));
         model.setOptimizeInterval(0);
         model.setTopicDisplay(0, 0);
         model.printLogLikelihood = false;
@@ -42,7 +44,18 @@ public class MalletPeer {
                 model.setNumIterations(sweeps);
                 model.estimate();
             }
-            System.out.println(sweeps > 0 ? 0 : model.modelLogLikelihood() / model.totalTokens);
+            if (sweeps < 0) {
+                var buffer = new BufferedOutputStream(new FileOutputStream(arguments[0]));
+                try (var topicsFile = new DataOutputStream(buffer)) {
+                    for (var document : model.getData()) {
+                        var own = document.topicSequence;
+                        for (int at = 0; at < own.size(); at++) {
+                            topicsFile.writeInt(own.getIndexAtPosition(at));
+                        }
+                    }
+                }
+            }
+            System.out.println(sweeps != 0 ? 0 : model.modelLogLikelihood() / model.totalTokens);
         }
     }
 }
