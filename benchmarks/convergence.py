@@ -50,7 +50,7 @@ class Race:
         model = topica.LDA(
             topics, alpha_sum=ALPHA_SUM, beta=BETA, optimize_interval=0, sampler=kind
         )
-        quiet = {"keep_theta_draws": False, "check_every": 0}
+        quiet: dict[str, Any] = {"keep_theta_draws": False, "check_every": 0}
         with contextlib.suppress(KeyboardInterrupt):
             model.fit(
                 corpus.words(), iters=10**5, progress=progress, progress_interval=TURN, **quiet

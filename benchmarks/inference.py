@@ -15,9 +15,9 @@ from benchmarks import corpora
 from benchmarks.reporting import Options, show
 from benchmarks.samplers import ALPHA_SUM, BETA, Tomotopy
 from spark_lda.inference.folding import FoldIn
+from spark_lda.model.mixtures import probabilities
 from spark_lda.model.topic_terms import TopicTerms
 from spark_lda.sampling.bags import Bags
-from spark_lda.sampling.mixtures import probabilities
 from spark_lda.settings.inference import SWEEPS
 
 # tomotopy's iterations, and whether it infers the documents together. The first is its default,

@@ -13,6 +13,7 @@ from scipy.stats import spearmanr
 import spark_lda
 from benchmarks.reporting import Options, show
 from spark_lda.cluster.session import session
+from spark_lda.settings import ReadingSettings
 
 SWEEPS = 200
 RUNS = {
@@ -24,7 +25,7 @@ RUNS = {
 def run(options: Options) -> None:
     figure = Figure(figsize=(10, 7), layout="constrained")
     rows, ratings = [], []
-    with session("knowledge benchmark", "local[*]", {}) as spark:
+    with session("benchmark", ReadingSettings()) as spark:
         for (corpus, runs), (by_sweep, by_k) in zip(
             RUNS.items(), figure.subplots(2, 2), strict=True
         ):
@@ -35,7 +36,7 @@ def run(options: Options) -> None:
                 settings = spark_lda.GeneralizeSettings(
                     input=str(source), output=str(output), topics=topics, seed=seed, sweeps=SWEEPS
                 )
-                metrics = spark_lda.generalize(settings, spark)["metrics"]
+                metrics = spark_lda.generalize(settings, spark=spark)["metrics"]
                 run = {"corpus": corpus, "topics": topics, "seed": seed}
                 rows.append(run | _bits(metrics))
                 if topics == 200:

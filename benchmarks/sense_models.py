@@ -20,6 +20,7 @@ from spark_lda.sampling.priors import Priors
 from spark_lda.sampling.senses import State
 from spark_lda.sampling.shard import Shard, document_counts
 from spark_lda.sense_topics.turns import recipe
+from spark_lda.settings import resolved
 from spark_lda.training.chain import Leg, Progress, advance
 from spark_lda.training.crew import Crew
 from spark_lda.training.plan import Plan, Schedule, slice_terms
@@ -79,7 +80,7 @@ class Study:
         return float(np.mean([len(np.unique(senses[tokens])) for _, tokens, _ in self._contexts]))
 
     def collaborative(self) -> tuple[Fit, np.ndarray]:
-        last, every = self._settings.alternations, self._settings.resolved()["alternate_every"]
+        last, every = self._settings.alternations, resolved(self._settings)["alternate_every"]
         fit, states = self.topics(until=every), dict[int, State]()
         for turn in range(1, last + 1):
             senses = self.senses(turn, fit.topics, states)
@@ -109,7 +110,7 @@ class Study:
         if earlier:
             start, shard.tokens.topics[:] = earlier.progress, earlier.topics[order]
         else:
-            priors = chosen.resolved()
+            priors = resolved(chosen)
             start = Progress(0, 0.0, Priors(np.full(count, priors["alpha"]), priors["beta"]))
             shard.start(chosen.seed)
 

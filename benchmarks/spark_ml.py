@@ -40,7 +40,7 @@ def run(options: Options) -> None:
     held_out = _split(corpora.load(options, "wikipedia"), source)
     peers = {name: _peer(source, output, held_out, settings) for name, settings in PEERS.items()}
 
-    settings = {"topics": TOPICS, "alpha": ALPHA, "beta": BETA, "snapshot_every": 1}
+    settings: dict[str, Any] = {"topics": TOPICS, "alpha": ALPHA, "beta": BETA, "snapshot_every": 1}
     job("topics", output, input=options.file("bbc.parquet"), sweeps=2, **settings)  # compiles
     rows = []
     for sweeps in SWEEPS:

@@ -12,7 +12,7 @@ TOPICS, SWEEPS = 200, 1000
 
 def run(options: Options) -> None:
     options.mallet_classpath()  # Fails now, if it is going to.
-    settings = {"topics": TOPICS, "alpha": ALPHA_SUM / TOPICS, "beta": BETA}
+    settings: dict[str, Any] = {"topics": TOPICS, "alpha": ALPHA_SUM / TOPICS, "beta": BETA}
     output = options.work / "whole"
     job("topics", output, input=options.file("bbc.parquet"), sweeps=2, **settings)  # compiles
     ours = job("topics", output, input=options.file("wikipedia.parquet"), sweeps=SWEEPS, **settings)

@@ -22,9 +22,9 @@ __getattr__, __dir__, __all__ = lazy_loader.attach(
         "commands.senses": ["senses"],
         "commands.topics": ["topics"],
         "errors": ["RunError", "UsageError"],
-        "knowledge.model": ["KnowledgeModel"],
-        "model.topic_model": ["TopicModel"],
-        "word_senses.model": ["SenseModel"],
+        "saved_models.knowledge": ["KnowledgeModel"],
+        "saved_models.topics": ["TopicModel"],
+        "saved_models.senses": ["SenseModel"],
         "settings": [
             "EvaluateSettings",
             "InferSettings",

@@ -11,8 +11,9 @@ from spark_lda.commands.senses import senses as senses
 from spark_lda.commands.topics import topics as topics
 from spark_lda.errors import RunError as RunError
 from spark_lda.errors import UsageError as UsageError
-from spark_lda.knowledge.model import KnowledgeModel as KnowledgeModel
-from spark_lda.model.topic_model import TopicModel as TopicModel
+from spark_lda.saved_models.knowledge import KnowledgeModel as KnowledgeModel
+from spark_lda.saved_models.senses import SenseModel as SenseModel
+from spark_lda.saved_models.topics import TopicModel as TopicModel
 from spark_lda.settings import EvaluateSettings as EvaluateSettings
 from spark_lda.settings import ExtractSettings as ExtractSettings
 from spark_lda.settings import GeneralizeSettings as GeneralizeSettings
@@ -23,6 +24,5 @@ from spark_lda.settings import ReportSettings as ReportSettings
 from spark_lda.settings import ScoreSettings as ScoreSettings
 from spark_lda.settings import SensesSettings as SensesSettings
 from spark_lda.settings import TopicsSettings as TopicsSettings
-from spark_lda.word_senses.model import SenseModel as SenseModel
 
 __version__: str

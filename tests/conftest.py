@@ -4,6 +4,7 @@ import pytest
 from hypothesis import settings
 
 from spark_lda.cluster.session import session
+from spark_lda.settings import ReadingSettings
 from tests import jobs
 
 settings.register_profile("seeded", deadline=None, derandomize=True, database=None)
@@ -18,7 +19,7 @@ os.environ["JAVA_TOOL_OPTIONS"] = "-XX:TieredStopAtLevel=1"
 def spark(tmp_path_factory):
     conf = {"spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse"))}
     conf["spark.sql.shuffle.partitions"] = "2"
-    with session("tests", "local[2]", conf) as running:
+    with session("tests", ReadingSettings(master="local[2]", conf=conf)) as running:
         yield running
 
 

@@ -1,15 +1,17 @@
+import operator
 import os
 import re
 import subprocess
 import sys
 
+import pydantic
 import pytest
 
 import spark_lda
 from spark_lda import GeneralizeSettings, TopicsSettings, UsageError
 from spark_lda.cli import COMMANDS, main, options
 from spark_lda.cluster.java import java_problem
-from spark_lda.cluster.session import session
+from spark_lda.settings import identity_of
 from tests import jobs
 
 PATHS = ["--input=in", "--output=out"]
@@ -74,11 +76,31 @@ def test_missing_and_old_java_say_what_to_install(tmp_path, monkeypatch):
 
 
 def test_spark_connect_is_refused():
-    with pytest.raises(UsageError, match="Spark Connect"), session("x", "sc://localhost", {}):
-        pass
+    with pytest.raises(UsageError, match="Spark Connect"):
+        spark_lda.topics(TopicsSettings(input="i", output="o", master="sc://localhost"))
 
 
 def test_the_typed_names_are_the_public_names():
     stub = (jobs.ROOT / "spark_lda/__init__.pyi").read_text()
     assert sorted(re.findall(r" as (\w+)", stub)) == sorted(spark_lda.__all__)
     assert all(callable(getattr(spark_lda, name)) for name in spark_lda.__all__)
+
+
+def test_settings_have_no_public_names_but_their_fields():
+    for name in filter(lambda name: name.endswith("Settings"), spark_lda.__all__):
+        added = set(dir(getattr(spark_lda, name))) - set(dir(pydantic.BaseModel))
+        assert not [attribute for attribute in added if not attribute.startswith("_")]
+
+
+def test_sense_settings_are_no_part_of_a_run_without_senses():
+    def identities(senses):
+        paths = {"input": "i", "output": "o", "senses": senses}
+        return [identity_of(TopicsSettings(**paths, gamma=gamma)) for gamma in (1, 2)]
+
+    assert operator.eq(*identities("none"))
+    assert operator.ne(*identities("standalone"))
+
+
+def test_a_query_takes_its_own_defaults(reference):
+    plain = spark_lda.QuerySettings(model=reference)
+    assert spark_lda.query(spark_lda.QuerySettings(**plain.model_dump())) == spark_lda.query(plain)

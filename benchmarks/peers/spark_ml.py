@@ -10,6 +10,7 @@ from pyspark.ml.clustering import LDA
 from pyspark.ml.feature import CountVectorizer
 from pyspark.ml.functions import vector_to_array
 from pyspark.sql import SparkSession
+from pyspark.sql.functions import col
 
 
 def main(source: str, output: Path, settings: str) -> None:
@@ -20,7 +21,7 @@ def main(source: str, output: Path, settings: str) -> None:
     counter = CountVectorizer(inputCol="tokens", outputCol="features").fit(documents)
     vectors = counter.transform(documents).drop("tokens").cache()
     model = LDA(seed=0, **json.loads(settings)).fit(vectors)
-    mixes = vector_to_array("topicDistribution").alias("distribution")
+    mixes = vector_to_array(col("topicDistribution")).alias("distribution")
     model.transform(vectors).select("id", mixes).write.parquet(str(output / "document_topics"))
     weights = list(model.topicsMatrix().toArray())
     pq.write_table(pa.table({"term": counter.vocabulary, "weights": weights}), output / "terms")

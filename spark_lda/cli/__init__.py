@@ -25,7 +25,7 @@ COMMANDS = {
     "score": Command(settings.ScoreSettings, summaries.metrics),
     "infer": Command(settings.InferSettings, summaries.metrics),
     "evaluate": Command(settings.EvaluateSettings, answers.as_json),
-    "query": Command(settings.QuerySettings, answers.query),
+    "query": Command(answers.QueryOptions, answers.query),
     "report": Command(settings.ReportSettings, summaries.report),
     "judge": Command(settings.JudgeSettings, answers.as_json),
 }

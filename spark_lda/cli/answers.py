@@ -3,15 +3,24 @@
 import json
 from typing import Any
 
+from pydantic import Field
+
 from spark_lda.printable import printable
 from spark_lda.settings import QuerySettings
+
+
+class QueryOptions(QuerySettings):
+    __doc__ = QuerySettings.__doc__
+
+    as_json: bool = Field(False, alias="json")
+    """Print JSON instead of tables."""
 
 
 def as_json(settings: object, answers: dict[str, Any]) -> None:
     print(json.dumps(answers, indent=2, ensure_ascii=False))
 
 
-def query(settings: QuerySettings, answers: dict[str, Any]) -> None:
+def query(settings: QueryOptions, answers: dict[str, Any]) -> None:
     if settings.as_json:
         return as_json(settings, answers)
     if "senses" in answers:

@@ -52,6 +52,7 @@ def _argument(name: str, field: FieldInfo) -> dict[str, Any]:
     if name == "conf":
         return {"action": "append", "metavar": "KEY=VALUE", "help": text}
     if bool in kinds:
+        text += " On by default." if field.default is True else ""
         return {"action": argparse.BooleanOptionalAction, "help": text}
     if not field.is_required() and field.default not in (None, ()):
         text += f" Default: {field.default}."

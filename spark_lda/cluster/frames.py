@@ -4,7 +4,7 @@ import contextlib
 import functools
 import gc
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -12,8 +12,9 @@ import psutil
 import pyarrow as pa
 from pyspark import Broadcast
 from pyspark.accumulators import Accumulator, AccumulatorParam
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame, SparkSession, types
 from pyspark.sql import functions as sql
+from pyspark.sql.pandas.types import to_arrow_schema
 
 from spark_lda.cluster import jvm
 
@@ -79,6 +80,17 @@ def widened(table: pa.Table, schema: pa.Schema) -> list[pa.RecordBatch]:
         for field in schema
     ]
     return list(pa.table(columns, schema=schema).to_batches())
+
+
+def map_tables(
+    frame: DataFrame, schema: types.StructType, work: Callable[[Batches], Iterable[pa.Table]]
+) -> DataFrame:
+    """``mapInArrow`` for a function that gives tables with some of the schema's columns."""
+    arrow = to_arrow_schema(schema)
+    return frame.mapInArrow(
+        lambda batches: (batch for table in work(batches) for batch in widened(table, arrow)),
+        schema,
+    )
 
 
 def place(frame: DataFrame, column: str, tasks: int) -> DataFrame:

@@ -18,6 +18,7 @@ from pyspark.sql import SparkSession
 from spark_lda.cluster import jvm
 from spark_lda.cluster.java import java_problem
 from spark_lda.errors import UsageError
+from spark_lda.settings import ReadingSettings
 
 log = logging.getLogger(__name__)
 
@@ -42,9 +43,10 @@ def is_local(master: str | None) -> bool:
 
 @contextlib.contextmanager
 def session(
-    name: str, master: str | None, conf: Mapping[str, str], given: SparkSession | None = None
+    command: str, settings: ReadingSettings, given: SparkSession | None = None
 ) -> Iterator[SparkSession]:
     """A session for one job. One that is started here is stopped here."""
+    master, conf = settings.master, settings.conf
     if given is None and (
         os.environ.get("SPARK_REMOTE") or "spark.remote" in conf or str(master).startswith("sc://")
     ):
@@ -62,7 +64,7 @@ def session(
     with contextlib.ExitStack() as stack:
         if "PYSPARK_GATEWAY_PORT" not in os.environ and SparkContext._gateway is None:
             stack.enter_context(_launched(master or "local[*]", conf))
-        spark = _start(name, master, conf)
+        spark = _start(f"spark-lda {command}", master, conf)
         stack.callback(spark.stop)
         stack.enter_context(_bounded_batches(spark))
         yield spark

@@ -117,6 +117,10 @@ class Location:
                 continue
             yield from entry.location.files() if entry.is_folder else (entry,)
 
+    def sizes(self) -> dict[str, int]:
+        """The bytes in each of ``files``, by its name."""
+        return {entry.location.name: entry.size for entry in self.files()}
+
     def read(self) -> bytes:
         stream = self._system.open(self._path)
         try:

@@ -17,9 +17,11 @@ from spark_lda.reading.source import Source
 from spark_lda.settings import GeneralizeSettings
 
 
-def generalize(settings: GeneralizeSettings, spark: SparkSession | None = None) -> dict[str, Any]:
+def generalize(
+    settings: GeneralizeSettings, *, spark: SparkSession | None = None
+) -> dict[str, Any]:
     """Train LDA with relations as documents and arguments as terms. Returns the manifest."""
-    with session("spark-lda generalize", settings.master, settings.conf, spark) as spark:
+    with session("generalize", settings, spark) as spark:
         source = Source.open(spark, settings.input, settings, shapes.PAIRS)
         rules = Rules("relations", pieces.from_pairs, min_length=settings.min_relation_count)
         output = OutputFolder(spark, "generalize", settings, trained.TABLES + outputs.TABLES)

@@ -22,14 +22,14 @@ from spark_lda.reading import shapes
 from spark_lda.reading.documents import read_documents
 from spark_lda.reading.source import Source
 from spark_lda.sense_topics.frames import with_senses
-from spark_lda.settings import InferSettings
+from spark_lda.settings import InferSettings, identity_of
 from spark_lda.word_senses import induction, targets
 from spark_lda.word_senses.contexts import ContextRule
 
 
-def infer(settings: InferSettings, spark: SparkSession | None = None) -> dict[str, Any]:
+def infer(settings: InferSettings, *, spark: SparkSession | None = None) -> dict[str, Any]:
     """Write each document's topics, each use's sense, or both. Returns the manifest."""
-    with session("spark-lda infer", settings.master, settings.conf, spark) as spark:
+    with session("infer", settings, spark) as spark:
         model = Stored(spark, settings.model, ["topics", "generalize", "senses"])
         if settings.instances and model.command != "senses":
             raise UsageError(f"--instances needs a model from senses, not from {model.command}.")
@@ -55,7 +55,7 @@ def _topics(
             raise UsageError(
                 f"An id is past the limit of {limits.SHARD_TOKENS:,} tokens. Scale its counts down."
             )
-        identity = settings.identity() | {"model_run": model.identity}
+        identity = identity_of(settings) | {"model_run": model.identity}
         if finished := output.admit(identity, corpus.report["hash"]):
             return finished
         with frames.shared(spark, predictor) as shared:
@@ -73,7 +73,7 @@ def _senses(
     with contextlib.ExitStack() as stack:
         stack.enter_context(output.claimed([*source.files.roots, model.root]))
         documents, report = stack.enter_context(read_documents(source, instances))
-        identity = settings.identity() | {"model_run": model.identity, "instances": instances}
+        identity = identity_of(settings) | {"model_run": model.identity, "instances": instances}
         if finished := output.admit(identity, report["hash"]):
             return finished
 

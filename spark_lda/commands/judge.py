@@ -8,10 +8,10 @@ import numpy as np
 
 from spark_lda.errors import UsageError
 from spark_lda.knowledge import sheets
-from spark_lda.knowledge.model import KnowledgeModel
 from spark_lda.knowledge.sentences import proposition
 from spark_lda.output.saved import Saved
 from spark_lda.printable import printable
+from spark_lda.saved_models.knowledge import KnowledgeModel
 from spark_lda.settings import JudgeSettings
 
 GOOD = 2  # the worst rating with which a relation goes on to the second sheet

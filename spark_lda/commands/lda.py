@@ -22,7 +22,7 @@ from spark_lda.output.folder import OutputFolder
 from spark_lda.output.stored import Stored
 from spark_lda.reading.source import Source
 from spark_lda.sampling.bags import Bags
-from spark_lda.settings import TrainingSettings
+from spark_lda.settings import TrainingSettings, identity_of, resolved
 from spark_lda.training import layout as layouts
 from spark_lda.training.setup import Finished, Training
 
@@ -45,7 +45,7 @@ class Job:
         return self.output.admit(self.identity, self.corpus.report["hash"], extent="sweeps")
 
     def training(self) -> Training:
-        chosen = self.settings.model_dump() | self.identity
+        chosen = self.settings.model_dump() | self.identity | resolved(self.settings)
         return Training(self.spark, chosen, self.corpus, self.output)
 
     def publish(self, finished: Finished, complete: Complete) -> dict[str, Any]:
@@ -82,7 +82,7 @@ def opened(
         kept = corpus.report["kept"]
         log.info("Kept %s.", ", ".join(f"{count:,} {name}" for name, count in kept.items()))
         shard_count = settings.shards or sharding.default_shards(kept["tokens"])
-        identity = settings.identity() | settings.resolved() | {"shards": shard_count}
+        identity = identity_of(settings) | resolved(settings) | {"shards": shard_count}
         yield Job(spark, settings, source, corpus, output, identity)
 
 
@@ -103,6 +103,8 @@ def run(
     with contextlib.ExitStack() as stack:
         job = stack.enter_context(opened(spark, settings, source, rules, output, models))
         job.identity["init_run"] = earlier and earlier.identity
+        if earlier:  # A prior that is not given is the earlier model's, and not the default.
+            job.identity |= settings.model_dump(include={"alpha", "beta"})
         if finished := job.admit():
             return finished
         training, vocabulary = job.training(), job.corpus.vocabulary

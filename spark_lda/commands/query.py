@@ -4,17 +4,19 @@ from itertools import zip_longest
 from typing import Any
 
 from spark_lda.errors import UsageError
-from spark_lda.knowledge.model import KnowledgeModel
-from spark_lda.model.topic_model import TopicModel
 from spark_lda.output.saved import Saved
 from spark_lda.printable import explained
+from spark_lda.saved_models.knowledge import KnowledgeModel
+from spark_lda.saved_models.senses import SenseModel
+from spark_lda.saved_models.topics import TopicModel
 from spark_lda.settings import QuerySettings, flag
-from spark_lda.word_senses.model import SenseModel
 
 
 def query(settings: QuerySettings) -> dict[str, Any]:
     """The answers to whichever questions the settings ask; with none, the model's topics."""
-    about_relation = {"similar", "sample", "top_k", "smoothing"} & settings.model_fields_set
+    about_relation = settings.model_dump(
+        include={"similar", "sample", "top_k", "smoothing"}, exclude_defaults=True
+    )
     if about_relation and settings.relation is None:
         raise UsageError(f"{flag(min(about_relation))} needs a --relation.")
     saved = Saved(settings.model, ["generalize", "topics", "senses"])
@@ -68,7 +70,7 @@ def _about_relation(
         similar = model.similar_relations(relation, settings.top)
         answers["similar_relations"] = _rows("relation", similar, "similarity")
     return answers or {
-        **model.generalization(relation, settings.top_k),
+        **model.generalization(relation, top_k=settings.top_k),
         "arguments": _rows("argument", model.arguments(relation, settings.top, **estimate)),
     }
 

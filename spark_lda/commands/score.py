@@ -18,17 +18,15 @@ from spark_lda.output.stored import Stored
 from spark_lda.reading import shapes
 from spark_lda.reading.rows import checked_rows
 from spark_lda.reading.source import Source
-from spark_lda.settings import ScoreSettings
+from spark_lda.settings import ScoreSettings, column_names, identity_of
 
 _ADDED = ("probability", "known_relation")
 
 
-def score(settings: ScoreSettings, spark: SparkSession | None = None) -> dict[str, Any]:
+def score(settings: ScoreSettings, *, spark: SparkSession | None = None) -> dict[str, Any]:
     """Write the input's columns with each pair's probability. Returns the manifest."""
     with contextlib.ExitStack() as stack:
-        spark = stack.enter_context(
-            session("spark-lda score", settings.master, settings.conf, spark)
-        )
+        spark = stack.enter_context(session("score", settings, spark))
         model = Stored(spark, settings.model, ["generalize"])
         weights = model.table("topics", ["weight"])["weight"].to_numpy()
         constrained(np.ones(len(weights)), weights, settings.top_k)  # Refuses too large a k.
@@ -41,10 +39,10 @@ def score(settings: ScoreSettings, spark: SparkSession | None = None) -> dict[st
         carried = {shapes.carried(n): kind for n, kind in enumerate(source.carried.values())}
         fields = dict.fromkeys(("relation", "argument"), types.StringType()) | carried
         rows = stack.enter_context(checked_rows(source, fields))
-        identity = settings.identity() | {
+        identity = identity_of(settings) | {
             "model_run": model.identity,
             "input_columns": list(source.carried),
-            "pair_columns": settings.column_names(),
+            "pair_columns": column_names(settings),
         }
         if finished := output.admit(identity, rows.report["hash"]):
             return finished

@@ -12,7 +12,7 @@ from spark_lda.output.folder import OutputFolder
 from spark_lda.reading import shapes, word_lists
 from spark_lda.reading.documents import read_documents
 from spark_lda.reading.source import Source
-from spark_lda.settings import SensesSettings
+from spark_lda.settings import SensesSettings, identity_of
 from spark_lda.tokenizer import normalized
 from spark_lda.word_senses import outputs, targets
 from spark_lda.word_senses.contexts import ContextRule
@@ -22,11 +22,10 @@ from spark_lda.word_senses.words import Recipe
 log = logging.getLogger(__name__)
 
 
-def senses(settings: SensesSettings, spark: SparkSession | None = None) -> dict[str, Any]:
+def senses(settings: SensesSettings, *, spark: SparkSession | None = None) -> dict[str, Any]:
     """Induce each target's senses, and tag all of its uses. Returns the manifest."""
     with contextlib.ExitStack() as stack:
-        name = "spark-lda senses"
-        spark = stack.enter_context(session(name, settings.master, settings.conf, spark))
+        spark = stack.enter_context(session("senses", settings, spark))
         shape = shapes.INSTANCES if settings.instances else shapes.DOCUMENTS
         source = Source.open(spark, settings.input, settings, shape)
         rule = ContextRule.of(word_lists.tokenizer(spark, settings), settings)
@@ -37,7 +36,7 @@ def senses(settings: SensesSettings, spark: SparkSession | None = None) -> dict[
         rows = stack.enter_context(read_documents(source, settings.instances))
         if wanted and not settings.instances:
             wanted = _as_spelt(wanted, rows.frame)
-        identity = settings.identity() | {"targets": wanted, "stop_list": rule.tokenizer.digest()}
+        identity = identity_of(settings) | {"targets": wanted, "stop_list": rule.tokenizer.digest()}
         if finished := output.admit(identity, rows.report["hash"]):
             return finished
 

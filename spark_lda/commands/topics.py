@@ -33,9 +33,9 @@ from spark_lda.word_senses.induction import Inducer
 log = logging.getLogger(__name__)
 
 
-def topics(settings: TopicsSettings, spark: SparkSession | None = None) -> dict[str, Any]:
+def topics(settings: TopicsSettings, *, spark: SparkSession | None = None) -> dict[str, Any]:
     """Train LDA on documents, over their words or those words' senses. Returns the manifest."""
-    with session("spark-lda topics", settings.master, settings.conf, spark) as spark:
+    with session("topics", settings, spark) as spark:
         shape = shapes.DOCUMENTS_OR_BAGS if settings.senses == "none" else shapes.DOCUMENTS
         return from_source(spark, settings, Source.open(spark, settings.input, settings, shape))
 

@@ -26,7 +26,8 @@ from spark_lda.corpus.pieces import Pieces, Read
 from spark_lda.corpus.sharding import BUCKETS, buckets
 from spark_lda.errors import UsageError
 from spark_lda.reading.documents import repeated_id
-from spark_lda.reading.source import Source, warn
+from spark_lda.reading.problems import as_totals, warn
+from spark_lda.reading.source import Source
 from spark_lda.tokenizer import DROP_REASONS
 
 log = logging.getLogger(__name__)
@@ -132,7 +133,7 @@ def _whole_ids(rules: Rules, pieces: Pieces, joined: np.ndarray) -> Iterator[pa.
 def _survey(source: Source, frame: DataFrame, tasks: int, rules: Rules) -> Survey:
     problems, sums = _collect(frame, tasks, rules.min_term_count or 1)
     total = Counter(dict(zip(*sums[_TOTAL].to_pydict().values(), strict=True)))
-    report = source.judge(source.as_totals(problems), total["rows"])
+    report = source.judge(as_totals(problems), total["rows"])
     if len(sums[_REPEATED]) and not total["entries"]:
         raise repeated_id(pc.min(sums[_REPEATED]["name"]).as_py())
     if not total["kept_ids"]:

@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from spark_lda.model import document_topics
+from spark_lda.model.mixtures import probabilities
 from spark_lda.model.topic_terms import TopicTerms
 from spark_lda.sampling import folding
 from spark_lda.sampling.bags import Bags
-from spark_lda.sampling.mixtures import probabilities
 from spark_lda.sampling.random import stream_key
 from spark_lda.sampling.simd import LANES
 

@@ -1,13 +1,12 @@
 """Inference on Spark."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 import pyarrow as pa
 from pyspark import Broadcast
 from pyspark.sql import DataFrame, types
-from pyspark.sql.pandas.types import to_arrow_schema
 
-from spark_lda.cluster.frames import Batches, widened
+from spark_lda.cluster.frames import Batches, map_tables
 from spark_lda.corpus.pieces import Pieces
 from spark_lda.inference.predictor import Predictor
 from spark_lda.model.trained import document_schema
@@ -18,16 +17,6 @@ from spark_lda.sense_topics.frames import topics_schema
 def _schema(id_type: types.DataType) -> types.StructType:
     schema = document_schema(id_type).add("unknown_tokens", "long")
     return schema.add("held_out_tokens", "long").add("held_out_log_likelihood", "double")
-
-
-def _mapped(
-    frame: DataFrame, schema: types.StructType, work: Callable[[Batches], Iterable[pa.Table]]
-) -> DataFrame:
-    arrow = to_arrow_schema(schema)
-    return frame.mapInArrow(
-        lambda batches: (batch for table in work(batches) for batch in widened(table, arrow)),
-        schema,
-    )
 
 
 def from_pieces(
@@ -41,7 +30,7 @@ def from_pieces(
             bags = predictor.value.bags(len(ids), dictionary, *entries)
             yield from predictor.value.rows(ids, *bags, completes)
 
-    return _mapped(pieces, _schema(id_type), work)
+    return map_tables(pieces, _schema(id_type), work)
 
 
 def from_senses(rows: DataFrame, predictor: Broadcast[Predictor]) -> DataFrame:
@@ -52,11 +41,13 @@ def from_senses(rows: DataFrame, predictor: Broadcast[Predictor]) -> DataFrame:
             ids, bags = table["id"].combine_chunks(), predictor.value.text_bags(table)
             yield from predictor.value.rows(ids, *bags, completes=False)
 
-    return _mapped(rows, _schema(rows.schema["id"].dataType), work)
+    return map_tables(rows, _schema(rows.schema["id"].dataType), work)
 
 
 def with_topics(rows: DataFrame, predictor: Broadcast[Predictor]) -> DataFrame:
     """Documents that carry their words' senses, to ones that carry their topics instead."""
     schema = topics_schema(rows.schema["id"].dataType)
     schema.add(rows.schema["text"]).add(rows.schema["tokens"])
-    return _mapped(rows, schema, lambda batches: map(predictor.value.with_topics, tables(batches)))
+    return map_tables(
+        rows, schema, lambda batches: map(predictor.value.with_topics, tables(batches))
+    )

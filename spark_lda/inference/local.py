@@ -10,11 +10,11 @@ import pyarrow as pa
 from spark_lda import limits
 from spark_lda.errors import UsageError
 from spark_lda.inference.predictor import Predictor
+from spark_lda.inference.tagger import Tagger, marked_with_senses
 from spark_lda.output.saved import Saved
 from spark_lda.sampling.bags import Bags
 from spark_lda.settings.inference import SWEEPS
 from spark_lda.tokenizer import as_table
-from spark_lda.word_senses.tagger import Tagger, with_senses
 
 
 class Local:
@@ -41,7 +41,7 @@ class Local:
             if given and "text" in table.column_names and not self._takes_text:
                 raise UsageError("Give each relation as its arguments: a list, or their counts.")
             if self._tagger:
-                table = with_senses(table, self._tagger.uses(table, predictor))
+                table = marked_with_senses(table, self._tagger.uses(table, predictor))
             bags = predictor.text_bags(table)
         return pa.concat_tables(predictor.rows(pa.array(np.arange(len(given))), *bags, completes))
 

@@ -17,10 +17,10 @@ from spark_lda.cluster import frames, jvm
 from spark_lda.knowledge import sentences
 from spark_lda.knowledge.estimates import Discounts, Seen, constrained, shares
 from spark_lda.model import document_topics
+from spark_lda.model.mixtures import probabilities
 from spark_lda.model.topic_terms import TopicTerms
 from spark_lda.model.trained import Trained
 from spark_lda.output.folder import OutputFolder
-from spark_lda.sampling.mixtures import probabilities
 from spark_lda.sampling.random import stream_key
 from spark_lda.training.result import Block
 

@@ -16,9 +16,9 @@ from pyspark.sql import functions as sql
 from spark_lda.cluster.frames import Batches, regroup
 from spark_lda.knowledge.estimates import Discounts, Seen, constrained, shares
 from spark_lda.model import document_topics
+from spark_lda.model.mixtures import probabilities
 from spark_lda.model.topic_terms import TopicTerms
 from spark_lda.output.stored import Stored
-from spark_lda.sampling.mixtures import probabilities
 
 _KINDS = ("once", "twice", "more")
 

@@ -33,7 +33,7 @@ from spark_lda.cluster.storage import Location
 from spark_lda.errors import UsageError
 from spark_lda.inference.predictor import Predictor
 from spark_lda.ml import features, fitted
-from spark_lda.ml.params import LDAParams
+from spark_lda.ml.params import SETTINGS, LDAParams, in_own_names
 
 __all__ = ["LDA", "LDAModel", "PerplexityEvaluator"]
 
@@ -46,23 +46,21 @@ class LDA(LDAParams, Estimator["LDAModel"], DefaultParamsReadable["LDA"], Defaul
         self.setParams(**params)
 
     def _fit(self, dataset: DataFrame) -> "LDAModel":
-        alphas, every = self.optional("docConcentration"), self.optional("checkpointInterval")
+        alphas, every = self._optional("docConcentration"), self._optional("checkpointInterval")
         if alphas is not None and (len(set(alphas)) != 1 or len(alphas) not in (1, self.getK())):
             raise UsageError(
                 "docConcentration must be one value, or k equal ones. For an alpha for each topic, "
                 "set optimizeDocConcentration."
             )
-        options = {
-            "topics": self.getK(),
-            "sweeps": self.getMaxIter(),
-            "seed": self.getSeed(),
+        options = {setting: self._optional(name) for setting, name in SETTINGS.items()}
+        options |= {
             "alpha": alphas and alphas[0],
-            "beta": self.optional("topicConcentration"),
-            "learn_priors": self.optional("optimizeDocConcentration"),
-            "shards": self.optional("shards"),
             "checkpoint_every": None if every == -1 else every,
         }
-        result = fitted.fit(*features.for_training(dataset, self.getFeaturesCol()), options)
+        try:
+            result = fitted.fit(*features.for_training(dataset, self.getFeaturesCol()), options)
+        except UsageError as error:
+            raise in_own_names(error) from None
         return self._copyValues(LDAModel(result))
 
 
@@ -73,6 +71,7 @@ class LDAModel(LDAParams, Model, MLReadable["LDAModel"], MLWritable):
         super().__init__()
         self._fitted, self._size = result, result.manifest["model"]["vector_size"]
         self._predictors: dict[int, Predictor] = {}
+        self._broadcasts: dict[tuple[str, int], Broadcast[Predictor]] = {}
 
     @property
     def _predictor(self) -> Predictor:
@@ -104,7 +103,7 @@ class LDAModel(LDAParams, Model, MLReadable["LDAModel"], MLWritable):
         """P(term | topic), terms by topics. An index that no training vector used has zeros."""
         model = self._predictor.fold_in.model
         matrix = np.zeros((self.vocabSize(), len(model.scales)))
-        matrix[self._indices()] = (model.counts.toarray() + model.beta) * model.scales
+        matrix[self._indices()] = model.dense()
         return DenseMatrix(len(matrix), len(model.scales), matrix.ravel("F"))
 
     def describeTopics(self, maxTermsPerTopic: int = 10) -> DataFrame:
@@ -138,7 +137,7 @@ class LDAModel(LDAParams, Model, MLReadable["LDAModel"], MLWritable):
 
         result = sql.pandas_udf(mixes, "array<float>")(*columns)  # type: ignore[call-overload]
         added = {self.getTopicDistributionCol(): array_to_vector(result)}
-        if name := self.optional("heldOutCol"):
+        if name := self._optional("heldOutCol"):
             added[name] = self._held_out(dataset)
         return dataset.withColumns(added)
 
@@ -158,8 +157,10 @@ class LDAModel(LDAParams, Model, MLReadable["LDAModel"], MLWritable):
         if features.is_vectors(dataset, self.getFeaturesCol()) != bool(self._size):
             wanted = "count vectors" if self._size else "arrays of strings"
             raise UsageError(f"featuresCol must hold {wanted}, as it did in fit.")
-        shared = dataset.sparkSession.sparkContext.broadcast(self._predictor)
-        return shared, features.for_inference(dataset, self.getFeaturesCol())
+        context = dataset.sparkSession.sparkContext
+        if (key := (context.applicationId, self.getSeed())) not in self._broadcasts:
+            self._broadcasts = {key: context.broadcast(self._predictor)}
+        return self._broadcasts[key], features.for_inference(dataset, self.getFeaturesCol())
 
     def write(self) -> MLWriter:
         return _Writer(self)

@@ -18,7 +18,7 @@ from spark_lda.output.saved import Saved
 from spark_lda.output.stored import Stored
 from spark_lda.reading import shapes
 from spark_lda.reading.source import Source
-from spark_lda.settings import TopicsSettings
+from spark_lda.settings import ReadingSettings, TopicsSettings
 from spark_lda.settings.inference import SWEEPS
 
 _TABLES = ("vocabulary", "topic_terms", "topics", "trace")
@@ -59,7 +59,7 @@ class Fitted(NamedTuple):
 
 def fit(rows: DataFrame, vector_size: int | None, options: dict[str, Any]) -> Fitted:
     """Run ``topics`` in a folder that lasts only as long as the job."""
-    with session("", None, {}, rows.sparkSession) as spark:
+    with session("topics", ReadingSettings(), rows.sparkSession) as spark:
         root = spark.sparkContext.getCheckpointDir()
         if root is None and not is_local(spark.sparkContext.master):
             raise UsageError(
@@ -78,4 +78,5 @@ def fit(rows: DataFrame, vector_size: int | None, options: dict[str, Any]) -> Fi
         finally:
             folder.delete()
     fitted.manifest["model"]["vector_size"] = vector_size
+    fitted.manifest["settings"]["output"] = None
     return fitted

@@ -6,9 +6,30 @@ from pyspark.ml.param import Param, Params, TypeConverters
 from pyspark.ml.param.shared import HasCheckpointInterval, HasFeaturesCol, HasMaxIter, HasSeed
 
 from spark_lda.errors import UsageError
+from spark_lda.settings import flag
 
 # Spark's parameters that steer its online and EM optimisers.
 REFUSED = ("optimizer", "learningOffset", "learningDecay", "subsamplingRate", "keepLastCheckpoint")
+
+# The parameter behind each setting of ``topics``.
+SETTINGS = {
+    "topics": "k",
+    "sweeps": "maxIter",
+    "seed": "seed",
+    "alpha": "docConcentration",
+    "beta": "topicConcentration",
+    "learn_priors": "optimizeDocConcentration",
+    "shards": "shards",
+    "checkpoint_every": "checkpointInterval",
+}
+
+
+def in_own_names(error: UsageError) -> UsageError:
+    """The same error, with parameters in place of flags."""
+    message = str(error)
+    for setting, name in SETTINGS.items():
+        message = message.replace(flag(setting), name)
+    return UsageError(message)
 
 
 def _param(name: str, text: str, converter: Any) -> Param[Any]:
@@ -59,7 +80,7 @@ class LDAParams(HasMaxIter, HasFeaturesCol, HasSeed, HasCheckpointInterval):
                 raise UsageError(f"There is no parameter {name!r}. See explainParams().")
         return self._set(**{name: value for name, value in values.items() if value is not None})
 
-    def optional(self, name: str) -> Any:
+    def _optional(self, name: str) -> Any:
         return self.getOrDefault(name) if self.isDefined(name) else None
 
     def __getattr__(self, method: str) -> Any:

@@ -58,6 +58,10 @@ class TopicTerms:
         """P(topic): each topic's share of the tokens."""
         return self.totals / self.totals.sum()
 
+    def dense(self) -> np.ndarray:
+        """P(term | topic), as (terms, topics)."""
+        return np.asarray((self.counts.toarray() + self.beta) * self.scales)
+
     def mixture(self, mix: np.ndarray) -> np.ndarray:
         """The probability of every term under one mix of topics."""
         scaled = mix * self.scales

@@ -94,7 +94,8 @@ class OutputFolder:
                 )
                 self.may_start_afresh = True
         elif old:
-            earlier = {"command": old["command"], "input": old["input"]["hash"], **old["settings"]}
+            earlier = old["settings"] | old["identity"]
+            earlier |= {"command": old["command"], "input": old["input"]["hash"]}
             self._require_overwrite("a result", earlier, run)
         elif not self.checkpoints.exists():
             for folder in (self._work / "checkpoints").children():
@@ -134,7 +135,10 @@ class OutputFolder:
             # Values of Spark properties may be secrets.
             "settings": self._settings.model_dump(mode="json")
             | {"conf": sorted(self._settings.conf), "master": self._spark.sparkContext.master}
-            | self._identity,
+            | {name: value for name, value in self._identity.items() if self._is_setting(name)},
+            "identity": {
+                n: value for n, value in self._identity.items() if not self._is_setting(n)
+            },
             "versions": {
                 "spark-lda": spark_lda.__version__,
                 "spark": self._spark.version,
@@ -144,7 +148,7 @@ class OutputFolder:
             "input": report,
             "metrics": metrics,
             **more,
-            "tables": {table: _contents(self.staged(table)) for table in self._tables},
+            "tables": {table: self.staged(table).sizes() for table in self._tables},
         }
         text = json.dumps(manifest, indent=2, ensure_ascii=False, allow_nan=False)
         (self._staging / MANIFEST).write(text.encode())
@@ -190,7 +194,7 @@ class OutputFolder:
         return manifests.parse(file.read(), str(folder)) if file.exists() else None
 
     def _is_whole(self, manifest: dict[str, Any]) -> bool:
-        return all(_contents(self.root / t) == files for t, files in manifest["tables"].items())
+        return all((self.root / t).sizes() == files for t, files in manifest["tables"].items())
 
     def _check_ownership(self) -> None:
         """Refuse where publishing would delete a file that no manifest accounts for."""
@@ -214,9 +218,11 @@ class OutputFolder:
             return
         changed = [name for name, value in run.items() if earlier.get(name) != value]
         reasons = [
-            "the model that it read differs"
+            f"{flag(name)} was {earlier.get(name)}, not {run[name]}"
+            if self._is_setting(name)
+            else "the model that it read differs"
             if name.endswith("_run")
-            else f"{flag(name)} was {earlier.get(name)}, not {run[name]}"
+            else f"its {name.replace('_', ' ')} changed"
             for name in changed
             if name != "input"
         ]
@@ -228,6 +234,9 @@ class OutputFolder:
             "Pass --overwrite to replace it, or choose another --output."
         )
 
+    def _is_setting(self, name: str) -> bool:
+        return name in type(self._settings).model_fields
+
     def _tidy(self, existed: bool) -> None:
         self._staging.delete()
         for folder in (self._work / "staging", self._work / "claims", self._work):
@@ -238,7 +247,3 @@ class OutputFolder:
 
 def _is_bookkeeping(name: str) -> bool:
     return name.startswith(("_SUCCESS", "_committed", "_started")) or name.endswith(".crc")
-
-
-def _contents(table: Location) -> dict[str, int]:
-    return {entry.location.name: entry.size for entry in table.files()}

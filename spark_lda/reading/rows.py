@@ -9,7 +9,8 @@ from pyspark.sql import DataFrame, types
 from pyspark.sql import functions as sql
 
 from spark_lda.cluster import jvm
-from spark_lda.reading.source import Source, Transform
+from spark_lda.reading import problems
+from spark_lda.reading.source import Source
 
 
 class Rows(NamedTuple):
@@ -18,17 +19,15 @@ class Rows(NamedTuple):
 
 
 @contextlib.contextmanager
-def checked_rows(
-    source: Source, fields: dict[str, types.DataType], transform: Transform = lambda table: [table]
-) -> Iterator[Rows]:
+def checked_rows(source: Source, fields: dict[str, types.DataType]) -> Iterator[Rows]:
     """Read the input once. Stops at its first problem, and where it has no rows."""
-    frame = source.map(transform, fields).persist(StorageLevel.DISK_ONLY)
+    frame = source.map(lambda table: [table], fields).persist(StorageLevel.DISK_ONLY)
     try:
         is_good = sql.col("problem").isNull()
         digest = sql.xxhash64(sql.to_json(sql.struct(*fields))).cast("decimal(38, 0)")
         totals = jvm.collect(
             frame.agg(
-                *source.problem_totals(),
+                *problems.totals(),
                 sql.count_if(is_good).alias("rows"),
                 sql.sum(sql.when(is_good, digest)).alias("digest"),
             )

@@ -28,7 +28,9 @@ def targets(spark: SparkSession, given: Sequence[str] | None, encoding: str) -> 
         return None
     if isinstance(given, str):
         is_path = "/" in given or given.lower().endswith(".txt")
-        file = Location.of(spark, given) if is_path or ":" not in given else None
+        # A bare word is a target, whatever files the working folder has.
+        may_be_path = is_path or ("." in given and ":" not in given)
+        file = Location.of(spark, given) if may_be_path else None
         if file is not None and file.exists() and not file.is_folder():
             given = [line for line in _lines(file, encoding) if line.strip()]
         elif is_path:

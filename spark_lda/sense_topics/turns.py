@@ -20,7 +20,7 @@ from spark_lda.cluster.storage import Location
 from spark_lda.errors import UsageError
 from spark_lda.output import durable
 from spark_lda.sense_topics import frames, terms
-from spark_lda.settings import TopicsSettings
+from spark_lda.settings import TopicsSettings, resolved
 from spark_lda.tokenizer import Tokenizer
 from spark_lda.training.chain import Progress
 from spark_lda.training.setup import Finished, Training
@@ -76,7 +76,7 @@ class Turns:
 
     @contextlib.contextmanager
     def collaborative(self, inducer: Inducer) -> Iterator[tuple[Finished, Induced]]:
-        last, every = self.settings.alternations, self.settings.resolved()["alternate_every"]
+        last, every = self.settings.alternations, resolved(self.settings)["alternate_every"]
         if last * every >= (first := min(self.training.plan.schedule.snapshot_sweeps())):
             raise UsageError(
                 f"{last} alternations every {every} sweeps must end before the first snapshot, "

@@ -1,11 +1,23 @@
 """Each command's settings. A field is a flag, a TOML key, an argument and a manifest entry."""
 
 from spark_lda.settings.answers import EvaluateSettings, QuerySettings
-from spark_lda.settings.base import JobSettings, ReadingSettings, Settings, flag
+from spark_lda.settings.base import (
+    JobSettings,
+    ReadingSettings,
+    Settings,
+    column_names,
+    flag,
+    identity_of,
+)
 from spark_lda.settings.inference import InferSettings, ReportSettings
 from spark_lda.settings.knowledge import ExtractSettings, JudgeSettings, ScoreSettings
 from spark_lda.settings.senses import SensesSettings
-from spark_lda.settings.training import GeneralizeSettings, TopicsSettings, TrainingSettings
+from spark_lda.settings.training import (
+    GeneralizeSettings,
+    TopicsSettings,
+    TrainingSettings,
+    resolved,
+)
 
 __all__ = [
     "EvaluateSettings",
@@ -22,5 +34,8 @@ __all__ = [
     "Settings",
     "TopicsSettings",
     "TrainingSettings",
+    "column_names",
     "flag",
+    "identity_of",
+    "resolved",
 ]

@@ -4,14 +4,14 @@ from typing import Annotated
 
 from pydantic import Field
 
-from spark_lda.settings.base import Location, Positive, ReadingSettings
+from spark_lda.settings.base import PathText, Positive, ReadingSettings, Seeded
 from spark_lda.settings.knowledge import EstimateSettings
 
 
-class QuerySettings(EstimateSettings):
+class QuerySettings(Seeded, EstimateSettings):
     """Ask a saved model. Starts no Spark."""
 
-    model: Location
+    model: PathText
     """The output of a job."""
     relation: str | None = None
     """Show this relation's generalisation and its likeliest arguments."""
@@ -25,20 +25,16 @@ class QuerySettings(EstimateSettings):
     """Show the relations that are most like --relation."""
     sample: Annotated[int, Field(ge=1, le=10**6)] | None = None
     """Draw this many arguments of --relation."""
-    seed: int = 0
-    """The seed of the draws."""
     top: Positive = 10
     """The length of each list."""
-    as_json: bool = Field(False, alias="json")
-    """Print JSON instead of tables."""
 
 
 class EvaluateSettings(ReadingSettings):
     """Score a result against gold labels, and print JSON."""
 
-    result: Location
+    result: PathText
     """The output of topics, of senses with --instances, or of infer."""
-    labels: Location
+    labels: PathText
     """A table of id and label."""
     id_column: str = "id"
     """The labels' column of ids."""

@@ -4,7 +4,7 @@ import codecs
 import difflib
 import os
 from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, Literal
 
 import pydantic
 from pydantic import BeforeValidator, Field
@@ -21,7 +21,11 @@ def from_commas(value: Any) -> Any:
     return [part.strip() for part in value.split(",")] if isinstance(value, str) else value
 
 
-Location = Annotated[str, BeforeValidator(_from_path), Field(min_length=1)]
+def path_list(value: Any) -> Any:
+    return [value] if isinstance(value, os.PathLike) else from_commas(value)
+
+
+PathText = Annotated[str, BeforeValidator(_from_path), Field(min_length=1)]
 Format = Literal["parquet", "csv", "tsv", "jsonl", "json", "conllu", "lines", "files", "table"]
 Names = Annotated[tuple[str, ...], BeforeValidator(from_commas)]
 Positive = Annotated[int, Field(ge=1, le=limits.COUNT)]
@@ -93,30 +97,35 @@ class ReadingSettings(Settings):
             raise ValueError("name a text encoding such as utf-8, utf-16 or cp1252") from None
         return codecs.lookup(name).name
 
-    def column_names(self) -> dict[str, str]:
-        """The input's name for each of the product's columns."""
-        values = self.model_dump().items()
-        return {n.removesuffix("_column"): v for n, v in values if n.endswith("_column")}
-
 
 class JobSettings(ReadingSettings):
     """What every Spark job takes. None of it changes a result, given the same content."""
 
-    input: Location
+    input: PathText
     """A file, folder or glob, on any file system that Spark has."""
-    output: Location
+    output: PathText
     """The folder to write."""
     overwrite: bool = False
     """Replace a result that came from other input or settings."""
 
-    # Further settings of a subclass that leave its result as it is.
-    _incidental: ClassVar[frozenset[str]] = frozenset()
+    def _incidental(self) -> set[str]:
+        """Further settings of a subclass that leave its result as it is."""
+        return set()
 
-    def identity(self) -> dict[str, Any]:
-        """The settings that a result depends on."""
-        ignored = {*JobSettings.model_fields, *self._incidental}
-        values = self.model_dump(mode="json", exclude=ignored)
-        return {name: value for name, value in values.items() if not name.endswith("_column")}
+
+class Seeded(Settings):
+    seed: int = 0
+    """The seed of every random choice."""
+
+
+class CountColumn(Settings):
+    count_column: str = "count"
+    """The column of counts. Without one, each row counts once."""
+
+
+class TextColumn(Settings):
+    text_column: str = "text"
+    """The column of running text."""
 
 
 class PairColumns(Settings):
@@ -126,9 +135,7 @@ class PairColumns(Settings):
     """The column of arguments."""
 
 
-class ObservationColumns(PairColumns):
-    count_column: str = "count"
-    """The column of counts. Without one, each row counts once."""
+class ObservationColumns(CountColumn, PairColumns):
     subject_column: str = "subject"
     """The column of subjects, in triples."""
     predicate_column: str = "predicate"
@@ -137,20 +144,16 @@ class ObservationColumns(PairColumns):
     """The column of objects, in triples."""
 
 
-class DocumentColumns(Settings):
+class DocumentColumns(TextColumn):
     id_column: str = "id"
     """The column of ids. Without one, documents are numbered within their files."""
-    text_column: str = "text"
-    """The column of running text."""
     tokens_column: str = "tokens"
     """The column of token arrays, which are used as given."""
 
 
-class BagColumns(Settings):
+class BagColumns(CountColumn):
     term_column: str = "term"
     """The column of terms, in rows of id, term and count."""
-    count_column: str = "count"
-    """The column of counts. Without one, each row counts once."""
 
 
 class InstanceColumns(Settings):
@@ -163,7 +166,24 @@ class InstanceColumns(Settings):
 
 
 class TextSettings(Settings):
-    stop_words: Location = "english"
+    stop_words: PathText = "english"
     """Words to leave out of running text: a language, a file of words, or none."""
     keep_numbers: bool = False
     """Keep the words of running text that are all digits."""
+
+
+def column_names(settings: Settings) -> dict[str, str]:
+    """The input's name for each of the product's columns."""
+    values = settings.model_dump().items()
+    return {n.removesuffix("_column"): v for n, v in values if n.endswith("_column")}
+
+
+def identity_of(settings: JobSettings) -> dict[str, Any]:
+    """The settings that a result depends on.
+
+    Stored runs are known by a hash of this. So a field that is added after a release must be left
+    out while it has its default, or none of them could be resumed or extended.
+    """
+    ignored = {*JobSettings.model_fields, *settings._incidental()}
+    values = settings.model_dump(mode="json", exclude=ignored)
+    return {name: value for name, value in values.items() if not name.endswith("_column")}

@@ -5,38 +5,40 @@ from spark_lda.settings.base import (
     DocumentColumns,
     InstanceColumns,
     JobSettings,
-    Location,
     ObservationColumns,
+    PathText,
     Positive,
+    Seeded,
     Settings,
 )
 
 SWEEPS = 50
 
 
-class InferSettings(InstanceColumns, ObservationColumns, BagColumns, DocumentColumns, JobSettings):
+class InferSettings(
+    Seeded, InstanceColumns, ObservationColumns, BagColumns, DocumentColumns, JobSettings
+):
     """Give new input a saved model's topics or senses."""
 
-    model: Location
+    model: PathText
     """The output of topics, generalize or senses."""
     instances: bool = False
     """Each row of the input marks one use. Implied by a model from --instances."""
     sweeps: Positive = SWEEPS
     """Passes of the sampler over each document, for topics."""
-    seed: int = 0
-    """The seed of every random choice."""
     perplexity: bool = True
     """Also predict half of each document from the other half. It takes half as long again."""
 
-    _incidental = frozenset({"model"})
+    def _incidental(self) -> set[str]:
+        return {"model"}
 
 
 class ReportSettings(Settings):
     """Write one HTML file that shows an output. Starts no Spark."""
 
-    model: Location
+    model: PathText
     """The output of any job."""
-    output: Location
+    output: PathText
     """The HTML file to write."""
     overwrite: bool = False
     """Replace a file that is not an earlier report."""

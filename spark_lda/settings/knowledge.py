@@ -2,54 +2,62 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
-from spark_lda.settings.base import JobSettings, Location, Names, PairColumns, Positive, Settings
+from spark_lda.settings.base import (
+    JobSettings,
+    PairColumns,
+    PathText,
+    Positive,
+    Seeded,
+    Settings,
+    TextColumn,
+    path_list,
+)
+
+Smoothing = Literal["topics", "interpolated"]
 
 
 class EstimateSettings(Settings):
     top_k: Annotated[int, Field(ge=0)] | None = None
     """Keep a relation's k likeliest classes, and spread the rest by the corpus-wide mix."""
-    smoothing: Literal["topics", "interpolated"] = "topics"
+    smoothing: Smoothing = "topics"
     """The topic model alone, or mixed with the relation's own discounted counts."""
 
 
 class ScoreSettings(PairColumns, EstimateSettings, JobSettings):
     """Give each row its P(argument | relation)."""
 
-    model: Location
+    model: PathText
     """The output of generalize."""
 
-    _incidental = frozenset({"model"})
+    def _incidental(self) -> set[str]:
+        return {"model"}
 
 
-class ExtractSettings(JobSettings):
+class ExtractSettings(TextColumn, JobSettings):
     """Get (relation, argument, count) from CoNLL-U, or from running text."""
 
     spacy_model: str | None = None
     """The spaCy model that parses running text, such as en_core_web_sm."""
     relations: Literal["auto", "templates", "slots"] = "auto"
     """English templates, or lemma:slot for any language. By default templates for English."""
-    text_column: str = "text"
-    """The column of running text."""
 
 
-class JudgeSettings(Settings):
+class JudgeSettings(Seeded):
     """Make sheets on which people rate relations and sampled arguments, and sum them up."""
 
     step: Literal["relations", "arguments", "results"]
     """The first sheet, the second, or the results of either."""
-    model: Names = ()
+    model: Annotated[tuple[PathText, ...], BeforeValidator(path_list)] = ()
     """Outputs of generalize, with commas between them. The first sheet uses the first."""
-    ratings: Location | None = None
+    ratings: PathText | None = None
     """A sheet that has been filled in."""
-    output: Location | None = None
+    output: PathText | None = None
     """The sheet to write, an .xlsx file."""
-    key: Location | None = None
+    key: PathText | None = None
     """The .xlsx file that says which model gave each item of the second sheet."""
     size: Positive | None = None
     """Relations on the sheet. By default 150 on the first, and 100 on the second."""
-    seed: int = 0
-    """The seed of every random choice."""
     overwrite: bool = False
     """Replace sheets that exist."""

@@ -9,9 +9,10 @@ from spark_lda.settings.base import (
     DocumentColumns,
     InstanceColumns,
     JobSettings,
-    Location,
+    PathText,
     Positive,
     Prior,
+    Seeded,
     Settings,
     Share,
     TextSettings,
@@ -60,7 +61,7 @@ class SenseTopicSettings(InductionSettings):
 
     senses: Literal["none", "standalone", "collaborative"] = "none"
     """Topics over senses: induced once (SA-SLDA), or by turns with the topics (CO-SLDA)."""
-    sense_model: Location | None = None
+    sense_model: PathText | None = None
     """An output of senses to use with --senses standalone, instead of inducing them."""
     sense_sweeps: Positive = 100
     """Passes over each word's contexts when its senses are first induced."""
@@ -77,19 +78,18 @@ class SenseTopicSettings(InductionSettings):
 
 
 class SensesSettings(
-    InstanceColumns, DocumentColumns, InductionSettings, TextSettings, JobSettings
+    Seeded, InstanceColumns, DocumentColumns, InductionSettings, TextSettings, JobSettings
 ):
     """Induce the senses of words, each by a model of its own."""
 
-    targets: tuple[str, ...] | Location | None = None
+    targets: tuple[str, ...] | PathText | None = None
     """Words with commas between them, or a file with one a line. By default all common words."""
     instances: bool = False
     """Each row of the input marks one use: id, target, text, start, end."""
     sweeps: Positive = 100
     """Passes of the sampler over each word's contexts."""
-    seed: int = 0
-    """The seed of every random choice."""
     checkpoint_every: Positive | None = None
     """Words between checkpoints. By default a minute or two of work."""
 
-    _incidental = frozenset({"checkpoint_every"})
+    def _incidental(self) -> set[str]:
+        return {"checkpoint_every"}

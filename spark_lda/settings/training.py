@@ -9,10 +9,11 @@ from spark_lda.settings.base import (
     BagColumns,
     DocumentColumns,
     JobSettings,
-    Location,
     ObservationColumns,
+    PathText,
     Positive,
     Prior,
+    Seeded,
     Share,
     TextSettings,
     TopicCount,
@@ -21,15 +22,13 @@ from spark_lda.settings.base import (
 from spark_lda.settings.senses import SenseTopicSettings
 
 
-class TrainingSettings(JobSettings):
+class TrainingSettings(Seeded, JobSettings):
     """What both topic models take."""
 
     topics: TopicCount
     held_out: Share
     sweeps: Positive = 1000
     """Passes of the sampler over the data. Raise it on a finished run to extend that run."""
-    seed: int = 0
-    """The seed of every random choice."""
     alpha: Prior | None = None
     """The prior on each topic in a document. By default 50/topics for generalize, else 5/topics."""
     beta: Prior | None = None
@@ -46,25 +45,18 @@ class TrainingSettings(JobSettings):
     """Sweeps between snapshots."""
     stop_when_level: bool = False
     """End before --sweeps once the log-likelihood has levelled off and snapshots are taken."""
-    init_model: Location | None = None
+    init_model: PathText | None = None
     """Start from this earlier model, and keep the numbers of its topics."""
     exchange: Literal["auto", "resident", "rounds"] = "auto"
     """How shards swap counts: between long-lived tasks, or by a Spark job each time."""
     checkpoint_every: Positive | None = None
     """Sweeps between checkpoints. By default about every ten minutes."""
 
-    _incidental = frozenset({"exchange", "checkpoint_every", "init_model", "sense_model"})
     _alpha_sum: ClassVar[float]
     _learns_by_default: ClassVar[bool]
 
-    def resolved(self) -> dict[str, Any]:
-        """The values of the priors' settings, defaults filled in."""
-        learns = self._learns_by_default and self.alpha is None and self.beta is None
-        return {
-            "alpha": self.alpha or self._alpha_sum / self.topics,
-            "beta": self.beta or 0.01,
-            "learn_priors": learns if self.learn_priors is None else self.learn_priors,
-        }
+    def _incidental(self) -> set[str]:
+        return {"exchange", "checkpoint_every", "init_model"}
 
 
 class GeneralizeSettings(ObservationColumns, TrainingSettings):
@@ -106,8 +98,20 @@ class TopicsSettings(
             raise ValueError(f"{flag(given[0])} cannot go with --senses {self.senses}. Drop one.")
         return self
 
-    def resolved(self) -> dict[str, Any]:
-        every = self.alternate_every or min(100, self.sweeps // 2 // self.alternations)
-        every = max(self.sync_every, every - every % self.sync_every)
-        turns = {"alternate_every": every if self.senses == "collaborative" else None}
-        return super().resolved() | turns
+    def _incidental(self) -> set[str]:
+        idle = SenseTopicSettings.model_fields.keys() - {"senses"} if self.senses == "none" else ()
+        return {*super()._incidental(), "sense_model", *idle}
+
+
+def resolved(settings: TrainingSettings) -> dict[str, Any]:
+    """The values of the settings whose defaults depend on other settings."""
+    learns = settings._learns_by_default and settings.alpha is None and settings.beta is None
+    values = {
+        "alpha": settings.alpha or settings._alpha_sum / settings.topics,
+        "beta": settings.beta or 0.01,
+        "learn_priors": learns if settings.learn_priors is None else settings.learn_priors,
+    }
+    if isinstance(settings, TopicsSettings) and settings.senses == "collaborative":
+        every = settings.alternate_every or min(100, settings.sweeps // 2 // settings.alternations)
+        values["alternate_every"] = max(settings.sync_every, every - every % settings.sync_every)
+    return values

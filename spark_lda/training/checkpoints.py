@@ -18,7 +18,7 @@ from spark_lda.cluster import jvm
 from spark_lda.cluster.storage import Location
 from spark_lda.errors import UsageError
 from spark_lda.output.folder import OutputFolder
-from spark_lda.output.manifest import FORMAT_VERSION
+from spark_lda.output.manifest import FORMAT_VERSION, refuse_newer
 from spark_lda.training.chain import Progress
 from spark_lda.training.plan import Schedule
 
@@ -104,7 +104,7 @@ class Checkpoints:
     def commit(self, folder: Location, progress: Progress) -> Checkpoint:
         """Make written rows a checkpoint, and drop all but it and the one before it."""
         files = {
-            int(sweep.name.removeprefix("sweep=")): _sizes(sweep)
+            int(sweep.name.removeprefix("sweep=")): sweep.sizes()
             for sweep in (folder / "topics").children()
             if sweep.name.startswith("sweep=")
         }
@@ -144,9 +144,12 @@ class Checkpoints:
                 continue
             try:
                 saved = json.loads((folder / "state.json").read())
+                refuse_newer(saved, str(folder))
                 state = {name: saved[name] for name in ("progress", "files")}
                 if saved["sha256"] != _digest(state):
                     raise ValueError("its checksum is wrong")
+            except UsageError:
+                raise
             except (ValueError, KeyError, TypeError) as error:
                 log.warning("Passing over the damaged checkpoint %s: %s", folder, error)
                 continue
@@ -155,7 +158,7 @@ class Checkpoints:
 
     def _fault(self, checkpoint: Checkpoint) -> str | None:
         for sweep in checkpoint.sweeps_for(self._schedule):
-            if _sizes(checkpoint.folder / "topics" / f"sweep={sweep}") != checkpoint.files[sweep]:
+            if (checkpoint.folder / "topics" / f"sweep={sweep}").sizes() != checkpoint.files[sweep]:
                 return "files are missing or cut short"
         rows = checkpoint.rows(self._spark, self._schedule)
         try:
@@ -163,10 +166,6 @@ class Checkpoints:
         except Exception as error:
             return jvm.cause(error)
         return "a checksum is wrong" if wrong else None
-
-
-def _sizes(folder: Location) -> dict[str, int]:
-    return {entry.location.name: entry.size for entry in folder.files()}
 
 
 def _digest(state: dict[str, Any]) -> str:

@@ -40,13 +40,17 @@ def patience(spark: SparkSession) -> float:
     return float(_property(spark, "spark.lda.peerTimeoutSeconds", "60"))
 
 
+def _is_dynamic(spark: SparkSession) -> bool:
+    is_on = _property(spark, "spark.dynamicAllocation.enabled", "false") == "true"
+    return is_on and not is_local(spark.sparkContext.master)
+
+
 def obstacle(spark: SparkSession) -> str | None:
     """The Spark setting that rules out the resident exchange, if one does."""
     for name in _ENCRYPTION:
         if _property(spark, name, "false") == "true":
             return f"{name} is on, and the resident exchange does not encrypt"
-    dynamic = _property(spark, "spark.dynamicAllocation.enabled", "false") == "true"
-    if dynamic and not is_local(spark.sparkContext.master):
+    if _is_dynamic(spark):
         return "dynamic allocation is on, and Spark runs no barrier stage under it"
     return None
 
@@ -59,7 +63,7 @@ def choose(spark: SparkSession, wanted: str, shards: int) -> Layout:
     local = is_local(spark.sparkContext.master)
     threads = max(1, int(float(_property(spark, "spark.task.cpus", "1"))))
     reason = obstacle(spark)
-    if reason and "dynamic" in reason:
+    if _is_dynamic(spark):
         slots = shards  # Pending tasks are what bring executors.
     else:
         slots = jvm.task_slots(spark) if local else _await_slots(spark)

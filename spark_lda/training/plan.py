@@ -10,6 +10,7 @@ MEASURE_EVERY = 10  # sweeps between rows of the trace, and between updates of t
 LEARN_FROM = 20  # priors fitted to the nearly random first sweeps would be far too large
 LEVEL_FROM = 100  # sweeps; a shorter trace says too little
 LEVEL_GAIN = 0.01  # nats a token
+SLICES = 2**13  # of the vocabulary, from which tasks' ranges are made
 
 
 class TraceRow(NamedTuple):
@@ -87,9 +88,9 @@ class Plan:
         return list(zip(edges[:-1].tolist(), edges[1:].tolist(), strict=True))
 
 
-def slice_terms(term_counts: np.ndarray, topics: int, slices: int = 2**13) -> np.ndarray:
+def slice_terms(term_counts: np.ndarray, topics: int) -> np.ndarray:
     # A term's topics grow about as the square root of its count.
     cells = np.cumsum(np.minimum(np.sqrt(term_counts), topics) + 1)
-    edges = np.searchsorted(cells, np.linspace(0, cells[-1], slices + 1), side="right")
+    edges = np.searchsorted(cells, np.linspace(0, cells[-1], SLICES + 1), side="right")
     edges[-1] = len(term_counts)
     return edges

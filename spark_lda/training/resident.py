@@ -89,7 +89,7 @@ class Task:
             yield from stored.pop().topic_rows()
         release_memory()
 
-    def _run(self, batches: Batches) -> list[state.Stored]:
+    def _run(self, batches: Batches) -> list[state.ShardRows]:
         with contextlib.ExitStack() as stack:
             # Meet first: from then on a task that is slow to load can still show that it lives.
             peers = None

@@ -77,7 +77,7 @@ def _describe(
     release_memory()
 
 
-def _blocks(plan: Plan, stored: state.Stored) -> Iterator[Block]:
+def _blocks(plan: Plan, stored: state.ShardRows) -> Iterator[Block]:
     documents, training, held_out = stored.documents(plan)
     offsets, snapshots = training.token_offsets(), [stored.topics[s] for s in sorted(stored.topics)]
     size = max(1, _CELLS_AT_ONCE // plan.topics)

@@ -31,7 +31,7 @@ def row(shard: int, sweep: int, part: int, data: bytes) -> pa.RecordBatch:
 
 
 @dataclass
-class Stored:
+class ShardRows:
     """One shard's rows."""
 
     number: int
@@ -66,13 +66,13 @@ class Stored:
                 yield row(self.number, sweep, part, data)
 
 
-def keep_topics(stored: Sequence[Stored], shards: Sequence[Shard], sweep: int) -> None:
+def keep_topics(stored: Sequence[ShardRows], shards: Sequence[Shard], sweep: int) -> None:
     """Copy each shard's present topics into its rows, as those of ``sweep``."""
     for rows, shard in zip(stored, shards, strict=True):
         rows.topics[sweep] = shard.tokens.topics.copy()
 
 
-def read(batches: Batches) -> Iterator[Stored]:
+def read(batches: Batches) -> Iterator[ShardRows]:
     """The shards among these rows. A shard with no documents has no rows."""
     corpus: dict[int, list[bytes]] = defaultdict(list)
     parts: dict[int, dict[int, dict[int, bytes]]] = defaultdict(lambda: defaultdict(dict))
@@ -87,4 +87,4 @@ def read(batches: Batches) -> Iterator[Stored]:
             sweep: np.concatenate([np.frombuffer(found[part], "<u2") for part in sorted(found)])
             for sweep, found in parts.pop(shard, {}).items()
         }
-        yield Stored(shard, corpus.pop(shard), topics)
+        yield ShardRows(shard, corpus.pop(shard), topics)

@@ -178,14 +178,13 @@ def tagging(
     routes = Routes(names, balance(counts, size), np.zeros(len(counts)), np.uint64(0))
     with frames.shared(spark, routes) as shared:
         parcels = routing.parcels(rows, rule, shared).union(routing.model_rows(models, shared))
-        work = partial(_tag, shared, to_arrow_schema(schema))
-        yield _by_pack(parcels, int(size)).mapInArrow(work, schema)
+        yield frames.map_tables(_by_pack(parcels, int(size)), schema, partial(_tag, shared))
 
 
-def _tag(routes: Broadcast[Routes], schema: pa.Schema, batches: Batches) -> Batches:
+def _tag(routes: Broadcast[Routes], batches: Batches) -> Iterator[pa.Table]:
     arrivals, targets = Arrivals(batches), routes.value.targets
     if arrivals.models:
         pack = Pack.read(pa.concat_tables(arrivals.models), targets)
         for parcel in arrivals.others:
             tagged = pack.tag(parcel.recoded(pack.dictionary))
-            yield from frames.widened(_named(tagged, targets), schema)
+            yield _named(tagged, targets)

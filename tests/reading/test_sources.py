@@ -9,9 +9,10 @@ import pytest
 
 from spark_lda import TopicsSettings, UsageError
 from spark_lda.cluster import jvm
+from spark_lda.cluster.storage import Location
 from spark_lda.corpus import pieces
 from spark_lda.corpus.survey import Rules, surveyed
-from spark_lda.reading import shapes
+from spark_lda.reading import shapes, word_lists
 from spark_lda.reading.source import Source
 from spark_lda.tokenizer import Tokenizer
 from tests import jobs
@@ -118,3 +119,11 @@ def test_input_that_cannot_be_read_names_its_file(read, tmp_path, files, message
             put(tmp_path / name, content)
     with pytest.raises(UsageError, match=message):
         read(tmp_path)
+
+
+def test_a_bare_target_is_a_word_even_beside_a_file_of_that_name(spark, tmp_path, monkeypatch):
+    (tmp_path / "bank").write_text("pool")
+    of = Location.of  # The JVM's working folder cannot be changed.
+    monkeypatch.setattr(Location, "of", lambda spark, name: of(spark, str(tmp_path / name)))
+    assert word_lists.targets(spark, "bank", "utf-8") == ["bank"]
+    assert word_lists.targets(spark, "./bank", "utf-8") == ["pool"]

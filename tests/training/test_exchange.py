@@ -133,3 +133,9 @@ def test_shards_are_balanced_by_tokens():
 )
 def test_snapshots_fall_on_syncs_in_the_second_half(schedule, sweeps):
     assert schedule.snapshot_sweeps() == sweeps
+
+
+def test_dynamic_allocation_gets_a_task_for_each_shard_under_encryption_too():
+    conf = {"spark.dynamicAllocation.enabled": "true", "spark.network.crypto.enabled": "true"}
+    spark = SimpleNamespace(sparkContext=SimpleNamespace(master="yarn", getConf=lambda: conf))
+    assert layout.choose(spark, "auto", shards=64)[:2] == ("rounds", 64)

@@ -83,6 +83,14 @@ def test_a_damaged_newest_checkpoint_is_passed_over(
     assert jobs.model(tmp_path / "m") == jobs.model(reference)
 
 
+def test_a_later_releases_checkpoint_is_refused_and_kept(pairs, finished):
+    [state] = finished.rglob("state.json")
+    state.write_text(json.dumps({"format_version": 99}))
+    with pytest.raises(UsageError, match="Upgrade spark-lda"):
+        jobs.generalize(pairs, finished, sweeps=48)
+    assert state.exists()
+
+
 def test_a_failed_overwrite_leaves_the_old_result(pairs, finished, monkeypatch):
     before, move, moves = jobs.files(finished), Location.move_to, iter(range(100))
 

@@ -63,6 +63,8 @@ def test_a_few_sweeps_from_an_earlier_model_keep_its_topics_and_place_new_terms(
     assert 0 < min(metrics["topic_shifts"]) <= max(metrics["topic_shifts"]) < 0.15
     assert metrics["new_terms"] == 1
     assert TopicModel(tmp_path / "m").topics_of("novel")[0][0] == 3
+    with pytest.raises(UsageError, match=r"--beta was None, not 0\.01"):
+        spark_lda.topics(settings.model_copy(update={"beta": 0.01, "learn_priors": True}))
     with pytest.raises(UsageError, match="has 5 topics"):
         spark_lda.topics(spark_lda.TopicsSettings(**options, topics=7))
 

@@ -81,3 +81,8 @@ def test_what_cannot_apply_is_refused_by_name(spark):
     weighted = spark.createDataFrame([(Vectors.dense([0.0, 1.5]),)], ["features"])
     with pytest.raises(UsageError, match=r"1\.5 is not a whole number"):
         LDA().fit(weighted)
+
+
+def test_a_bad_value_is_refused_under_its_own_name(tokens):
+    with pytest.raises(UsageError, match=r"^maxIter cannot be 0"):
+        LDA(featuresCol="words", maxIter=0).fit(tokens)

@@ -1,0 +1,17 @@
+"""The probability of terms under mixes of topics. Apart from ``TopicTerms``, as it compiles."""
+
+import numpy as np
+
+from spark_lda.model.topic_terms import TopicTerms
+from spark_lda.sampling.mixtures import add_counts
+
+
+def probabilities(
+    model: TopicTerms, terms: np.ndarray, mixes: np.ndarray, rows: np.ndarray
+) -> np.ndarray:
+    """For each i, the sum over k of P(``terms[i]`` | k) * ``mixes[rows[i], k]``."""
+    scaled, table = mixes * model.scales, model.by_term
+    result = model.beta * scaled.sum(axis=1)[rows]
+    cells = (table.indptr.astype(np.int64), table.indices, table.data)
+    add_counts(*cells, terms.astype(np.int64), rows.astype(np.int64), scaled, result)
+    return np.asarray(result)

@@ -1,0 +1,1 @@
+"""The public classes that answer questions about an output, with no Spark."""
