@@ -86,7 +86,7 @@ def _agreement(spark: SparkSession, options: Options, model: Path) -> list[dict[
         output = options.work / "scores"
         settings: dict[str, Any] = {"model": model, "smoothing": smoothing, "overwrite": True}
         spark_lda.score(
-            spark_lda.ScoreSettings(input=str(rated), output=str(output), **settings), spark
+            spark_lda.ScoreSettings(input=str(rated), output=str(output), **settings), spark=spark
         )
         table = pq.read_table(output / "scores").to_pandas()
         table = table.sort_values(["relation", "argument", "rating"], ignore_index=True)

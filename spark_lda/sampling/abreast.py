@@ -10,6 +10,7 @@ afresh from the true weights. That is rejection sampling, and exact.
 The order of the tokens depends on the documents and their terms, never on topics.
 """
 
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,13 +18,14 @@ import numpy as np
 from spark_lda.sampling import simd
 from spark_lda.sampling.draws import draw
 from spark_lda.sampling.jit import hot_kernel, step
-from spark_lda.sampling.random import high_uniform, random_bits
+from spark_lda.sampling.random import lane_bits, random_bits
 from spark_lda.sampling.rows import Rows, aligned_zeros
 from spark_lda.sampling.simd import LANES, raw, wide
 from spark_lda.sampling.tokens import Tokens
 
 TOPICS = 48  # at most; by about 56 a token at a time is quicker
-_CACHED_CELLS = 2**21
+_CACHED_CELLS = 2**18
+_LONG = 2**12  # tokens; a shorter document is not worth compiling the other sweep for
 _EVERY_LANE = (1 << LANES) - 1
 _CHANCES = 2**24
 
@@ -33,8 +35,8 @@ _ROW, _TOKEN, _PAIR, _LAST, _END, _OLD, _NEW, _CHANCE = (row * LANES for row in 
 # By topic: n_k less its floor, and the band in which that must start a round.
 _EXCESS, _LOW, _HIGH = (9 * LANES + row * TOPICS for row in range(3))
 _COUNTS = _HIGH + TOPICS  # n_dk, by topic and then lane; ``_NEW`` is yet to be added
-# Rows of ``floats``. A scale is 1 / (floor + V beta).
-_UNIFORM, _ALPHA, _SCALE, _MASSES = 0, LANES, LANES + TOPICS, LANES + 2 * TOPICS
+# Rows of ``floats``, after a block of scratch. A scale is 1 / (floor + V beta).
+_ALPHA, _SCALE, _MASSES = (LANES + row * TOPICS for row in range(3))
 _RUNNING = _MASSES + TOPICS  # running sums of the weights, by topic and then lane
 
 
@@ -50,9 +52,18 @@ class _State(NamedTuple):
     slack: float
 
 
-def serves(rows: Rows) -> bool:
-    """Whether the rows are short, which makes them dense, and 32 bits can number their cells."""
-    return rows.width <= TOPICS and (len(rows.places) + 1) * rows.width < 2**31
+def first_document(tokens: Tokens, terms: int, topics: int) -> int:
+    """From which of a shard's documents, longest first, this is the quicker sweep."""
+    # The rows must be short, which makes them dense, and 32 bits must number their cells.
+    if topics > TOPICS or (terms + 1) * TOPICS >= 2**31:
+        return len(tokens.offsets) - 1
+    # A document with more than a lane's share of the rest would leave the other lanes idle.
+    first = 0
+    for start, end in pairwise(tokens.offsets):
+        if end - start < max(_LONG, (tokens.offsets[-1] - start) // LANES):
+            break
+        first += 1
+    return first
 
 
 def sweep(
@@ -179,10 +190,9 @@ def _prefetch(tokens: Tokens, rows: Rows, state: _State, lane: int) -> None:
 def _propose(rows: Rows, state: _State, turns: int, doubt: int, key: np.uint64) -> int:
     """Fill ``_NEW``. Returns a bit for each lane that moves its token or may be rejected."""
     ints, floats = state.ints, state.floats
-    for lane in range(LANES):
-        bits = random_bits(key, lane)
-        floats[_UNIFORM + lane] = high_uniform(bits)
-        ints[_CHANCE + lane] = bits & np.uint64(_CHANCES - 1)
+    uniforms = simd.floats(lane_bits(key)) * simd.floats(1 / _CHANCES)
+    chances = lane_bits(key >> np.uint64(32))
+    simd.store(ints, _CHANCE, chances)
 
     olds, pending = simd.load(ints, _OLD), simd.load(ints, _NEW)
     total, topics, first = simd.floats(0), simd.ints(0), 0
@@ -203,14 +213,14 @@ def _propose(rows: Rows, state: _State, turns: int, doubt: int, key: np.uint64) 
         first = simd.opaque(first + 4)
 
     # A uniform is under 1 by more than a product can round up, so the point is under the total.
-    point, news, first = simd.load(floats, _UNIFORM) * total, simd.ints(0), 0
+    point, news, first = uniforms * total, simd.ints(0), 0
     while first < state.topics:
         for topic in range(first, first + 4):
             is_past = simd.load(floats, _RUNNING + topic * LANES) <= point
             news = simd.where(is_past, news + simd.ints(1), news)
         first = simd.opaque(first + 4)
     simd.store(ints, _NEW, simd.where(simd.mask(turns), news, simd.ints(-1)))
-    return ~simd.bits(news == olds) | simd.bits(simd.load(ints, _CHANCE) < simd.ints(doubt))
+    return ~simd.bits(news == olds) | simd.bits(chances < simd.ints(doubt))
 
 
 @step
@@ -225,7 +235,7 @@ def _settle(
     if ints[_CHANCE + lane] < doubt:
         total = state.floors[new] + ints[_EXCESS + new] + state.smoothing
         if ints[_CHANCE + lane] / _CHANCES * total < ints[_EXCESS + new]:
-            new = ints[_NEW + lane] = _redraw(rows, state, lane, random_bits(key, LANES + lane))
+            new = ints[_NEW + lane] = _redraw(rows, state, lane, random_bits(key, 1 + lane))
     cells[row + new] += 1
     ints[_EXCESS + new] += 1
     raw(tokens.topics)[ints[_TOKEN + lane]] = new

@@ -20,7 +20,7 @@ import numpy as np
 
 from spark_lda.sampling import simd
 from spark_lda.sampling.draws import draw
-from spark_lda.sampling.jit import hot_kernel, step
+from spark_lda.sampling.jit import hot_kernel, inner, step
 from spark_lda.sampling.random import high_uniform, random_bits
 from spark_lda.sampling.rows import Rows, aligned_zeros, insert
 from spark_lda.sampling.simd import LANES, raw, wide
@@ -274,7 +274,7 @@ def _locate(state: _State, across: Any, width: int, point: Any) -> int:
     return cell if state.masses[cell] > 0 else -1
 
 
-@step
+@inner  # Inlined, its set-up would be hoisted into every pair's path.
 def _draw_apart(
     rows: Rows, state: _State, row: _Row, old: int, is_flat: bool, key: np.uint64
 ) -> int:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from spark_lda.sampling import simd
 from spark_lda.sampling.jit import step
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
@@ -35,3 +36,12 @@ def high_uniform(bits: np.uint64) -> Any:
 def uniform(key: np.uint64, counter: int) -> float:
     """A float64 in [0, 1): the value at position ``counter`` of a stream."""
     return float(np.int64(random_bits(key, counter) >> np.uint64(11))) * 2.0**-53
+
+
+@step
+def lane_bits(seed: np.uint64) -> Any:
+    """24 random bits in each lane, from the low 32 of a random ``seed``, by MurmurHash3's mixer."""
+    bits = simd.ints(seed) + simd.lane_numbers() * simd.ints(0x9E3779B9)
+    bits = (bits ^ (bits >> simd.ints(16))) * simd.ints(0x85EBCA6B)
+    bits = (bits ^ (bits >> simd.ints(13))) * simd.ints(0xC2B2AE35)
+    return (bits ^ (bits >> simd.ints(16))) >> simd.ints(8)

@@ -31,6 +31,9 @@ class Shard:
         self._uses = np.bincount(local, training.counts, len(self.terms)).astype(np.int64)
         self._held_out = held_out._replace(terms=local).without_zeros()
         self.tokens = Tokens.of(training._replace(terms=local))
+        first = abreast.first_document(self.tokens, len(self.terms), topic_count)
+        parts = zip((gibbs, abreast), self.tokens.split(first), strict=True)
+        self._parts = [(kernel.sweep, own) for kernel, own in parts if len(own.offsets) > 1]
 
     def start(self, seed: int) -> None:
         """Give every token a topic uniformly at random."""
@@ -58,10 +61,10 @@ class Shard:
     ) -> tuple[Counts, np.ndarray]:
         """Run the numbered sweeps against the global counts. Returns the changes to both."""
         working, own_totals = buffer.load(table, table_rows, self._uses), totals.copy()
-        kernel = abreast if abreast.serves(working) else gibbs
         for sweep in sweeps:
-            key = stream_key(seed, "sweep", self.number, sweep)
-            kernel.sweep(self.tokens, working, own_totals, *priors, vocabulary_size, key)
+            for part, (kernel, tokens) in enumerate(self._parts):
+                key = stream_key(seed, "sweep", self.number, sweep, part)
+                kernel(tokens, working, own_totals, *priors, vocabulary_size, key)
         changes = rows.changes(working, table, table_rows, len(self.tokens.topics))
         return changes, own_totals - totals
 

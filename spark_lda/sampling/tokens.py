@@ -23,3 +23,10 @@ class Tokens(NamedTuple):
         offsets, kept = bags.token_offsets(), bags.counts > 0
         terms, copies = (np.pad(own[kept], (0, LOOK_AHEAD)) for own in (bags.terms, bags.counts))
         return cls(offsets, terms, copies, np.zeros(offsets[-1], np.uint16))
+
+    def split(self, document: int) -> tuple["Tokens", "Tokens"]:
+        """Views of the documents before this one, and of the rest. Tokens keep their numbers."""
+        end = self.offsets[document]
+        pairs = np.searchsorted(np.cumsum(self.copies[:-LOOK_AHEAD][:end]), end, "right")
+        rest = Tokens(self.offsets[document:], self.terms[pairs:], self.copies[pairs:], self.topics)
+        return self._replace(offsets=self.offsets[: document + 1]), rest

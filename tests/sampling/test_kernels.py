@@ -1,4 +1,5 @@
 import hashlib
+import itertools
 import os
 import subprocess
 import sys
@@ -9,16 +10,18 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import gammaln
+from scipy.stats import chisquare
 
 from spark_lda import limits
+from spark_lda.sampling import abreast, draws, simd
 from spark_lda.sampling import counts as tables
-from spark_lda.sampling import draws
 from spark_lda.sampling.priors import Priors, log_likelihood
+from spark_lda.sampling.random import lane_bits, random_bits
 from spark_lda.training.crew import Crew
 from spark_lda.training.resident import Resident
 from tests.corpora import bags_of, dense, match, plan_for, planted, shards_for, train
 
-PINNED = "8a1c83f723298690"
+PINNED = "4bf8dc04f2776e09"
 
 
 def fingerprint():
@@ -67,6 +70,38 @@ def test_every_exchange_leaves_the_counts_of_the_tokens(
         np.testing.assert_array_equal(dense(exchange.table, shape[1], topics), expected)
         np.testing.assert_array_equal(expected.sum(axis=1), counts.sum(axis=0))
         np.testing.assert_array_equal(exchange.totals, expected.sum(axis=0))
+
+
+@pytest.mark.parametrize("topics", [1, 20])
+def test_documents_too_long_to_go_abreast_are_still_sampled_and_counted(topics):
+    counts = np.full((40, 30), 2)
+    counts[:2] = [[400], [200]]
+    plan = plan_for(counts, topics)
+    [shard] = shards_for(counts, plan)
+    assert abreast.first_document(shard.tokens, 30, topics) == 2
+    exchange, before = Resident(Crew([shard], plan, 1), plan), shard.tokens.topics.copy()
+    exchange.sweep(range(1, 3), Priors(np.full(topics, 0.5), 0.1), False)
+    moved = np.add.reduceat(shard.tokens.topics != before, shard.tokens.offsets[:-1])
+    assert moved.all() == (topics > 1)
+    np.testing.assert_array_equal(
+        dense(exchange.table, 30, topics), dense(shard.counts(), 30, topics)
+    )
+
+
+@numba.njit
+def lane_draws(key, rounds):
+    draws = np.empty((rounds, 32), np.int32)
+    for number in range(rounds):
+        bits = random_bits(key, number)
+        simd.store(draws[number], 0, lane_bits(bits))
+        simd.store(draws[number], 16, lane_bits(bits >> np.uint64(32)))
+    return draws
+
+
+def test_lanes_draw_evenly_and_independently():
+    cells = lane_draws(np.uint64(7), 100_000) >> 21
+    tables = (np.bincount(8 * a + b, minlength=64) for a, b in itertools.combinations(cells.T, 2))
+    assert min(chisquare(table).pvalue for table in tables) > 1e-5  # of 496 tests
 
 
 @numba.njit
