@@ -92,6 +92,8 @@ def _launched(master: str, conf: Mapping[str, str]) -> Iterator[None]:
             "spark.buffer.pageSize": "4m",
             "spark.driver.maxResultSize": "0",
             "spark.ui.enabled": "false",
+            # It costs several calls to the JVM for each column expression.
+            "spark.python.sql.dataFrameDebugging.enabled": "false",
         }
     launch = SparkConf(loadDefaults=False).setAll(list({**properties, **conf}.items()))
     with tempfile.NamedTemporaryFile(prefix="spark-lda-", suffix=".log", delete=False) as noise:

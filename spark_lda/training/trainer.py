@@ -56,7 +56,8 @@ class Trainer:
         rows = self.corpus.withColumns({"sweep": sql.lit(CORPUS), "part": sql.lit(0)})
         if checkpoint is not None:
             rows = rows.unionByName(checkpoint.rows(self.spark, self.plan.schedule).drop("crc"))
-        return frames.place(rows.select("shard", "sweep", "part", "data"), "shard", tasks)
+        rows = rows.select("shard", "sweep", "part", "data")
+        return rows.coalesce(1) if self.plan.shards == 1 else frames.place(rows, "shard", tasks)
 
     def _leg(self, start: Progress) -> Leg:
         schedule, every = self.plan.schedule, self.checkpoint_every
