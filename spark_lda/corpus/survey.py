@@ -202,19 +202,19 @@ def _collect(frame: DataFrame, tasks: int, min_count: int) -> tuple[pa.Table, li
     rows = frame.where(sql.col("data").isNull()).drop("task", "data")
     rows = rows.repartition(tasks, "name") if tasks > 1 else rows
     add_up = partial(_add_up, min_count, to_arrow_schema(rows.schema))
-    table = jvm.collect(rows.mapInArrow(add_up, rows.schema))
+    table = jvm.collect(frames.map_tables(rows, rows.schema, add_up))
     kinds = [table.filter(pc.equal(table["kind"], kind)) for kind in range(_RARE + 1)]
     return table.filter(table["kind"].is_null()), [own.select(["name", "value"]) for own in kinds]
 
 
-def _add_up(min_count: int, schema: pa.Schema, batches: Batches) -> Batches:
+def _add_up(min_count: int, schema: pa.Schema, batches: Batches) -> Iterator[pa.Table]:
     """Rare terms are only counted, so that they never reach the driver."""
     rows = pa.Table.from_batches([batch.cast(schema) for batch in batches], schema)
-    yield from rows.filter(rows["kind"].is_null()).to_batches()
+    yield rows.filter(rows["kind"].is_null())
     groups = rows.filter(rows["kind"].is_valid()).group_by(["kind", "name"], use_threads=False)
     sums = groups.aggregate([("value", "sum")]).rename_columns({"value_sum": "value"})
     kept = sums.filter(
         pc.or_(pc.not_equal(sums["kind"], _TERM), pc.greater_equal(sums["value"], min_count))
     )
-    for table in (kept, _sums(_RARE, ["terms"], [len(sums) - len(kept)])):
-        yield from frames.widened(table, schema)
+    yield kept
+    yield _sums(_RARE, ["terms"], [len(sums) - len(kept)])

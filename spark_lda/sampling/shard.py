@@ -30,9 +30,10 @@ class Shard:
         local = (np.cumsum(present, dtype=np.int32) - 1)[training.terms]
         self._uses = np.bincount(local, training.counts, len(self.terms)).astype(np.int64)
         self._held_out = held_out._replace(terms=local).without_zeros()
-        self.tokens = Tokens.of(training._replace(terms=local))
+        bags = training._replace(terms=local).without_zeros()
+        self.tokens = Tokens.of(bags)
         first = abreast.first_document(self.tokens, len(self.terms), topic_count)
-        parts = zip((gibbs, abreast), self.tokens.split(first), strict=True)
+        parts = zip((gibbs, abreast), self.tokens.split(first, bags.offsets[first]), strict=True)
         self._parts = [(kernel.sweep, own) for kernel, own in parts if len(own.offsets) > 1]
 
     def start(self, seed: int) -> None:

@@ -19,14 +19,15 @@ class Tokens(NamedTuple):
 
     @classmethod
     def of(cls, bags: Bags) -> "Tokens":
-        """With every token in topic 0."""
-        offsets, kept = bags.token_offsets(), bags.counts > 0
-        terms, copies = (np.pad(own[kept], (0, LOOK_AHEAD)) for own in (bags.terms, bags.counts))
+        """From bags ``without_zeros``, with every token in topic 0."""
+        offsets = bags.token_offsets()
+        terms, copies = (np.pad(own, (0, LOOK_AHEAD)) for own in (bags.terms, bags.counts))
         return cls(offsets, terms, copies, np.zeros(offsets[-1], np.uint16))
 
-    def split(self, document: int) -> tuple["Tokens", "Tokens"]:
-        """Views of the documents before this one, and of the rest. Tokens keep their numbers."""
-        end = self.offsets[document]
-        pairs = np.searchsorted(np.cumsum(self.copies[:-LOOK_AHEAD][:end]), end, "right")
-        rest = Tokens(self.offsets[document:], self.terms[pairs:], self.copies[pairs:], self.topics)
+    def split(self, document: int, pair: int) -> tuple["Tokens", "Tokens"]:
+        """Views of the documents before this one, and of the rest, which start at ``pair``.
+
+        Tokens keep their numbers.
+        """
+        rest = Tokens(self.offsets[document:], self.terms[pair:], self.copies[pair:], self.topics)
         return self._replace(offsets=self.offsets[: document + 1]), rest
