@@ -58,7 +58,7 @@ def totals() -> list[Column]:
     return [
         sql.min(whole_file).alias("fatal"),
         sql.sum("bad_rows").alias("bad_rows"),
-        sql.slice(sql.array_sort(sql.collect_list("problem")), 1, 20).alias("examples"),
+        sql.collect_list("problem").alias("examples"),  # a few from each task
     ]
 
 
