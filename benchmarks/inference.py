@@ -5,7 +5,6 @@ the mix that they give.
 """
 
 import time
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,6 @@ from benchmarks.samplers import ALPHA_SUM, BETA, Tomotopy
 from spark_lda.inference.folding import FoldIn
 from spark_lda.model.mixtures import probabilities
 from spark_lda.model.topic_terms import TopicTerms
-from spark_lda.sampling.bags import Bags
 from spark_lda.settings.inference import SWEEPS
 
 # tomotopy's iterations, and whether it infers the documents together. The first is its default,
@@ -61,7 +59,7 @@ def _case(corpus: corpora.Corpus, topics: int) -> list[dict[str, Any]]:
 
     rows = []
     for iterations, together in MODES:
-        rate, mixes = _peer(peer, seen, iterations, together)
+        rate, mixes = _peer(peer, corpus._replace(bags=seen), iterations, together)
         sweeps = next((n for n in range(1, SWEEPS) if ours(n)[1] <= perplexity(mixes)), SWEEPS)
         (matched, reached), (usual, best) = ours(sweeps), ours(SWEEPS)
         rows.append(
@@ -81,9 +79,10 @@ def _case(corpus: corpora.Corpus, topics: int) -> list[dict[str, Any]]:
     return rows
 
 
-def _peer(peer: Tomotopy, bags: Bags, iterations: int, together: bool) -> tuple[float, np.ndarray]:
-    words = [f"t{term}" for term in np.repeat(bags.terms, bags.counts)]
-    documents = [peer.model.make_doc(words[a:b]) for a, b in pairwise(bags.token_offsets())]
+def _peer(
+    peer: Tomotopy, shown: corpora.Corpus, iterations: int, together: bool
+) -> tuple[float, np.ndarray]:
+    documents = [peer.model.make_doc(words) for words in shown.words()]
     began = time.perf_counter()
     mixes, _ = peer.model.infer(documents, iterations, workers=1, together=together)
     return len(documents) / (time.perf_counter() - began), np.array(mixes)
