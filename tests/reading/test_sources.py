@@ -12,7 +12,7 @@ from spark_lda.cluster import jvm
 from spark_lda.cluster.storage import Location
 from spark_lda.corpus import pieces
 from spark_lda.corpus.survey import Rules, surveyed
-from spark_lda.reading import shapes, word_lists
+from spark_lda.reading import problems, shapes, word_lists
 from spark_lda.reading.source import Source
 from spark_lda.tokenizer import Tokenizer
 from tests import jobs
@@ -96,6 +96,13 @@ def test_losses_are_warned_of_and_counted(read, tmp_path):
     assert "Skipped 2 of 3 rows, which is most" in skipped
     assert "no spaces between its words" in unspaced
     assert "2 of 5 tokens are left. 3 went as rare terms" in dropped
+
+
+def test_the_first_bad_row_is_named_however_many_tasks_report(spark):
+    reports = [(f"a.csv, line {line}: bad.", 1) for line in range(99, 8, -1)]
+    frame = spark.createDataFrame(reports, "problem string, bad_rows long")
+    with pytest.raises(UsageError, match=r"^a\.csv, line 9:"):
+        problems.judge(jvm.collect(frame.agg(*problems.totals())), 1, "a.csv", skip=False)
 
 
 @pytest.mark.parametrize(
