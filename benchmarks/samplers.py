@@ -108,7 +108,11 @@ class Tomotopy(Sampler):
 
 
 class Mallet(Sampler):
-    def __init__(self, corpus: Corpus, topics: int, options: Options, threads: int = 1) -> None:
+    """Its heap must hold an integer for each topic and each token of the longest document."""
+
+    def __init__(
+        self, corpus: Corpus, topics: int, options: Options, threads: int = 1, heap: str = "12g"
+    ) -> None:
         offsets, file = corpus.bags.token_offsets(), options.work / "tokens.bin"
         self._file = file
         documents = np.insert(corpus.token_terms(), offsets[:-1], np.diff(offsets))
@@ -117,8 +121,7 @@ class Mallet(Sampler):
         program = Path(__file__).parent / "peers/MalletPeer.java"
         arguments = map(str, (program, file, topics, ALPHA_SUM / topics, BETA, threads))
         self._process = subprocess.Popen(
-            # The heap that MALLET's own launcher gives it.
-            ["java", "-Xmx1g", "-cp", options.mallet_classpath(), *arguments],
+            ["java", f"-Xmx{heap}", "-cp", options.mallet_classpath(), *arguments],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,

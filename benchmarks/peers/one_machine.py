@@ -18,7 +18,11 @@ from spark_lda.cluster.frames import release_memory
 
 def main(name: str, topics: int, sweeps: int, options: Options) -> None:
     corpus = corpora.load(options, "wikipedia")
-    peer = Mallet(corpus, topics, options, 2) if name == "MALLET" else Tomotopy(corpus, topics, 2)
+    peer = (
+        Mallet(corpus, topics, options, 2, heap="1g")  # what its own launcher gives it
+        if name == "MALLET"
+        else Tomotopy(corpus, topics, 2)
+    )
     release_memory()
     peer.advance(sweeps)
     assigned = peer.assignments()
