@@ -26,8 +26,8 @@ TOPICS = 100
 ALPHA = ALPHA_SUM / TOPICS
 _ONLINE = {"optimizer": "online", "docConcentration": [ALPHA], "topicConcentration": BETA}
 PEERS: dict[str, dict[str, Any]] = {
-    "online, offset 1": _ONLINE | {"maxIter": 100, "learningOffset": 1},
-    "online, offset 16": _ONLINE | {"maxIter": 100, "learningOffset": 16},
+    "online, two batches": _ONLINE | {"maxIter": 10, "learningOffset": 1, "subsamplingRate": 0.5},
+    "online, one batch": _ONLINE | {"maxIter": 10, "learningOffset": 1, "subsamplingRate": 1.0},
     # EM finds a mode, so the same priors are written one higher.
     "EM": {"optimizer": "em", "docConcentration": [1 + ALPHA], "topicConcentration": 1 + BETA}
     | {"maxIter": 50},
