@@ -24,10 +24,16 @@ from spark_lda.sampling.bags import Bags
 
 TOPICS = 100
 ALPHA = ALPHA_SUM / TOPICS
-_ONLINE = {"optimizer": "online", "docConcentration": [ALPHA], "topicConcentration": BETA}
+_ONLINE = {
+    "optimizer": "online",
+    "docConcentration": [ALPHA],
+    "topicConcentration": BETA,
+    "maxIter": 10,
+    "learningOffset": 1,
+}
 PEERS: dict[str, dict[str, Any]] = {
-    "online, two batches": _ONLINE | {"maxIter": 10, "learningOffset": 1, "subsamplingRate": 0.5},
-    "online, one batch": _ONLINE | {"maxIter": 10, "learningOffset": 1, "subsamplingRate": 1.0},
+    "online, two batches": _ONLINE | {"subsamplingRate": 0.5},
+    "online, one batch": _ONLINE | {"subsamplingRate": 1.0},
     # EM finds a mode, so the same priors are written one higher.
     "EM": {"optimizer": "em", "docConcentration": [1 + ALPHA], "topicConcentration": 1 + BETA}
     | {"maxIter": 50},
