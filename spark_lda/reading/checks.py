@@ -10,6 +10,7 @@ from spark_lda import limits
 from spark_lda.reading.shapes import Problem, Shape
 
 EXAMPLES = 5
+_BYTES = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
 
 # The rows that break a rule, and what to say of such a value.
 Faults = list[tuple[pa.Array, str]]
@@ -22,18 +23,66 @@ def check(
     bad = np.zeros(table.num_rows, bool)
     columns = {}
     for column in table.column_names:
-        given = table[column].combine_chunks()
-        columns[column], faults = _CHECKS[column](given) if column in _CHECKS else (given, [])
+        given = columns[column] = table[column].combine_chunks()
+        if column not in _CHECKS:
+            continue
+        given, faults = _readable(given)
+        columns[column], further = _CHECKS[column](given)
+        faults += further
         faults += _span(columns) if column == "end" else []
         for broken, reason in faults:
             rows = np.flatnonzero(broken.fill_null(False).to_numpy(zero_copy_only=False) & ~bad)
             bad[rows] = True
             for number, row in enumerate(rows[:EXAMPLES]):
-                said = reason.format(repr(given[row].as_py())[:60])
+                said = reason.format(repr(given[row].as_py())[:60]) if "{}" in reason else reason
                 others = max(0, len(rows) - EXAMPLES) if number == 0 else 0
-                yield Problem(f"{place(row)}: {shape.name_of(column)} {said}", 1 + others)
+                yield Problem(f"{place(row)}: {shape.name_of(column)[:60]} {said}", 1 + others)
     checked = pa.table(columns)
     yield checked.filter(~bad) if bad.any() else checked
+
+
+def _readable(values: pa.Array) -> tuple[pa.Array, Faults]:
+    """The values, with nulls for those that are not UTF-8, which nothing further could handle."""
+    if pa.types.is_dictionary(values.type):
+        values = values.dictionary_decode()
+    is_list = hasattr(values.type, "value_type")
+    items = values.flatten() if is_list else values
+    if items.type not in _BYTES and not pa.types.is_fixed_size_binary(items.type):
+        return values, []
+    raw = items.cast(pa.large_binary())
+    try:
+        raw.cast(pa.large_string())
+    except pa.ArrowInvalid:
+        broken = np.array([not _is_utf8(item or b"") for item in raw.to_pylist()])
+        if is_list:
+            broken = _owners(values, pa.array(broken))
+        kept = values.take(pa.array(np.arange(len(values)), mask=broken))
+        return kept, [(pa.array(broken), "is not valid UTF-8. Write it again as UTF-8 text.")]
+    return values, []
+
+
+def _is_utf8(content: bytes) -> bool:
+    try:
+        content.decode()
+    except UnicodeDecodeError:
+        return False
+    return True
+
+
+def _owners(lists: pa.Array, marked: pa.Array) -> np.ndarray:
+    """Whether each list holds one of the marked items, which are in the order of ``flatten``."""
+    lengths = pc.list_value_length(lists).fill_null(0).to_numpy()
+    items = np.flatnonzero(marked.fill_null(False).to_numpy(zero_copy_only=False))
+    owners = np.searchsorted(np.cumsum(lengths), items, side="right")
+    return np.bincount(owners, minlength=len(lists)) > 0
+
+
+def _finite(values: pa.Array) -> pa.Array:
+    """With nulls for NaN and infinity. pandas keeps a missing value as NaN."""
+    if not pa.types.is_floating(values.type):
+        return values
+    numbers = values.to_numpy(zero_copy_only=False)
+    return pa.array(numbers, mask=~np.isfinite(numbers))
 
 
 def _missing(values: pa.Array) -> tuple[pa.Array, str]:
@@ -44,18 +93,19 @@ def _missing(values: pa.Array) -> tuple[pa.Array, str]:
 
 
 def _id(values: pa.Array) -> tuple[pa.Array, Faults]:
-    return values, [_missing(values)]
+    ids = _finite(values)
+    return ids, [_missing(ids)]
 
 
 def _term(values: pa.Array) -> tuple[pa.Array, Faults]:
-    terms = values.cast(pa.string())
+    terms = _finite(values).cast(pa.string())
     too_long = pc.greater(pc.utf8_length(terms), limits.TERM_CHARACTERS)
     reason = f"is longer than the limit of {limits.TERM_CHARACTERS:,} characters. Shorten it."
     return terms, [_missing(terms), (too_long, reason)]
 
 
 def _text(values: pa.Array) -> tuple[pa.Array, Faults]:
-    texts = values.cast(pa.string()).fill_null("")
+    texts = _finite(values).cast(pa.string()).fill_null("")
     too_long = pc.greater(pc.binary_length(texts), limits.TEXT_BYTES)
     reason = f"is longer than the limit of {limits.TEXT_BYTES >> 20} MiB. Split the document."
     return texts, [(too_long, reason)]
@@ -63,20 +113,21 @@ def _text(values: pa.Array) -> tuple[pa.Array, Faults]:
 
 def _tokens(values: pa.Array) -> tuple[pa.Array, Faults]:
     lists = values.cast(pa.list_(pa.string())).fill_null([])
-    tokens, owners = lists.flatten(), pc.list_parent_indices(lists)
-
-    def rows_with(broken: pa.Array) -> pa.Array:
-        return pa.array(np.bincount(owners.filter(broken), minlength=len(lists)) > 0)
-
-    too_long = pc.greater(pc.utf8_length(tokens), limits.TERM_CHARACTERS)
+    if pa.types.is_null(values.type):
+        return lists, []
+    missing = _owners(values, _finite(values.flatten()).is_null())
+    too_long = _owners(lists, pc.greater(pc.utf8_length(lists.flatten()), limits.TERM_CHARACTERS))
     return lists, [
-        (rows_with(tokens.is_null()), "holds a null. Remove it from the array."),
-        (rows_with(too_long), f"holds a token of over {limits.TERM_CHARACTERS:,} characters."),
+        (pa.array(missing), "holds a null or NaN. Remove it from the array."),
+        (pa.array(too_long), f"holds a token of over {limits.TERM_CHARACTERS:,} characters."),
     ]
 
 
 def _count(values: pa.Array) -> tuple[pa.Array, Faults]:
     faults = [_missing(values)]
+    if pa.types.is_floating(values.type):
+        values = values.cast(pa.float64())
+        faults.append((pc.is_nan(values), "is NaN, which marks a missing value. Fill it in."))
     if not (pa.types.is_integer(values.type) or pa.types.is_floating(values.type)):
         text = pc.utf8_trim_whitespace(values.cast(pa.string()))
         is_number = pc.match_substring_regex(text, r"^[-+]?(\d+([.,]\d*)?|\.\d+)([eE][-+]?\d+)?$")
