@@ -1,138 +1,202 @@
-"""The rows of one CSV or TSV file: its separator, its header and its quoting."""
+"""The rows of one CSV or TSV file."""
 
 import contextlib
 import csv
-import io
 import itertools
-import re
+from collections import Counter
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any
 
-from spark_lda import limits
 from spark_lda.errors import UsageError
-from spark_lda.reading.shapes import Problem, Records, Shape
+from spark_lda.reading import headers, quoting, token_cells
+from spark_lda.reading.quoting import MISSING_MARKS, Dialect
+from spark_lda.reading.shapes import NUMBERS, Notice, Problem, Records, Shape
 
-SEPARATORS = ",\t;|"
-HEADER_LINES = 30  # among which the header is looked for
+SAMPLE_ROWS = 200  # which show how the file was written
 _NO_HEADER = ", or if the file has no header, name all of its columns with --columns"
-_QUOTED = r'"(?:[^"]|"")*"'
+_RARELY_WORDS = MISSING_MARKS - {"null", "nan", "None"}
 
 
-class _Layout(NamedTuple):
-    separator: str
-    header: list[str]
-    skipped: int  # lines before the first row
+def records(name: str, text: str, shape: Shape, separator: str, fix: str = _NO_HEADER) -> Records:
+    """``separator`` is the likeliest; the header decides. ``fix`` adds to a refusal."""
+    file = _File(name, text, shape, separator, "" if shape.header else fix)
+    return Records(file.names, list(file.places), file.rows(), notices=file.notices)
 
 
-def records(name: str, text: str, shape: Shape, separator: str) -> Records:
-    """``separator`` is the likeliest; the header decides."""
-    csv.field_size_limit(limits.FILE_BYTES)
-    lines = list(itertools.islice(io.StringIO(text[: 2**20], newline=""), HEADER_LINES))
-    separators = list(dict.fromkeys(separator + SEPARATORS))
-    layout = (_given if shape.header else _found)(name, lines, shape, separators)
-    places = shape.locate(layout.header, name, "" if shape.header else _NO_HEADER)
-    if "tokens" in places:
-        raise UsageError(f"{name} cannot hold token arrays. Use Parquet or JSON Lines for those.")
-    body, header = text[sum(map(len, lines[: layout.skipped])) :], layout.header
-    header_line = lines[layout.skipped - 1] if layout.skipped else ""
-    is_quoted = layout.separator != "\t" or '"' in header_line or _has_quoting(body, len(header))
-    # Only where the header has them: a text's own first spaces count towards its offsets.
-    is_spaced = header_line.count(layout.separator + " ") == len(header) - 1 > 0
-    reader = _reader(body, layout.separator, is_quoted, is_spaced)
-    is_padded = [column != "text" and not column.startswith("carried") for column in places]
-    wanted = list(zip(places.values(), is_padded, strict=True))
+class _File:
+    """How a file was written, worked out from its first lines, and then its rows."""
 
-    def rows() -> Iterator[tuple[int, list[Any]] | Problem]:
-        line = layout.skipped + 1
+    def __init__(self, name: str, text: str, shape: Shape, separator: str, fix: str) -> None:
+        self.name, self.shape = name, shape
+        self.notices: list[Notice] = []
+        lines = headers.first_lines(text, SAMPLE_ROWS)
+        self.header = header = headers.find(name, lines, shape, separator)
+        self.names = header.names
+        self.places = shape.locate(self.names, name, fix)
+        self.header_text = "".join(lines[header.start : header.end])
+        # Files that were joined end to end keep their byte-order marks.
+        start = self.header_text.rstrip("\r\n")
+        self.body = text[sum(map(len, lines[: header.end])) :]
+        if "\ufeff" in self.body:
+            for end in "\r\n":
+                self.body = self.body.replace(f"{end}\ufeff{start}", end + start)
+        self.dialect = self._dialect()
+        sample = self._sample(self.dialect)
+        self.further = headers.further_rows(sample) if header.end else []
+        if self._has_row_names(sample):
+            self.names = ["", *self.names]
+            self.places = shape.locate(self.names, name, fix)
+        self.width = self._usual_width(sample)
+        self.names = self.names[: self.width]
+        if "tokens" in self.places:
+            self._choose_tokens_or_text()
+        self._look_for_labels(sample)
+
+    def _dialect(self) -> Dialect:
+        separator, text = self.header.separator, self.header_text
+        # Only where the header has them: a text's own first spaces count towards its offsets.
+        is_spaced = text.count(separator + " ") == len(self.names) - 1 > 0
+        dialect = Dialect(separator, True, is_spaced)
+        if separator != "\t" or '"' in text:
+            return dialect
+        width = self._usual_width(self._sample(dialect))
+        is_quoted = quoting.tabs_are_quoted(self.body, width, self.places.get("text"), bool(text))
+        return dialect._replace(is_quoted=is_quoted)
+
+    def _filled(self, text: str, dialect: Dialect) -> Iterator[list[str]]:
+        with contextlib.suppress(csv.Error):  # The pass over the rows reports it.
+            for row in dialect.reader(text):
+                if any(map(str.strip, row)) and row != self.header.names:
+                    yield row
+
+    def _sample(self, dialect: Dialect) -> list[list[str]]:
+        start = self.body[: self.body.find("\n", 2**18) + 1 or None]
+        return list(itertools.islice(self._filled(start, dialect), SAMPLE_ROWS))
+
+    def _has_row_names(self, sample: list[list[str]]) -> bool:
+        """R's write.table puts a quoted name before each row, and none above them."""
+        return (
+            self.header_text.startswith('"')
+            and self.body.startswith('"')
+            and all(len(row) == len(self.names) + 1 and row[0].isdecimal() for row in sample)
+            and any(row[-1].strip() for row in sample)
+        )
+
+    def _usual_width(self, sample: list[list[str]]) -> int:
+        """The header's, unless only it or only the rows end in spare separators."""
+        width = len(self.names)
+        widths = Counter(map(len, sample))
+        usual = max(widths, key=lambda one: (widths[one], one == width), default=width)
+        spare = [self.names[usual:], *(row[width:] for row in sample if len(row) == usual)]
+        return width if any(field.strip() for row in spare for field in row) else usual
+
+    def _choose_tokens_or_text(self) -> None:
+        place = self.places["tokens"]
+
+        def cells() -> Iterator[str]:
+            rows = self._filled(self.body, self.dialect)
+            rows = itertools.islice(rows, len(self.further), None)
+            return (row[place] for row in rows if len(row) >= len(self.names))
+
+        called, other = self.shape.name_of("tokens"), self.shape.without("tokens")
+        complaint = None
+        if token_cells.may_be_tokens(cells()):
+            complaint = token_cells.wrong_joint(cells())
+        elif other.fits(self.names):
+            self.places = other.locate(self.names, self.name)
+        elif any(cell.strip()[:1].isdigit() for cell in cells()):
+            complaint = "holds numbers, not tokens. Name the text with --text-column."
+        if complaint:
+            raise UsageError(f"{self.name}: the column {called[:60]!r} {complaint}")
+
+    def _look_for_labels(self, sample: list[list[str]]) -> None:
+        if sample and not self.further and headers.may_be_labels(self.names, sample[0]):
+            message = (
+                f"{self.name}: the first row repeats some of the columns' names, and was read as "
+                "a row. If it is a second header, delete it."
+            )
+            self.notices.append(Notice(message))
+
+    @cached_property
+    def _always_quoted(self) -> set[int]:
+        is_header_quoted = self.header_text.startswith('"')
+        return quoting.always_quoted(
+            self.body, self.dialect, self.places.values(), is_header_quoted
+        )
+
+    @cached_property
+    def _quotings(self) -> Iterator[tuple[int, tuple[list[str], list[bool]]]]:
+        return enumerate(quoting.with_quoting(self.body, self.dialect))
+
+    def _without_marks(self, number: int, values: list[Any]) -> list[Any]:
+        """The values of the body's row of that number, with None for each that is missing."""
+        flags = None
+        for at, (column, place) in enumerate(self.places.items()):
+            if values[at] not in MISSING_MARKS or column.startswith("carried"):
+                continue
+            if column in NUMBERS:
+                values[at] = None
+            elif values[at] == "\\N" or place in self._always_quoted:
+                flags = flags or next(own for n, (_, own) in self._quotings if n == number)
+                values[at] = values[at] if flags[place] else None
+            elif values[at] in (MISSING_MARKS if column == "text" else _RARELY_WORDS):
+                notice = Notice(
+                    f"Some values of {self.shape.name_of(column)[:60]!r} are just {values[at]!r}, "
+                    "and were read as written. If that marks a missing value, save the input with "
+                    "empty fields for those."
+                )
+                if notice not in self.notices:
+                    self.notices.append(notice)
+        return values
+
+    def _ends_in_spare_fields(self, row: list[str]) -> bool:
+        """Whether empty fields past the header's last can be passed over.
+
+        Where few rows have them, they may be empty values that an unquoted comma pushed along.
+        Values seldom hold a tab, and an id beside one other column leaves nothing to push.
+        """
+        width = len(self.names)
+        if len(row) <= width or any(map(str.strip, row[width:])):
+            return False
+        return len(row) == self.width or self.dialect.separator == "\t" or width <= 2
+
+    def rows(self) -> Iterator[tuple[int, list[Any]] | Problem]:
+        reader, header, width = self.dialect.reader(self.body), self.header, len(self.names)
+        # Files that were joined end to end repeat their header.
+        repeats = [*self.further, *([header.names] if len(header.names) > 1 else [])]
+        wanted = [
+            (place, column != "text" and not column.startswith("carried"))
+            for column, place in self.places.items()
+        ]
+        tokens = list(self.places).index("tokens") if "tokens" in self.places else None
+        has_no_marks, line = MISSING_MARKS.isdisjoint, header.end + 1
         try:
-            for row in reader:
-                if not any(map(str.strip, row)) or (row == header and len(row) > 1):
-                    pass  # Files that were joined end to end repeat their header.
-                elif len(row) == len(header):
-                    yield line, [row[at].strip() if strips else row[at] for at, strips in wanted]
+            for number, row in enumerate(reader):
+                if not any(map(str.strip, row)) or row in repeats:
+                    pass
+                elif len(row) == width or self._ends_in_spare_fields(row):
+                    values = [row[at].strip() if strips else row[at] for at, strips in wanted]
+                    if not has_no_marks(values):
+                        values = self._without_marks(number, values)
+                    yield (line, values) if tokens is None else self._split(line, values, tokens)
                 else:
                     yield Problem(
-                        f"{name}, line {line}: {len(row)} fields, where "
-                        f"{'--columns' if shape.header else 'the header'} has {len(header)}. "
-                        f"Look for a missing or unquoted {layout.separator!r}."
+                        f"{self.name}, line {line}: {len(row)} fields, where "
+                        f"{'--columns' if self.shape.header else 'the header'} has {width}. "
+                        f"Look for a missing or unquoted {header.separator!r}."
                     )
-                line = layout.skipped + reader.line_num + 1
+                line = header.end + reader.line_num + 1
         except csv.Error as error:
             # Not a row to skip: past a broken quote, nothing says where the next row starts.
             raise UsageError(
-                f"{name}, line {line}: {error}. Close the quoted field, and write a quote mark "
-                'inside it as "", not with a backslash.'
+                f"{self.name}, line {line}: {error}. Close the quoted field, and write a quote "
+                'mark inside it as "", not with a backslash.'
             ) from None
 
-    return Records(header, list(places), rows())
-
-
-def _reader(text: str, separator: str, is_quoted: bool, is_spaced: bool = False) -> Any:
-    return csv.reader(
-        io.StringIO(text, newline=""),
-        delimiter=separator,
-        quoting=csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE,
-        skipinitialspace=is_spaced,
-        strict=True,
-    )
-
-
-def _fields(line: str, separator: str) -> list[str]:
-    return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-
-
-def _found(name: str, lines: list[str], shape: Shape, separators: list[str]) -> _Layout:
-    """The first line that has the shape's columns; failing that, the likeliest header."""
-    layouts = [
-        _Layout(separator, _fields(line, separator), number)
-        for number, line in enumerate(lines, 1)
-        for separator in separators
-        if line.strip()
-    ]
-    fitting = [layout for layout in layouts if shape.fits(layout.header)]
-    if not fitting:
-        none = _Layout(separators[0], [], 0)
-        return max(
-            layouts, key=lambda one: (shape.matches(one.header), len(one.header) > 1), default=none
-        )
-    layout = min(fitting, key=lambda one: (one.skipped, -len(one.header)))
-    for number, line in enumerate(lines[: layout.skipped - 1], 1):
-        fields = _fields(line, layout.separator)
-        if len(fields) == len(layout.header) and all(map(str.strip, fields)):
-            raise UsageError(
-                f"{name}, line {number}: this could be a title or a row, and the header is below "
-                f"it, on line {layout.skipped}. Put the header first."
-            )
-    return layout
-
-
-def _given(name: str, lines: list[str], shape: Shape, separators: list[str]) -> _Layout:
-    """The separator that gives most lines the right number of fields."""
-
-    def fit(separator: str) -> int:
-        return sum(len(_fields(line, separator)) == len(shape.header) for line in lines)
-
-    separator = max(separators, key=fit)
-    first = [field.strip().casefold() for field in _fields(lines[0], separator)]
-    has_header = first == [column.casefold() for column in shape.header]
-    return _Layout(separator, list(shape.header), int(has_header))
-
-
-def _has_quoting(body: str, width: int) -> bool:
-    """Whether the quote marks in tab-separated rows are a writer's, as a spreadsheet's are.
-
-    Most programs write a TSV's fields as they are, and then a quote mark is a character.
-    """
-    if '"' not in body:
-        return False
-
-    def misfits(is_quoted: bool) -> float:
-        with contextlib.suppress(csv.Error):
-            return sum(len(row) not in (0, width) for row in _reader(body, "\t", is_quoted))
-        return float("inf")
-
-    if unquoted := misfits(False):
-        return misfits(True) < unquoted
-    # Each line is a row either way. A writer quotes just the fields that hold a quote mark.
-    marked = (field for row in _reader(body, "\t", False) for field in row if '"' in field)
-    return all(re.fullmatch(_QUOTED, field) and '"' in field[1:-1] for field in marked)
+    def _split(self, line: int, values: list[Any], at: int) -> tuple[int, list[Any]] | Problem:
+        try:
+            values[at] = token_cells.split(values[at] or "")
+        except ValueError as error:
+            return Problem(f"{self.name}, line {line}: {self.shape.name_of('tokens')[:60]} {error}")
+        return line, values

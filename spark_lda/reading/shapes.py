@@ -3,14 +3,23 @@
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from spark_lda.errors import UsageError
+
+NUMBERS = ("count", "start", "end")  # The other columns hold text.
 
 
 class Problem(NamedTuple):
     message: str
     rows: int = 1  # how many rows it stands for; 0 where a whole file is wrong
+
+
+class Notice(NamedTuple):
+    """A warning about input that was read, but perhaps not as the user meant it."""
+
+    message: str
 
 
 class Records(NamedTuple):
@@ -20,6 +29,7 @@ class Records(NamedTuple):
     columns: list[str]
     rows: Iterator[tuple[int, list[Any]] | Problem]
     unit: str = "line"  # what a place counts
+    notices: Sequence[Notice] = ()  # complete once the rows have been read
 
 
 def carried(number: int) -> str:
@@ -27,8 +37,15 @@ def carried(number: int) -> str:
     return f"carried_{number}"
 
 
-def _plain(name: str) -> str:
+@lru_cache(4096)
+def plain(name: str) -> str:
+    """The form in which names are compared."""
     return re.sub(r"[\s._-]+", "_", name.strip().casefold())
+
+
+_LIKE_AN_ID = re.compile(
+    r"(?i:(.*[\W_])?(ids?|uuid|guid|identifier)|id[\W_].*|doc(id|no)|pmid|uid)|.*[a-z](Id|ID)"
+)
 
 
 @dataclass(frozen=True)
@@ -57,6 +74,10 @@ class Shape:
             renamed=tuple(renamed.items()),
         )
 
+    def without(self, column: str) -> "Shape":
+        """The shape for an input whose column of that name holds something else."""
+        return replace(self, choices=tuple(one for one in self.choices if column not in one))
+
     @property
     def takes_plain_text(self) -> bool:
         return any(choice in (("text",), ("text", "id")) for choice in self.choices)
@@ -64,13 +85,26 @@ class Shape:
     def lacks_ids(self, columns: Collection[str]) -> bool:
         return "id" in self.optional and "id" not in columns
 
+    def unused_id(self, found: Sequence[str]) -> Notice | None:
+        """A warning where rows are about to be numbered, though a column looks like their ids."""
+        if "id" not in self.optional or self.positions("id", found):
+            return None
+        read = {plain(name) for _, name in self.renamed}
+        names = [n for n in found if _LIKE_AN_ID.fullmatch(n.strip()) and plain(n) not in read]
+        if not names:
+            return None
+        return Notice(
+            "No column is called 'id', so the rows were numbered. To take their ids from "
+            f"{' or '.join(repr(name[:40]) for name in names[:3])}, name it with --id-column."
+        )
+
     def name_of(self, column: str) -> str:
         return dict(self.renamed).get(column, column)
 
     def positions(self, column: str, found: Sequence[str]) -> list[int]:
         name = self.name_of(column)
         exact = [place for place, other in enumerate(found) if other == name]
-        return exact or [i for i, other in enumerate(found) if _plain(other) == _plain(name)]
+        return exact or [i for i, other in enumerate(found) if plain(other) == plain(name)]
 
     def fits(self, found: Sequence[str]) -> bool:
         return any(all(self.positions(c, found) for c in choice) for choice in self.choices)
@@ -89,14 +123,14 @@ class Shape:
         for column in choice:
             if not places[column]:
                 raise UsageError(
-                    f"{where} has no column {self.name_of(column)!r}. Its columns are "
+                    f"{where} has no column {self.name_of(column)[:60]!r}. Its columns are "
                     f"{', '.join(repr(name[:40]) for name in found[:30]) or 'none'}. "
                     f"Name the right one with --{column}-column{fix}."
                 )
         for column, positions in places.items():
             if len(positions) > 1:
                 raise UsageError(
-                    f"{where} has {len(positions)} columns called {self.name_of(column)!r}. "
+                    f"{where} has {len(positions)} columns called {self.name_of(column)[:60]!r}. "
                     "Rename all but one."
                 )
         located = {column: positions[0] for column, positions in places.items() if positions}

@@ -3,6 +3,7 @@ import io
 import json
 from dataclasses import replace
 
+import pyarrow as pa
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
@@ -22,7 +23,7 @@ def read(text, file_format, shape=shapes.PAIRS):
     items = list(
         text_files.parse("f", text_files.decode("f", text.encode(), "utf-8"), file_format, shape)
     )
-    tables = [item for item in items if not isinstance(item, Problem)]
+    tables = [item for item in items if isinstance(item, pa.Table)]
     messages = [item.message for item in items if isinstance(item, Problem)]
     return [row for table in tables for row in table.to_pylist()], messages
 
@@ -57,6 +58,7 @@ def test_each_format_gives_the_same_rows(file_format, text):
     [
         ("r,a", "2 fields, where the header has 3"),
         ("r,,1", "argument is empty"),
+        ("r,a,NA", "count is empty"),
         ("r,a,many", "'many' is not a number"),
         ("r,a,1.000", "could have decimals or thousands"),
         ("r,a,-2", "is negative"),
