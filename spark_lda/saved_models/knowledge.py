@@ -10,6 +10,7 @@ from spark_lda.errors import UsageError
 from spark_lda.knowledge import sentences
 from spark_lda.knowledge.estimates import Discounts, Seen, constrained, shares
 from spark_lda.model import document_topics
+from spark_lda.quoting import quoted
 from spark_lda.saved_models import lookup
 from spark_lda.saved_models.topics import TopicModel, check_count
 from spark_lda.settings.knowledge import Smoothing
@@ -96,7 +97,7 @@ class KnowledgeModel(TopicModel):
         return table["id"], table["tokens"].to_numpy(), mixes
 
     def _mix(self, relation: str) -> np.ndarray:
-        found = self._saved.rows_with("document_topics", "id", relation)
+        found = self._saved.rows_with("document_topics", "id", lookup.checked(relation, "relation"))
         if not len(found):
             names = self._saved.table("document_topics", ["id"])["id"]
             raise lookup.unknown(names, relation, "relation")
@@ -104,7 +105,9 @@ class KnowledgeModel(TopicModel):
 
     def _distribution(self, relation: str, top_k: int | None, smoothing: Smoothing) -> np.ndarray:
         if smoothing not in get_args(Smoothing):
-            raise UsageError(f"smoothing cannot be {smoothing!r}: use topics or interpolated.")
+            raise UsageError(
+                f"smoothing cannot be {quoted(smoothing)}: use topics or interpolated."
+            )
         mix = constrained(self._mix(relation), self._topics["weight"].to_numpy(), top_k)
         chances = self._topic_terms.mixture(mix)
         if smoothing == "topics":
