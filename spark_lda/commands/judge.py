@@ -1,5 +1,6 @@
 """The judging protocol of the knowledge paper's section 3.3. People give the ratings."""
 
+import logging
 import os
 import statistics
 from typing import Any
@@ -11,16 +12,27 @@ from spark_lda.knowledge import sheets
 from spark_lda.knowledge.sentences import proposition
 from spark_lda.output.saved import Saved
 from spark_lda.printable import printable
+from spark_lda.quoting import cut
 from spark_lda.saved_models.knowledge import KnowledgeModel
-from spark_lda.settings import JudgeSettings
+from spark_lda.settings import JudgeSettings, flag
+
+log = logging.getLogger(__name__)
 
 GOOD = 2  # the worst rating with which a relation goes on to the second sheet
 _SCALE = "Rate from 1 (a clear and wholly plausible general claim) to 5 (nonsense)."
+# The settings that each step has no use for.
+_IDLE = {
+    "relations": {"ratings", "key"},
+    "arguments": set(),
+    "results": {"model", "output", "size", "seed", "overwrite"},
+}
 
 
 def judge(settings: JudgeSettings) -> dict[str, Any]:
     """Write one of the two sheets, or sum up a filled one. Returns what was done or found."""
     steps = {"relations": _relations, "arguments": _arguments, "results": _results}
+    for name in settings.model_dump(include=_IDLE[settings.step], exclude_defaults=True):
+        log.warning("%s does nothing with --step %s.", flag(name), settings.step)
     return steps[settings.step](settings)
 
 
@@ -35,12 +47,12 @@ def _check_new(settings: JudgeSettings, *paths: str) -> None:
     taken = [os.path.realpath(settings.ratings)] if settings.ratings else []
     for path in paths:
         if not path.lower().endswith(".xlsx"):
-            raise UsageError(f"{path} will be a workbook. End its name with .xlsx.")
+            raise UsageError(f"{cut(path)} will be a workbook. End its name with .xlsx.")
         if os.path.realpath(path) in taken:
-            raise UsageError(f"{path} is named twice. Give each sheet a file of its own.")
+            raise UsageError(f"{cut(path)} is named twice. Give each sheet a file of its own.")
         if os.path.exists(path) and not settings.overwrite:
             raise UsageError(
-                f"{path} exists, and may hold ratings. Pass --overwrite to replace it."
+                f"{cut(path)} exists, and may hold ratings. Pass --overwrite to replace it."
             )
         taken.append(os.path.realpath(path))
 
@@ -48,6 +60,8 @@ def _check_new(settings: JudgeSettings, *paths: str) -> None:
 def _relations(settings: JudgeSettings) -> dict[str, Any]:
     models, output = _needed(settings, "model", "output")
     _check_new(settings, output)
+    if len(models) > 1:
+        log.warning("--step relations uses only the first --model.")
     table = (
         Saved(models[0], ["generalize"]).table("document_topics", ["id", "tokens"]).sort_by("id")
     )
@@ -57,7 +71,7 @@ def _relations(settings: JudgeSettings) -> dict[str, Any]:
     drawn = random.choice(len(counts), size, replace=False, p=counts / counts.sum())
     rows = list(enumerate(table["id"].take(drawn).to_pylist(), 1))
     question = f"With the best argument that you can think of, how good is each claim? {_SCALE}"
-    sheets.write(output, question, ["item", "relation", "rating"], rows)
+    sheets.write(sheets.Sheet(output, question, ["item", "relation", "rating"], rows))
     return {"sheet": output, "items": len(rows)}
 
 
@@ -67,7 +81,9 @@ def _arguments(settings: JudgeSettings) -> dict[str, Any]:
     rated = sheets.read(ratings, ["item", "relation", "rating"])
     good = [row["relation"] for row in rated if row["rating"] and row["rating"] <= GOOD]
     if not good:
-        raise UsageError(f"No relation in {ratings} is rated {GOOD} or better. Fill in the sheet.")
+        raise UsageError(
+            f"No relation in {cut(ratings)} is rated {GOOD} or better. Fill in the sheet."
+        )
     good = good[: settings.size or 100]
     known = Saved(paths[0], ["generalize"]).table("document_topics", ["id"])["id"].to_pylist()
     exact = {printable(relation): relation for relation in known}
@@ -82,8 +98,11 @@ def _arguments(settings: JudgeSettings) -> dict[str, Any]:
     items = [(item, *drawn[place]) for item, place in enumerate(order, 1)]
     claims = [(item, proposition(relation, argument)) for item, _, relation, argument in items]
     header = ["item", "model", "relation", "argument"]
-    sheets.write(key, "Keep this from the judges.", header, items)
-    sheets.write(output, f"How good is each claim? {_SCALE}", ["item", "claim", "rating"], claims)
+    question = f"How good is each claim? {_SCALE}"
+    sheets.write(
+        sheets.Sheet(key, "Keep this from the judges.", header, items),
+        sheets.Sheet(output, question, ["item", "claim", "rating"], claims),
+    )
     return {"sheet": output, "key": key, "relations": len(good), "items": len(items)}
 
 
@@ -98,7 +117,9 @@ def _results(settings: JudgeSettings) -> dict[str, Any]:
     for row in sheets.read(ratings, ["item", "claim", "rating"]):
         entry = key.get(row["item"])
         if entry is None or row["claim"] != proposition(entry["relation"], entry["argument"]):
-            raise UsageError(f"Item {row['item']} of {ratings} is not in this key. Check --key.")
+            raise UsageError(
+                f"Item {cut(row['item'])} of {cut(ratings)} is not in this key. Check --key."
+            )
         by_model.setdefault(entry["model"], []).append(row)
     return {"models": {model: _summary(rows) for model, rows in sorted(by_model.items())}}
 

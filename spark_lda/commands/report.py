@@ -7,8 +7,10 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
+from spark_lda import whole_files
 from spark_lda.errors import UsageError
 from spark_lda.output.saved import Saved
+from spark_lda.quoting import cut
 from spark_lda.reporting import contents
 from spark_lda.settings import ReportSettings
 
@@ -19,14 +21,8 @@ _COMMANDS = ("generalize", "topics", "senses", "infer", "score", "extract")
 def report(settings: ReportSettings) -> dict[str, Any]:
     """Write the page. Returns its ``path``, its size in ``bytes`` and what it ``left_out``."""
     saved, path = Saved(settings.model, _COMMANDS), Path(settings.output)
-    if ":/" in settings.output or path.is_dir():
-        raise UsageError(f"--output cannot be {settings.output}: name a file on this machine.")
-    if path.exists() and not settings.overwrite:
-        with path.open("rb") as file:
-            if _MARK not in file.read(1000):
-                raise UsageError(
-                    f"{path} is not an earlier report. Pass --overwrite to replace it."
-                )
+    with whole_files.explaining(settings.output):
+        _check_output(settings)
     found = contents.of(saved)
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("spark_lda.reporting", "page"),
@@ -38,11 +34,18 @@ def report(settings: ReportSettings) -> dict[str, Any]:
         name=os.path.basename(os.path.abspath(saved.path)),
         data=Markup(contents.as_json(found.lists)),
     )
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        size = path.write_bytes(page.encode())
-    except OSError as error:
-        raise UsageError(
-            f"Cannot write {path}: {error.strerror}. Choose another --output."
-        ) from None
-    return {"path": str(path), "bytes": size, "left_out": found.left_out}
+    content = page.encode()
+    whole_files.write({str(path): content})
+    return {"path": str(path), "bytes": len(content), "left_out": found.left_out}
+
+
+def _check_output(settings: ReportSettings) -> None:
+    path = Path(settings.output)
+    if ":/" in settings.output or path.is_dir():
+        raise UsageError(f"--output cannot be {cut(settings.output)}: name a file on this machine.")
+    if path.exists() and not settings.overwrite:
+        with path.open("rb") as file:
+            if _MARK not in file.read(1000):
+                raise UsageError(
+                    f"{cut(path)} is not an earlier report. Pass --overwrite to replace it."
+                )

@@ -1,22 +1,40 @@
 """Workbooks for people to fill in. Unlike CSV, a workbook can say that a cell is text."""
 
+import io
 import zipfile
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import openpyxl
 from openpyxl.styles import Font
 from openpyxl.utils.exceptions import InvalidFileException
 from openpyxl.worksheet.datavalidation import DataValidation
 
+from spark_lda import whole_files
 from spark_lda.errors import UsageError
 from spark_lda.printable import printable
+from spark_lda.quoting import cut, quoted
 
 RATINGS = range(1, 6)
 
 
-def write(path: str, question: str, header: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+class Sheet(NamedTuple):
+    path: str
+    question: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[Any]]
+
+
+def write(*sheets: Sheet) -> None:
+    """Each to a workbook of its own: all of them whole, or none."""
+    contents = {}
+    for sheet in sheets:
+        with whole_files.explaining(sheet.path):  # openpyxl uses temporary files of its own.
+            contents[sheet.path] = _workbook(sheet.question, sheet.header, sheet.rows)
+    whole_files.write(contents)
+
+
+def _workbook(question: str, header: Sequence[str], rows: Sequence[Sequence[Any]]) -> bytes:
     book = openpyxl.Workbook()
     sheet = book.active
     for number, row in enumerate([[question], header, *rows], 1):
@@ -32,11 +50,8 @@ def write(path: str, question: str, header: Sequence[str], rows: Sequence[Sequen
         allowed = DataValidation("whole", 1, 5, allow_blank=True, showErrorMessage=True)
         allowed.add(f"C3:C{len(rows) + 2}")
         sheet.add_data_validation(allowed)
-    try:
-        Path(path).parent.mkdir(parents=True, exist_ok=True)
-        book.save(path)
-    except OSError as error:
-        raise UsageError(f"Cannot write {path}: {error.strerror}.") from None
+    book.save(content := io.BytesIO())
+    return content.getvalue()
 
 
 def read(path: str, columns: Sequence[str]) -> list[dict[str, Any]]:
@@ -45,13 +60,13 @@ def read(path: str, columns: Sequence[str]) -> list[dict[str, Any]]:
         cells = list(openpyxl.load_workbook(path, data_only=True).worksheets[0].values)
     except (OSError, KeyError, InvalidFileException, zipfile.BadZipFile) as error:
         raise UsageError(
-            f"{path} cannot be read as a workbook ({error}). Save it as .xlsx."
+            f"{cut(path)} cannot be read as a workbook ({cut(error)}). Save it as .xlsx."
         ) from None
     names = [[str(cell).strip().lower() for cell in row] for row in cells]
     start = next((n for n, row in enumerate(names) if set(columns) <= set(row)), None)
     if start is None:
         raise UsageError(
-            f"{path} has no header row with {', '.join(columns)}. Is it the right sheet?"
+            f"{cut(path)} has no header row with {', '.join(columns)}. Is it the right sheet?"
         )
     rows: dict[int, dict[str, Any]] = {}
     for number, values in enumerate(cells[start + 1 :], start + 2):
@@ -59,9 +74,11 @@ def read(path: str, columns: Sequence[str]) -> list[dict[str, Any]]:
         if all(value is None for value in row.values()):
             continue
         if not isinstance(row["item"], int) or row["item"] in rows:
-            raise UsageError(f"{path}, row {number}: the item number has changed. Put it back.")
+            raise UsageError(
+                f"{cut(path)}, row {number}: the item number has changed. Put it back."
+            )
         if "rating" in row:
-            row["rating"] = _rating(row["rating"], f"{path}, row {number}")
+            row["rating"] = _rating(row["rating"], f"{cut(path)}, row {number}")
         rows[row["item"]] = row
     return [rows[item] for item in sorted(rows)]
 
@@ -69,5 +86,5 @@ def read(path: str, columns: Sequence[str]) -> list[dict[str, Any]]:
 def _rating(value: Any, place: str) -> int | None:
     text = "" if value is None else str(value).strip().removesuffix(".0")
     if text and text not in map(str, RATINGS):
-        raise UsageError(f"{place}: the rating {value!r} is not a whole number from 1 to 5.")
+        raise UsageError(f"{place}: the rating {quoted(value)} is not a whole number from 1 to 5.")
     return int(text) if text else None

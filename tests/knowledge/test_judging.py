@@ -3,6 +3,7 @@ import pytest
 
 from spark_lda import JudgeSettings, UsageError, judge
 from spark_lda.knowledge import sheets
+from tests import jobs
 
 
 def fill(path, rate):
@@ -44,7 +45,26 @@ def test_the_two_sheets_from_blank_to_results(reference, finished, tmp_path):
 
 def test_cells_stay_text(tmp_path):
     texts = ["=1+1", "007", "-x", "1/2", "#N/A", "a\x07b"]
-    sheets.write(str(tmp_path / "s.xlsx"), "?", ["item", "relation", "rating"], [*enumerate(texts)])
+    header = ["item", "relation", "rating"]
+    sheets.write(sheets.Sheet(str(tmp_path / "s.xlsx"), "?", header, [*enumerate(texts)]))
     cells = openpyxl.load_workbook(tmp_path / "s.xlsx").active["B"][2:]
     assert [cell.value for cell in cells] == [*texts[:-1], "a\\x07b"]
     assert {cell.data_type for cell in cells} == {"s"}
+
+
+def test_options_that_a_step_cannot_use_are_warned_of(tmp_path, caplog):
+    model, sheet = str(jobs.ROOT / "tests/fixtures/format-1/knowledge"), tmp_path / "s.xlsx"
+    options = {"model": model, "output": sheet, "size": 3, "seed": 1, "overwrite": True}
+    judge(JudgeSettings(step="relations", **options))
+    judge(JudgeSettings(step="results", ratings=sheet))
+    assert not caplog.messages
+    judge(JudgeSettings(step="results", ratings=sheet, **options))
+    assert {message.split()[0] for message in caplog.messages} == {f"--{n}" for n in options}
+    caplog.clear()
+    options |= {"model": [model, model], "key": "key.xlsx", "ratings": "rated.xlsx"}
+    judge(JudgeSettings(step="relations", **options))
+    assert caplog.messages == [
+        "--ratings does nothing with --step relations.",
+        "--key does nothing with --step relations.",
+        "--step relations uses only the first --model.",
+    ]
