@@ -1,5 +1,6 @@
 """Questions to a saved model. Nothing here starts Spark or compiles."""
 
+import logging
 from itertools import zip_longest
 from typing import Any
 
@@ -11,9 +12,33 @@ from spark_lda.saved_models.senses import SenseModel
 from spark_lda.saved_models.topics import TopicModel
 from spark_lda.settings import QuerySettings, flag
 
+log = logging.getLogger(__name__)
+
 
 def query(settings: QuerySettings) -> dict[str, Any]:
     """The answers to whichever questions the settings ask; with none, the model's topics."""
+    answers = _answers(settings)
+    for name, reason in _idle(settings, answers).items():
+        if getattr(settings, name) != QuerySettings.model_fields[name].default:
+            log.warning("%s does nothing %s.", flag(name), reason)
+    return answers
+
+
+def _idle(settings: QuerySettings, answers: dict[str, Any]) -> dict[str, str]:
+    """The settings that had no part in these answers, and why."""
+    idle = {}
+    if not settings.sample:
+        idle["seed"] = "without --sample"
+    if settings.argument is not None:
+        idle["word"] = "beside --argument"
+    if answers.keys() <= {"senses", "targets", "probability", "sample"}:
+        idle["top"] = "here: this answer has no list that it cuts"
+    if not answers.keys() & {"probability", "sample", "arguments"}:
+        idle |= dict.fromkeys(("top_k", "smoothing"), "for --similar")
+    return idle
+
+
+def _answers(settings: QuerySettings) -> dict[str, Any]:
     about_relation = settings.model_dump(
         include={"similar", "sample", "top_k", "smoothing"}, exclude_defaults=True
     )

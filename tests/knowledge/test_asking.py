@@ -8,11 +8,13 @@ import numpy as np
 import pytest
 
 import spark_lda
-from spark_lda import KnowledgeModel, ScoreSettings, UsageError
+from spark_lda import KnowledgeModel, QuerySettings, ScoreSettings, UsageError
 from spark_lda.cli import main
+from spark_lda.settings import flag
 from tests import jobs
 
 ESTIMATES = [{"top_k": 1}, {"smoothing": "interpolated"}]
+DRINK = {"relation": "a person may drink X"}
 
 
 @pytest.fixture(scope="module")
@@ -145,6 +147,37 @@ def test_query_starts_neither_spark_nor_a_compiler(model, reference):
 def test_query_prints_tables_or_says_what_is_wrong(reference, capsys, options, status, text):
     assert main(["query", *jobs.flags(model=reference, **options)]) == status
     assert text in "".join(capsys.readouterr())
+
+
+@pytest.mark.parametrize(
+    ("name", "question"),
+    [
+        ("knowledge", {}),
+        ("knowledge", {"topic": 1}),
+        ("knowledge", {"argument": "water"}),
+        ("knowledge", DRINK),
+        ("knowledge", DRINK | {"argument": "water"}),
+        ("knowledge", DRINK | {"sample": 200}),
+        ("knowledge", DRINK | {"similar": True}),
+        ("knowledge", DRINK | {"similar": True, "sample": 200}),
+        ("senses", {}),
+        ("senses", {"word": "bank"}),
+        ("sense-topics", {"word": "bank"}),
+        ("topics", {"word": "bank"}),
+    ],
+    ids=str,
+)
+def test_an_option_of_query_changes_the_answer_or_is_warned_of(caplog, name, question):
+    question = question | {"model": jobs.ROOT / "tests/fixtures/format-1" / name}
+    plain, changes = spark_lda.query(QuerySettings(**question)), [{"top": 1}, {"seed": 1}]
+    assert not caplog.messages
+    changes += [{"top_k": 0}, {"smoothing": "interpolated"}] if "relation" in question else []
+    changes += [{"word": "tea"}] if name == "knowledge" else []
+    for change in changes:
+        caplog.clear()
+        is_same = spark_lda.query(QuerySettings(**question | change)) == plain
+        warned = [message.split()[0] for message in caplog.messages]
+        assert warned == [flag(option) for option in change if is_same]
 
 
 def test_a_folder_that_cannot_be_used_says_why(finished):
