@@ -1,7 +1,7 @@
 """Text to terms, the same for training and for inference. Needs neither Spark nor Numba."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,7 +10,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_lda import limits
-from spark_lda.errors import UsageError
 
 # Persian and Indic spelling puts the two zero-width joiners inside words.
 _BETWEEN_WORDS = r"[^\pL\pM\pN\x{200C}\x{200D}]"
@@ -112,17 +111,6 @@ class Tokenizer:
         ]
         masks = [test.to_numpy(zero_copy_only=False) for test in tests]
         return np.select(masks, range(1, len(tests) + 1)).astype(np.int8)
-
-
-def as_table(documents: Iterable[str | Sequence[str]]) -> pa.Table:
-    """A caller's texts, or lists of tokens, as ``locate`` takes them."""
-    given = list(documents)
-    kinds = {isinstance(document, str) for document in given}
-    if isinstance(documents, str) or len(kinds) > 1:
-        raise UsageError("Give a list of texts, or a list of lists of tokens.")
-    if kinds == {False}:
-        return pa.table({"tokens": pa.array(map(list, given), pa.list_(pa.string()))})
-    return pa.table({"text": pa.array(given, pa.string())})
 
 
 def normalized(words: pa.Array) -> pa.Array:

@@ -1,17 +1,17 @@
 """A saved model of senses, for use with no Spark."""
 
 import os
-from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
 from spark_lda.errors import UsageError
+from spark_lda.in_memory import Documents, as_table
 from spark_lda.output.saved import Saved
+from spark_lda.quoting import cut, quoted
 from spark_lda.saved_models import lookup
 from spark_lda.settings.inference import SWEEPS
-from spark_lda.tokenizer import as_table
 
 if TYPE_CHECKING:
     from spark_lda.inference.predictor import Predictor
@@ -25,7 +25,7 @@ class SenseModel:
         self._saved = Saved(path, ["senses", "topics"])
         if not self._saved.has("senses"):
             raise UsageError(
-                f"{path} is the wrong kind of output: its topics are over plain words."
+                f"{cut(path)} is the wrong kind of output: its topics are over plain words."
             )
 
     @property
@@ -41,19 +41,22 @@ class SenseModel:
 
     def senses(self, target: str) -> list[dict[str, Any]]:
         """A word's rows of the ``senses`` table, largest first."""
-        found = self._saved.rows_with("senses", "target", target)
+        found = self._saved.rows_with("senses", "target", lookup.checked(target, "target"))
         if not len(found):
             raise lookup.unknown(self._targets, target, "target")
         return list(found.sort_by("sense").to_pylist())
 
-    def tag(self, documents: Iterable[str | Sequence[str]]) -> list[list[dict[str, Any]]]:
+    def tag(self, documents: Documents) -> list[list[dict[str, Any]]]:
         """For each text or list of tokens, the uses of the model's targets, in order.
 
         Each has ``target``, ``position``, ``sense`` and ``probability``, as ``infer`` gives them.
+        The documents may come in any collection that ``TopicModel.infer`` takes.
         """
         if self.manifest["settings"].get("instances"):
             raise UsageError("This model is from --instances. Use tag_use, which marks the word.")
-        table = as_table(documents)
+        table = as_table(documents, ids_are_terms=True)
+        if "counts" in table.column_names:
+            raise UsageError("Senses need words in order. Give texts or tokens.")
         found: list[list[dict[str, Any]]] = [[] for _ in range(len(table))]
         for use in self._tagged(table).to_pylist():
             found[use.pop("row")].append(use)
@@ -62,8 +65,10 @@ class SenseModel:
     def tag_use(self, target: str, text: str, start: int, end: int) -> dict[str, Any]:
         """The ``sense`` and ``probability`` of the use of ``target`` at ``text[start:end]``."""
         lookup.position(self._targets, target, "target")
+        lookup.checked(text, "text")
         if not 0 <= start < end <= len(text):
-            raise UsageError(f"{start} to {end} is no span of a text of {len(text)} characters.")
+            span = f"{quoted(start)} to {quoted(end)}"
+            raise UsageError(f"{span} is no span of a text of {len(text)} characters.")
         table = pa.table({"target": [target], "text": [text], "start": [start], "end": [end]})
         return dict(self._tagged(table).drop_columns("row").to_pylist()[0])
 

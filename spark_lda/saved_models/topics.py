@@ -1,7 +1,6 @@
 """A saved topic model, for use with no Spark."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -10,21 +9,20 @@ import pyarrow as pa
 
 from spark_lda.arrays import largest
 from spark_lda.errors import UsageError
-from spark_lda.model import document_topics
+from spark_lda.in_memory import Documents
 from spark_lda.model.topic_terms import TopicTerms
 from spark_lda.output.saved import Saved
-from spark_lda.saved_models import lookup
+from spark_lda.quoting import quoted
+from spark_lda.saved_models import lookup, pyldavis
 from spark_lda.settings.inference import SWEEPS
 
 if TYPE_CHECKING:
     from spark_lda.inference.local import Local
 
-Document = str | Sequence[str] | Mapping[str, int]
-
 
 def check_count(value: int, name: str) -> None:
     if value < 1:
-        raise UsageError(f"{name} cannot be {value}: it should be 1 or more.")
+        raise UsageError(f"{name} cannot be {quoted(value)}: it should be 1 or more.")
 
 
 class TopicModel:
@@ -68,17 +66,17 @@ class TopicModel:
         return [(int(topic), float(chances[topic])) for topic in largest(chances, top)]
 
     def infer(
-        self, documents: Iterable[Document], *, seed: int = 0, sweeps: int = SWEEPS
+        self, documents: Documents, *, seed: int = 0, sweeps: int = SWEEPS
     ) -> list[dict[str, Any]]:
-        """For each text, list of tokens or mapping of terms to counts, what ``infer`` gives it.
+        """Each document's ``tokens``, ``unknown_tokens``, ``topic`` and ``distribution``.
 
-        That is ``tokens``, ``unknown_tokens``, ``topic`` and ``distribution``.
+        A document is a text, a list of tokens, ``{term: count}`` or a list of (term, count) pairs.
+        None and NaN are empty documents. Give them in any list, series or array, or as the
+        ``tokens`` or ``text`` column of a pandas, Polars or Arrow frame.
         """
         return list(self._inferred(documents, seed, sweeps, False).drop_columns("id").to_pylist())
 
-    def perplexity(
-        self, documents: Iterable[Document], *, seed: int = 0, sweeps: int = SWEEPS
-    ) -> float:
+    def perplexity(self, documents: Documents, *, seed: int = 0, sweeps: int = SWEEPS) -> float:
         """Of a random half of each document's known tokens, given the other half."""
         if self._saved.has("senses"):
             raise UsageError("A model over senses has no perplexity: its tags see both halves.")
@@ -87,23 +85,15 @@ class TopicModel:
             raise UsageError("These documents have too few known terms for a perplexity.")
         return float(np.exp(-rows["held_out_log_likelihood"].to_numpy().sum() / tokens))
 
-    def pyldavis_arguments(self) -> dict[str, Any]:
-        """For ``pyLDAvis.prepare(**...)``, which then keeps the numbers of the topics."""
-        documents = self._saved.table("document_topics", ["tokens", "distribution"])
-        mixes = document_topics.matrix(documents["distribution"], len(self._topics)).astype(float)
-        return {
-            "topic_term_dists": self._topic_terms.dense().T,
-            "doc_topic_dists": mixes / mixes.sum(axis=1, keepdims=True),
-            "doc_lengths": documents["tokens"].to_numpy(),
-            "vocab": self._terms.to_pylist(),
-            "term_frequency": self._saved.table("vocabulary", ["count"])[0].to_numpy(),
-            "sort_topics": False,
-            "start_index": 0,
-        }
+    def pyldavis_arguments(self, *, layout: bool = False) -> dict[str, Any]:
+        """For ``pyLDAvis.prepare(**...)``, which then keeps the numbers of the topics.
 
-    def _inferred(
-        self, documents: Iterable[Document], seed: int, sweeps: int, completes: bool
-    ) -> pa.Table:
+        ``layout`` adds an ``mds`` that draws pyLDAvis's usual map, and also works where pyLDAvis's
+        own fails: on one topic, or on topics that are alike. Leave it off to give your own ``mds``.
+        """
+        return pyldavis.arguments(self._saved, self._topic_terms, layout)
+
+    def _inferred(self, documents: Documents, seed: int, sweeps: int, completes: bool) -> pa.Table:
         check_count(sweeps, "sweeps")
         return self._local.rows(documents, seed, sweeps, completes)
 
@@ -114,8 +104,9 @@ class TopicModel:
         return Local(self._saved)
 
     def _checked(self, topic: int) -> int:
-        if not 0 <= topic < len(self._topics):
-            raise UsageError(f"The model has no topic {topic}: use 0 to {len(self._topics) - 1}.")
+        last = len(self._topics) - 1
+        if topic not in range(last + 1):
+            raise UsageError(f"The model has no topic {quoted(topic)}: use 0 to {last}.")
         return topic
 
     def _likeliest(

@@ -1,0 +1,225 @@
+"""A caller's documents, in whatever Python holds them, as one checked Arrow table.
+
+Needs no Spark. Other libraries' objects are known by their classes' names, so none is imported.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from numbers import Integral, Number
+from typing import Any, Literal
+
+import numpy as np
+import pyarrow as pa
+
+from spark_lda import limits
+from spark_lda.errors import UsageError
+from spark_lda.quoting import quoted
+
+Document = str | Sequence[str] | Mapping[str, int] | Sequence[tuple[str, int]] | None
+Documents = Iterable[Document] | Any  # or a frame, for which the libraries share no type
+
+_Kind = Literal["a text", "a list of tokens", "terms with counts"]
+_COLUMNS = ("tokens", "text")  # of a frame; the first is preferred
+_STRING_LISTS = pa.list_(pa.string())
+_REFUSALS = (TypeError, ValueError, OverflowError, pa.ArrowException)  # of a failed conversion
+
+
+def as_table(documents: Documents, *, ids_are_terms: bool = False) -> pa.Table:
+    """A row for each document, in order. Anything that is not documents raises ``UsageError``.
+
+    The table has the column ``text`` (strings), or ``tokens`` (lists of strings), or both
+    ``terms`` (lists of strings) and ``counts`` (lists of as many integers above 0). None has nulls.
+
+    ``ids_are_terms`` lets a counted term be an integer, which then stands for its digits.
+    """
+    given = [_plain(document, row) for row, document in enumerate(_listed(documents))]
+    kind = _common_kind(given)
+    if kind == "a text":
+        texts = [document or "" for document in given]
+        return pa.table({"text": _converted(texts, _texts, "is not valid Unicode")})
+    lists: list[Any] = [document or [] for document in given]
+    if kind == "a list of tokens":
+        fault = "has a token that is not a string of valid Unicode"
+        return pa.table({"tokens": _converted(lists, _tokens, fault)})
+    return _counted(lists, ids_are_terms)
+
+
+def _is_a(value: object, library: str, *names: str) -> bool:
+    return any(
+        kind.__name__ in names and kind.__module__.partition(".")[0] == library
+        for kind in type(value).__mro__
+    )
+
+
+def _listed(documents: Any) -> list[Any]:
+    """The documents in a collection. Looping over a frame would give its columns instead."""
+    if _is_a(documents, "pyspark", "DataFrame", "Series", "Column", "RDD"):
+        raise UsageError(
+            "These documents are in Spark, and this method works in memory. Run the infer job on "
+            "their files or table: spark-lda infer, or spark_lda.infer(InferSettings(...))."
+        )
+    if _is_a(documents, "polars", "LazyFrame"):
+        raise UsageError("This frame is lazy. Give frame.collect().")
+    if isinstance(documents, pa.RecordBatchReader):
+        documents = documents.read_all()
+    if isinstance(documents, pa.Table | pa.RecordBatch):
+        return _of_frame(documents.column_names, documents.column)
+    if _is_a(documents, "pandas", "DataFrame"):
+        return _of_frame(list(documents.columns), lambda place: documents.iloc[:, place])
+    if _is_a(documents, "polars", "DataFrame"):
+        return _of_frame(documents.columns, documents.to_series)
+    if isinstance(documents, np.ndarray) and (names := documents.dtype.names):
+        return _of_frame(names, lambda place: documents[names[place]])
+    if hasattr(type(documents), "columns") and not isinstance(documents, Sequence):
+        raise UsageError(
+            f"A {type(documents).__name__} cannot be read as documents. Give its column of texts "
+            "or tokens, or a pandas, Polars or Arrow frame."
+        )
+    values = _unwrapped(documents)
+    if isinstance(values, str | bytes | Mapping) or not _is_iterable(values):
+        raise UsageError(
+            f"The documents cannot be {quoted(documents)}. Give a list of documents, even where "
+            "there is only one."
+        )
+    return list(values)
+
+
+def _of_frame(names: Sequence[Any], column_at: Callable[[int], Any]) -> list[Any]:
+    """A frame's ``tokens``, or else its ``text``. As in a file, the names' case does not matter."""
+    for wanted in _COLUMNS:
+        places = [place for place, name in enumerate(names) if str(name).strip().lower() == wanted]
+        if len(places) > 1:
+            raise UsageError(f"The frame has {len(places)} columns named {wanted}. Keep one.")
+        if places:
+            values = _listed(column_at(places[0]))
+            first = next((value for value in values if not _is_missing(value)), None)
+            # A column named tokens often holds each text's length, or nothing yet.
+            is_unused = first is None and "text" in (str(name).strip().lower() for name in names)
+            if wanted == "text" or not (isinstance(first, str | Number) or is_unused):
+                return values
+    raise UsageError(
+        "The frame needs a column named text, or one named tokens that holds lists. It has "
+        f"{quoted(list(names))}. Rename one, or give that column alone."
+    )
+
+
+def _unwrapped(value: Any) -> Any:
+    """An array or a scalar of Arrow, NumPy, pandas or Polars as Python's own objects."""
+    for method in ("to_pylist", "as_py", "tolist", "to_list"):
+        if callable(convert := getattr(value, method, None)):
+            return convert()
+    return value
+
+
+def _is_iterable(value: Any) -> bool:
+    try:
+        iter(value)
+    except TypeError:
+        return False
+    return True
+
+
+def _is_missing(value: Any) -> bool:
+    if isinstance(value, float | np.floating):
+        return math.isnan(value)
+    return value is None or _is_a(value, "pandas", "NAType", "NaTType")
+
+
+def _plain(document: Any, row: int) -> str | list[Any] | None:
+    """A text, a list of tokens or of pairs, or None for a missing document."""
+    if isinstance(document, str | list):
+        return document
+    # A named tuple or a collected Spark Row is a row of a frame, and no list of tokens.
+    if isinstance(document, tuple):
+        if names := getattr(document, "_fields", None) or getattr(document, "__fields__", None):
+            return _plain(_of_frame(names, lambda place: [document[place]])[0], row)
+        return list(document)
+    value = _unwrapped(document)
+    if isinstance(value, str):
+        return value
+    if _is_missing(value):
+        return None
+    if isinstance(value, Mapping):
+        return list(value.items())
+    if isinstance(value, bytes | bytearray):
+        raise UsageError(f"Document {row} is bytes. Decode it.")
+    if not _is_iterable(value):
+        raise UsageError(
+            f"Document {row} cannot be {quoted(value)}. Give a text, a list of tokens, or terms "
+            "with their counts."
+        )
+    return list(value)
+
+
+def _common_kind(documents: list[Any]) -> _Kind:
+    """An empty document goes with any kind."""
+    first_rows: dict[_Kind, int] = {}
+    for row, document in enumerate(documents):
+        if document and isinstance(document, str):
+            first_rows.setdefault("a text", row)
+        elif document:
+            is_pair = isinstance(document[0], tuple | list | np.ndarray)
+            first_rows.setdefault("terms with counts" if is_pair else "a list of tokens", row)
+    if len(first_rows) > 1:
+        found = ", and ".join(f"document {row} is {kind}" for kind, row in first_rows.items())
+        raise UsageError(f"Give documents of one kind: {found}.")
+    return next(iter(first_rows), "a list of tokens")
+
+
+def _converted(documents: list[Any], convert: Callable[[list[Any]], Any], fault: str) -> Any:
+    """Converts all documents at once, and one by one only to name the one at fault."""
+    try:
+        return convert(documents)
+    except _REFUSALS:
+        for row, document in enumerate(documents):
+            try:
+                convert([document])
+            except _REFUSALS:
+                raise UsageError(f"Document {row} {fault}: {quoted(document)}.") from None
+        raise
+
+
+def _texts(documents: list[str]) -> pa.Array:
+    return pa.array(documents, pa.string())
+
+
+def _tokens(documents: list[list[Any]]) -> pa.ChunkedArray:
+    lists = pa.chunked_array(pa.array(documents, _STRING_LISTS))
+    if any(chunk.flatten().null_count for chunk in lists.chunks):
+        raise ValueError("a token is missing")
+    return lists
+
+
+def _counted(documents: list[list[Any]], ids_are_terms: bool) -> pa.Table:
+    fault = "should be (term, count) pairs, or {term: count}, with whole counts from 0"
+    counts = _converted(documents, _counts, fault)
+    if counts.sum() > limits.COUNT:
+        raise UsageError(f"The counts add up to over {limits.COUNT:,}. Give fewer at a time.")
+    if not ids_are_terms and any(isinstance(t, Integral) for own in documents for t, _ in own):
+        raise UsageError(
+            "These terms are ids, and the model knows words. Give each id's word, as in "
+            "[[(dictionary[i], n) for i, n in document] for document in corpus]."
+        )
+    terms = _converted(documents, _terms, "has a term that is not a string of valid Unicode")
+    used = np.flatnonzero(counts)
+    offsets = np.searchsorted(used, np.cumsum([0, *map(len, documents)])).astype(np.int32)
+    return pa.table(
+        {
+            "terms": pa.ListArray.from_arrays(offsets, terms.take(used)),
+            "counts": pa.ListArray.from_arrays(offsets, counts[used].astype(np.int64)),
+        }
+    )
+
+
+def _counts(documents: list[list[Any]]) -> np.ndarray:
+    if any(isinstance(pair, str) for own in documents for pair in own):
+        raise ValueError("a word of two characters would unpack as a pair")
+    counts = np.array([float(count) for own in documents for _, count in own])
+    if not (np.isfinite(counts) & (counts >= 0) & (counts == np.floor(counts))).all():
+        raise ValueError("a count is not a whole number from 0")
+    return counts
+
+
+def _terms(documents: list[list[Any]]) -> pa.Array:
+    terms = [str(t) if isinstance(t, Integral) else t for own in documents for t, _ in own]
+    return pa.array(terms, pa.string()).fill_null("")
