@@ -1,18 +1,18 @@
-"""An Estimator, a Model and an Evaluator that stand in for ``pyspark.ml.clustering.LDA``.
+"""An Estimator, Models and an Evaluator that stand in for the LDA of ``pyspark.ml.clustering``.
 
 Saved pipelines name these classes by their path, so they stay in this module.
 """
 
+import logging
 import math
+import os
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 from pyspark import Broadcast
 from pyspark.ml import Estimator, Model
 from pyspark.ml.evaluation import Evaluator
-from pyspark.ml.functions import array_to_vector
 from pyspark.ml.linalg import DenseMatrix, DenseVector
 from pyspark.ml.param import Param, Params, TypeConverters
 from pyspark.ml.util import (
@@ -26,16 +26,18 @@ from pyspark.ml.util import (
     MLWriter,
 )
 from pyspark.sql import Column, DataFrame, SparkSession
-from pyspark.sql import functions as sql
 
 from spark_lda.arrays import largest
 from spark_lda.cluster.storage import Location
 from spark_lda.errors import UsageError
 from spark_lda.inference.predictor import Predictor
-from spark_lda.ml import features, fitted
-from spark_lda.ml.params import SETTINGS, LDAParams, in_own_names
+from spark_lda.ml import columns, features, fitted, loading
+from spark_lda.ml.params import LDAParams, in_own_names
+from spark_lda.quoting import cut, quoted
 
-__all__ = ["LDA", "LDAModel", "PerplexityEvaluator"]
+__all__ = ["LDA", "DistributedLDAModel", "LDAModel", "LocalLDAModel", "PerplexityEvaluator"]
+
+log = logging.getLogger(__name__)
 
 
 class LDA(LDAParams, Estimator["LDAModel"], DefaultParamsReadable["LDA"], DefaultParamsWritable):
@@ -43,25 +45,26 @@ class LDA(LDAParams, Estimator["LDAModel"], DefaultParamsReadable["LDA"], Defaul
 
     def __init__(self, **params: Any) -> None:
         super().__init__()
+        self._warned: set[str] = set()  # Copies share it, so a search over a grid warns once.
         self.setParams(**params)
 
     def _fit(self, dataset: DataFrame) -> "LDAModel":
-        alphas, every = self._optional("docConcentration"), self._optional("checkpointInterval")
-        if alphas is not None and (len(set(alphas)) != 1 or len(alphas) not in (1, self.getK())):
-            raise UsageError(
-                "docConcentration must be one value, or k equal ones. For an alpha for each topic, "
-                "set optimizeDocConcentration."
-            )
-        options = {setting: self._optional(name) for setting, name in SETTINGS.items()}
-        options |= {
-            "alpha": alphas and alphas[0],
-            "checkpoint_every": None if every == -1 else every,
-        }
+        options = self._job_options()
+        for caution in self._cautions():
+            if caution not in self._warned:
+                self._warned.add(caution)
+                log.warning(caution)
         try:
             result = fitted.fit(*features.for_training(dataset, self.getFeaturesCol()), options)
         except UsageError as error:
             raise in_own_names(error) from None
-        return self._copyValues(LDAModel(result))
+        if self.getOptimizer().lower() != "em":
+            return self._copyValues(LocalLDAModel(result))
+        model = self._copyValues(DistributedLDAModel(result))
+        # Worked out now, so that the model never needs its training data again.
+        figures = columns.training_figures(dataset, model._inputs(dataset))
+        result.manifest["model"]["training"] = figures
+        return model
 
 
 class LDAModel(LDAParams, Model, MLReadable["LDAModel"], MLWritable):
@@ -69,7 +72,7 @@ class LDAModel(LDAParams, Model, MLReadable["LDAModel"], MLWritable):
 
     def __init__(self, result: fitted.Fitted) -> None:
         super().__init__()
-        self._fitted, self._size = result, result.manifest["model"]["vector_size"]
+        self._fitted, self._size = result, result.manifest["model"].get("vector_size")
         self._predictors: dict[int, Predictor] = {}
         self._broadcasts: dict[tuple[str, int], Broadcast[Predictor]] = {}
 
@@ -91,7 +94,7 @@ class LDAModel(LDAParams, Model, MLReadable["LDAModel"], MLWritable):
         return int(self._size or len(self._predictor.terms))
 
     def vocabulary(self) -> list[str]:
-        """The word at each index, for a model of token arrays."""
+        """The word at each index, for a model that is not of vectors."""
         if self._size:
             raise UsageError("This model is of vectors. Its words are in the CountVectorizerModel.")
         return list(self._predictor.terms.to_pylist())
@@ -120,65 +123,71 @@ class LDAModel(LDAParams, Model, MLReadable["LDAModel"], MLWritable):
 
     def logLikelihood(self, dataset: DataFrame) -> float:
         """The held-out log-likelihood of a token, times the known tokens in ``dataset``."""
-        tokens, held_out, total = _sums(dataset, self._held_out(dataset))
+        tokens, held_out, total = columns.held_out_sums(dataset, self._held_out(dataset))
         return total / held_out * tokens
 
     def logPerplexity(self, dataset: DataFrame) -> float:
         """Minus the mean log-likelihood of a random half of each document, given the other half."""
-        _, held_out, total = _sums(dataset, self._held_out(dataset))
+        _, held_out, total = columns.held_out_sums(dataset, self._held_out(dataset))
         return -total / held_out
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
-        predictor, columns = self._inputs(dataset)
-
-        def mixes(*batch: pd.Series) -> pd.Series:
-            fold_in, bags = predictor.value.fold_in, features.bags(predictor.value, *batch)
-            return pd.Series([row for _, own in fold_in.blocks(bags) for row in fold_in.mixes(own)])
-
-        result = sql.pandas_udf(mixes, "array<float>")(*columns)  # type: ignore[call-overload]
-        added = {self.getTopicDistributionCol(): array_to_vector(result)}
+        inputs, added = self._inputs(dataset), {}
+        if name := self.getTopicDistributionCol():
+            added[name] = columns.mixes(inputs)
         if name := self._optional("heldOutCol"):
-            added[name] = self._held_out(dataset)
-        return dataset.withColumns(added)
+            added[name] = columns.held_out(inputs)
+        return dataset.withColumns(added) if added else dataset
 
     def _held_out(self, dataset: DataFrame) -> Column:
-        predictor, columns = self._inputs(dataset)
+        return columns.held_out(self._inputs(dataset))
 
-        def complete(*batch: pd.Series) -> pd.DataFrame:
-            fold_in, bags = predictor.value.fold_in, features.bags(predictor.value, *batch)
-            parts = zip(*(fold_in.completion(own) for _, own in fold_in.blocks(bags)), strict=True)
-            values = (np.diff(bags.token_offsets()), *map(np.concatenate, parts))
-            return pd.DataFrame(dict(zip(_HELD_OUT, values, strict=True)))
-
-        schema = ", ".join(map(" ".join, _HELD_OUT.items()))
-        return sql.pandas_udf(complete, schema)(*columns)  # type: ignore[call-overload]
-
-    def _inputs(self, dataset: DataFrame) -> tuple[Broadcast[Predictor], list[Column]]:
-        if features.is_vectors(dataset, self.getFeaturesCol()) != bool(self._size):
-            wanted = "count vectors" if self._size else "arrays of strings"
-            raise UsageError(f"featuresCol must hold {wanted}, as it did in fit.")
+    def _inputs(self, dataset: DataFrame) -> columns.Inputs:
+        kinds: list[features.Kind] = ["counts" if self._size else "tokens"]
+        if "vector_size" not in self._fitted.manifest["model"]:
+            kinds.append("text")  # An output of topics has its own tokeniser.
+        documents = features.for_inference(dataset, self.getFeaturesCol(), *kinds)
         context = dataset.sparkSession.sparkContext
         if (key := (context.applicationId, self.getSeed())) not in self._broadcasts:
             self._broadcasts = {key: context.broadcast(self._predictor)}
-        return self._broadcasts[key], features.for_inference(dataset, self.getFeaturesCol())
+        return columns.Inputs(self._broadcasts[key], documents)
 
     def write(self) -> MLWriter:
         return _Writer(self)
 
     @classmethod
     def read(cls) -> MLReader["LDAModel"]:
-        return _Reader()
+        """Its ``load`` opens a saved model, or an output of ``topics``."""
+        return _Reader(cls)
 
 
-_HELD_OUT = {"tokens": "long", "heldOutTokens": "long", "logLikelihood": "double"}
+class LocalLDAModel(LDAModel):
+    """What ``LDA.fit`` gives, unless ``optimizer`` is "em"."""
 
 
-def _sums(dataset: DataFrame, held_out: Column) -> tuple[int, int, float]:
-    values = dataset.select(held_out.alias("own")).select("own.*")
-    [(tokens, hidden, total)] = values.agg(*map(sql.sum, _HELD_OUT)).collect()
-    if not hidden:
-        raise UsageError("These documents have too few known terms for a likelihood.")
-    return tokens, hidden, total
+class DistributedLDAModel(LDAModel):
+    """What ``LDA(optimizer="em").fit`` gives: the same topics, and two figures of the training set.
+
+    Unlike Spark's, it keeps no documents and no checkpoint.
+    """
+
+    def isDistributed(self) -> bool:
+        return True
+
+    def toLocal(self) -> LocalLDAModel:
+        return self._copyValues(LocalLDAModel(self._fitted))
+
+    def trainingLogLikelihood(self) -> float:
+        """log P(training tokens | topics, each document's mix as ``transform`` gives it)."""
+        return float(self._fitted.manifest["model"]["training"]["log_likelihood"])
+
+    def logPrior(self) -> float:
+        """The log-density of the topics and of those mixes under their Dirichlet priors."""
+        return float(self._fitted.manifest["model"]["training"]["log_prior"])
+
+    def getCheckpointFiles(self) -> list[str]:
+        """Always empty, as ``fit`` deletes its checkpoints."""
+        return []
 
 
 class _Writer(MLWriter):
@@ -192,9 +201,24 @@ class _Writer(MLWriter):
 
 
 class _Reader(MLReader[LDAModel]):
-    def load(self, path: str) -> LDAModel:
-        metadata = DefaultParamsReader.loadMetadata(path, self.sc, "spark_lda.ml.LDAModel")
-        model = LDAModel(fitted.Fitted.read(self.sparkSession, f"{path}/model"))
+    def __init__(self, kind: type[LDAModel]) -> None:
+        super().__init__()
+        self._kind = kind
+
+    def load(self, path: str | os.PathLike[str]) -> LDAModel:
+        result, metadata = loading.model_at(self.sparkSession, os.fspath(path))
+        kind = self._kind
+        if kind is LDAModel:
+            was_distributed = metadata and metadata["class"].endswith(".DistributedLDAModel")
+            kind = DistributedLDAModel if was_distributed else LocalLDAModel
+        if issubclass(kind, DistributedLDAModel) and "training" not in result.manifest["model"]:
+            raise UsageError(
+                f'{cut(path)} was not fitted with optimizer="em". Use LocalLDAModel.load.'
+            )
+        model = kind(result)
+        if metadata is None:
+            settings = result.manifest["settings"]
+            return model.setParams(k=settings["topics"], maxIter=settings["sweeps"])
         model._resetUid(metadata["uid"])
         DefaultParamsReader.getAndSetParams(model, metadata)
         return model
@@ -215,8 +239,9 @@ class PerplexityEvaluator(
 
     def _evaluate(self, dataset: DataFrame) -> float:
         if (name := self.getOrDefault(self.heldOutCol)) not in dataset.columns:
-            raise UsageError(f"There is no column {name!r}. Give the LDA heldOutCol={name!r}.")
-        _, held_out, total = _sums(dataset, dataset[name])
+            shown = quoted(name)
+            raise UsageError(f"There is no column {shown}. Give the LDA heldOutCol={shown}.")
+        _, held_out, total = columns.held_out_sums(dataset, dataset[name])
         return math.exp(-total / held_out)
 
     def isLargerBetter(self) -> bool:
