@@ -1,15 +1,58 @@
 """Outputs saved in each format version must open, whole, for ever. Never rewrite a released one."""
 
+import hashlib
+import json
 import logging
+import zlib
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import spark_lda
 from spark_lda.ml import LDAModel
-from tests import jobs
+from tests import jobs, stored_runs
 
 VERSIONS = sorted((jobs.ROOT / "tests/fixtures").glob("format-*"))
 each_version = pytest.mark.parametrize("saved", VERSIONS, ids=lambda folder: folder.name)
+
+RUNS = sorted(run for saved in VERSIONS for run in saved.glob("runs/*") if run.name != "inputs")
+FINISHED = [run for run in RUNS if not run.suffix]
+UNFINISHED = [run for run in RUNS if run.suffix]
+
+
+def each(runs):
+    return pytest.mark.parametrize("run", runs, ids=lambda run: f"{run.parents[1].name}-{run.name}")
+
+
+def chains(runs):
+    return [run for run in runs if (run.with_suffix("") / "trace").exists()]
+
+
+def again(stored, **changes):
+    """Run a stored run's job, with each setting in its manifest stated."""
+    manifest = jobs.manifest(stored)
+    settings = {
+        name: value
+        for name, value in manifest["settings"].items()
+        if value not in (None, []) and name != "master" and not name.endswith("_column")
+    }
+    return stored_runs.run(manifest["command"], settings | changes)
+
+
+@pytest.fixture
+def output(spark, run, tmp_path, monkeypatch, caplog):
+    """A copy of the run, with the folder around it as the working one of Python and of Spark."""
+    folder = jobs.copy(run.parent, tmp_path / "runs")
+    monkeypatch.chdir(folder)
+    caplog.set_level(logging.INFO, "spark_lda")
+    hadoop = spark._jvm.org.apache.hadoop.fs
+    files = hadoop.FileSystem.getLocal(spark._jsc.hadoopConfiguration())
+    before = files.getWorkingDirectory()
+    files.setWorkingDirectory(hadoop.Path(str(folder)))
+    yield folder / run.name
+    files.setWorkingDirectory(before)
 
 
 def test_the_present_format_has_a_fixture(reference):
@@ -28,39 +71,150 @@ def test_saved_models_give_their_answers(saved):
 
 
 @each_version
-def test_a_saved_checkpoint_is_extended(spark, saved, tmp_path, caplog):
-    output = jobs.copy(saved / "knowledge", tmp_path / "model")
-    source = jobs.ROOT / "examples/pairs.tsv"
-    settings = spark_lda.GeneralizeSettings(input=source, output=output, topics=8, sweeps=200)
+@pytest.mark.parametrize(
+    ("name", "source", "sweeps"),
+    [
+        ("knowledge", "examples/pairs.tsv", 200),
+        ("topics", "tests/fixtures/documents.jsonl", 50),
+        ("sense-topics", "tests/fixtures/documents.jsonl", 60),
+    ],
+)
+def test_a_saved_model_is_extended_from_an_input_that_has_moved(
+    spark, saved, name, source, sweeps, tmp_path, caplog
+):
+    output, before = jobs.copy(saved / name, tmp_path / "model"), trace(saved / name)
     with caplog.at_level(logging.INFO, "spark_lda"):
-        spark_lda.generalize(settings)
-    assert "Going on from the checkpoint at sweep 60" in caplog.text
-    before = jobs.rows(saved / "knowledge", "trace", "sweep")
-    assert jobs.rows(output, "trace", "sweep")[: len(before)] == before
-
-
-@each_version
-def test_a_saved_checkpoint_of_senses_and_topics_is_extended(spark, saved, tmp_path, caplog):
-    output = jobs.copy(saved / "sense-topics", tmp_path / "model")
-    settings = jobs.manifest(output)["settings"]
-    kept = ("senses", "alternations", "alternate_every", "min_target_count", "snapshots", "alpha")
-    with caplog.at_level(logging.INFO, "spark_lda"):
-        jobs.topics(
-            saved.parent / "documents.jsonl", output, **{n: settings[n] for n in kept}, sweeps=60
-        )
-    assert "Going on from 3 finished words" in caplog.text
-    assert "Going on from the checkpoint at sweep 40" in caplog.text
-
-
-@each_version
-def test_a_saved_run_of_plain_topics_is_known_and_extended(spark, saved, tmp_path, caplog):
-    output = jobs.copy(saved / "topics", tmp_path / "model")
-    with caplog.at_level(logging.INFO, "spark_lda"):
-        jobs.topics(saved.parent / "documents.jsonl", output, sweeps=50, snapshots=1)
-    assert "Going on from the checkpoint at sweep 40" in caplog.text
+        again(output, input=jobs.ROOT / source, output=output, sweeps=sweeps)
+    assert f"Going on from the checkpoint at sweep {before[-1]['sweep']}" in caplog.text
+    assert ("Going on from 3 finished words" in caplog.text) == (name == "sense-topics")
+    assert trace(output)[: len(before)] == before
 
 
 @each_version
 def test_a_saved_ml_model_is_loaded(spark, saved):
     topics = LDAModel.load(str(saved / "ml")).describeTopics(2).collect()
     assert sorted(sorted(row.terms) for row in topics) == [["cash", "loan"], ["fish", "mud"]]
+
+
+@each_version
+def test_a_version_has_finished_and_unfinished_runs(saved):
+    assert {run.suffix for run in RUNS if saved in run.parents} == {"", ".unfinished"}
+
+
+@each(FINISHED)
+def test_a_finished_run_opens(run, tmp_path):
+    page = spark_lda.report(spark_lda.ReportSettings(model=run, output=tmp_path / "report.html"))
+    assert page["bytes"]
+    if (run / "topics").exists():
+        model, rows = spark_lda.TopicModel(run), jobs.rows(run, "topic_terms")
+        for topic in range(len(model.topics())):
+            stored = {row["term"]: row["probability"] for row in rows if row["topic"] == topic}
+            assert dict(model.top_terms(topic, len(stored))) == pytest.approx(stored)
+    if (run / "senses").exists():
+        stored = [row for row in jobs.rows(run, "senses", "sense") if row["target"] == "pool"]
+        assert spark_lda.SenseModel(run).senses("pool") == stored
+
+
+@each(FINISHED)
+def test_a_rerun_finds_its_work_done(run, output, caplog):
+    def times():
+        return {name: (output / name).stat().st_mtime_ns for name in jobs.files(output)}
+
+    before = times()
+    assert again(run) == jobs.manifest(run)
+    assert (jobs.files(output), times()) == (jobs.files(run), before)
+    assert "already holds this result" in caplog.text
+
+
+def trace(output):
+    return jobs.rows(output, "trace", "sweep")
+
+
+def stored_trace(run):
+    """That of the furthest checkpoint. Its times show that no sweep was done again."""
+    states = [json.loads(path.read_text())["progress"] for path in run.rglob("state.json")]
+    states += [json.loads(path.read_text()) for path in run.rglob("topics/done.json")]
+    names = ("sweep", "seconds", "log_likelihood", "cross_entropy")
+    rows = max(states, key=lambda state: state["sweep"])["trace"]
+    return [dict(zip(names, row, strict=True)) for row in rows]
+
+
+def fit_lost(run, output):
+    """What the first new log-likelihood gives up, as a share of all that the run had gained.
+
+    It is measured within two sweeps of the checkpoint, so a fresh start is still far behind.
+    """
+    before, after = stored_trace(run), trace(output)
+    assert after[: len(before)] == before
+    first, last, new = (
+        row["log_likelihood"] for row in (before[0], before[-1], after[len(before)])
+    )
+    return (last - new) / (last - first)
+
+
+def documents_moved(run, output):
+    """The share whose likeliest topic is not the one that the stored, finished run gave them."""
+    tables = (
+        jobs.rows(folder, "document_topics", "id") for folder in (run.with_suffix(""), output)
+    )
+    return np.mean([old["topic"] != new["topic"] for old, new in zip(*tables, strict=True)])
+
+
+def assert_carried_on(run, output):
+    assert fit_lost(run, output) < 0.15
+    assert documents_moved(run, output) < 0.15
+
+
+@each(chains(FINISHED))
+def test_a_finished_run_is_extended_from_where_it_stood(run, output):
+    sweeps = jobs.manifest(run)["settings"]["sweeps"] + 2
+    assert again(run, sweeps=sweeps)["metrics"]["sweeps"] == sweeps
+    assert_carried_on(run, output)
+
+
+@each(chains(UNFINISHED))
+def test_an_unfinished_run_is_resumed_from_where_it_stood(run, output):
+    with pytest.raises(spark_lda.UsageError, match="unfinished"):
+        spark_lda.TopicModel(output)
+    again(run.with_suffix(""), output=output)
+    assert_carried_on(run, output)
+
+
+@each([run for run in UNFINISHED if run.stem == "senses"])
+def test_an_unfinished_run_of_senses_keeps_its_finished_words(run, output, caplog):
+    [note] = run.rglob("done.json")
+    done = json.loads(note.read_text())["targets"]
+    assert again(run.with_suffix(""), output=output)["metrics"]["targets"] > len(done)
+    assert f"Going on from {len(done)} finished words" in caplog.text
+    old, new = (
+        [row for row in jobs.rows(folder, "occurrences", "id", "position") if row["target"] in done]
+        for folder in (run.with_suffix(""), output)
+    )
+    assert new == old
+
+
+def scramble(output):
+    """Shuffle each format-1 checkpoint's topics among its tokens, and make the checksums agree."""
+    random = np.random.default_rng(0)
+    for path in output.rglob("state.json"):
+        saved = json.loads(path.read_text())
+        for sweep, sizes in saved["files"].items():
+            for name in sizes:
+                table = pq.read_table(file := path.parent / f"topics/sweep={sweep}" / name)
+                rows = table.select(["shard", "part", "data", "crc"])
+                changed = rows.to_pylist()
+                for row in changed:
+                    row["data"] = random.permutation(np.frombuffer(row["data"], "<u2")).tobytes()
+                    row["crc"] = zlib.crc32(row["data"])
+                pq.write_table(pa.Table.from_pylist(changed, rows.schema), file)
+                sizes[name] = file.stat().st_size
+        state = json.dumps({name: saved[name] for name in ("progress", "files")}, sort_keys=True)
+        path.write_text(json.dumps(saved | {"sha256": hashlib.sha256(state.encode()).hexdigest()}))
+
+
+@each([VERSIONS[0] / "runs/pairs-sharded.unfinished"])
+def test_scrambled_topics_would_be_noticed(run, output):
+    scramble(output)
+    again(run.with_suffix(""), output=output)
+    assert fit_lost(run, output) > 0.4
+    assert documents_moved(run, output) > 0.4
