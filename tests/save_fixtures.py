@@ -1,7 +1,14 @@
-"""Save the fixtures of a new format version: ``python -m tests.save_fixtures``."""
+"""Save what a release must keep to: ``python -m tests.save_fixtures PART``, once for each part.
 
+``models`` and ``runs`` are saved once for each format version, and ``surface`` for each release.
+What has been saved is never written again.
+"""
+
+import argparse
 import contextlib
+import json
 import shutil
+import tempfile
 from pathlib import Path
 
 import spark_lda
@@ -9,13 +16,13 @@ from spark_lda.cluster.session import session
 from spark_lda.ml import LDA
 from spark_lda.output.manifest import FORMAT_VERSION
 from spark_lda.settings import ReadingSettings
-from tests import jobs
+from tests import jobs, stored_runs, surface
 
 FIXTURES = jobs.ROOT / "tests/fixtures"
 DOCUMENTS = "documents.jsonl"
 
 
-def save(spark):
+def save_models(spark):
     shutil.copy(jobs.ROOT / "examples/pairs.tsv", ".")
     shutil.copy(FIXTURES / DOCUMENTS, ".")
     pairs = {"input": "pairs.tsv", "output": "knowledge", "topics": 8, "sweeps": 60}
@@ -29,12 +36,35 @@ def save(spark):
     tokens = [[["mud", "fish"] * 5], [["cash", "loan"] * 5]] * 5
     frame = spark.createDataFrame(tokens, "features array<string>")
     LDA(k=2, maxIter=40, docConcentration=0.1).fit(frame).save("ml")
-    for name in ("pairs.tsv", DOCUMENTS, *Path().rglob("*.crc")):
+    for name in ("pairs.tsv", DOCUMENTS):
         Path(name).unlink()
 
 
-if __name__ == "__main__":
-    folder = FIXTURES / f"format-{FORMAT_VERSION}"
-    folder.mkdir()  # A saved version is never written again.
+def save_surface(spark):
+    with tempfile.TemporaryDirectory() as scratch:
+        described = surface.describe(spark, Path(scratch))
+    with open(f"surface-{spark_lda.__version__}.json", "x") as file:
+        print(json.dumps(described, indent=1), file=file)
+
+
+def main():
+    version = FIXTURES / f"format-{FORMAT_VERSION}"
+    parts = {
+        "models": (version, save_models),
+        "runs": (version / "runs", lambda spark: stored_runs.make()),
+        "surface": (FIXTURES, save_surface),
+    }
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=parts)
+    folder, save = parts[parser.parse_args().part]
+    if folder != FIXTURES:
+        folder.mkdir()
+    # Spark starts in the folder, so that the outputs name no path but relative ones.
     with contextlib.chdir(folder), session("tests", ReadingSettings(master="local[2]")) as spark:
         save(spark)
+    for checksum in list(folder.rglob("*.crc")):
+        checksum.unlink()
+
+
+if __name__ == "__main__":
+    main()
