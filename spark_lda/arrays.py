@@ -14,3 +14,8 @@ def largest(values: np.ndarray, count: int) -> np.ndarray:
         return np.argsort(-values, kind="stable")
     candidates = np.flatnonzero(values >= np.partition(values, -count)[-count])
     return candidates[np.argsort(-values[candidates], kind="stable")[:count]]
+
+
+def within(values: np.ndarray, end: float) -> bool:
+    """Whether every value is from 0 and below ``end``, which NaN is not."""
+    return not values.size or bool(values.min() >= 0 and values.max() < end)

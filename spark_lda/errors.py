@@ -1,9 +1,59 @@
 """The errors that the product explains itself."""
 
+import contextlib
+import errno
+import re
+from collections.abc import Iterator
+
+from spark_lda.printable import without_secrets
+
+MESSAGE_CHARACTERS = 2_000
+_FULL = r"No space left on device|Disk quota exceeded|DiskOutOfSpace|SpaceQuotaExceeded"
+
+
+def _presentable(message: str) -> str:
+    """With no password, and without the middle of a wrong value that fills pages."""
+    message, half = without_secrets(message), MESSAGE_CHARACTERS // 2
+    return message if len(message) <= 2 * half else f"{message[:half]} ... {message[-half:]}"
+
 
 class UsageError(ValueError):
     """Bad input or settings. The message names the cause and the fix; the command exits with 2."""
 
+    def __init__(self, message: str = "") -> None:
+        super().__init__(_presentable(message))
+
 
 class RunError(RuntimeError):
     """A run failed for a known reason that is not in its input; the command exits with 1."""
+
+    def __init__(self, message: str = "") -> None:
+        super().__init__(_presentable(message))
+
+
+class StorageError(RunError, OSError):
+    """Storage failed or is full. Nothing was discarded, and the job can be run again."""
+
+
+def is_full_disk(error: BaseException) -> bool:
+    is_full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
+    return is_full or (not isinstance(error, UsageError) and bool(re.search(_FULL, str(error))))
+
+
+@contextlib.contextmanager
+def explaining_storage() -> Iterator[None]:
+    """Raise ``StorageError`` for a failure of storage, here or in a task."""
+    try:
+        yield
+    except StorageError:
+        raise
+    except Exception as error:
+        if is_full_disk(error):
+            where = f" at {error.filename}" if isinstance(error, OSError) and error.filename else ""
+            raise StorageError(
+                f"The disk is full{where}. Free some space under the output and the temporary "
+                "folder, and run the same command again."
+            ) from error
+        if isinstance(error, OSError):
+            raise StorageError(f"Storage failed: {error}. Run the same command again.") from error
+        raise

@@ -1,9 +1,29 @@
-"""Show users' text as text."""
+"""Show users' text as text, and their passwords not at all."""
 
 import itertools
+import re
 import unicodedata
 from collections.abc import Mapping
 from typing import Any
+
+HIDDEN = "***"
+# A key may hold slashes, but digits and a slash after the colon are a port and a path.
+_PASSWORD = re.compile(r"(://[^\s/:'\"]*:)(?!\d+/|/)[^\s'\"]{1,300}@")
+_SIGNATURE = re.compile(
+    r"([?&;][\w.-]{0,40}(?:password|pwd|secret|token|sig|signature|credential|key)=)[^\s&;'\"]+",
+    re.IGNORECASE,
+)
+
+
+def without_secrets(value: Any) -> Any:
+    """A text, or the texts in lists and dictionaries, with the passwords of URLs hidden."""
+    if isinstance(value, dict):
+        return {key: without_secrets(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(without_secrets, value))
+    if isinstance(value, str) and "://" in value:
+        return _SIGNATURE.sub(rf"\1{HIDDEN}", _PASSWORD.sub(rf"\1{HIDDEN}@", value))
+    return value
 
 
 def printable(text: str) -> str:

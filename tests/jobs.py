@@ -38,9 +38,18 @@ def planted_pairs():
     ]
 
 
-def write(path, rows):
+def write(path, rows, **options):
     path.parent.mkdir(parents=True, exist_ok=True)
-    pq.write_table(pa.Table.from_pylist(rows), path)
+    with open(path, "wb") as sink:
+        pq.write_table(
+            rows if isinstance(rows, pa.Table) else pa.Table.from_pylist(rows), sink, **options
+        )
+    return path
+
+
+def put(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
     return path
 
 

@@ -113,7 +113,8 @@ def pair(count, relation="r"):
         (jobs.generalize, [pair(3)], {}, "Lower --min-relation-count"),
         (jobs.generalize, [pair(2**31 - 1)] * 2, {}, "past the limit"),
         (jobs.topics, [{"id": 7, "text": "cats"}] * 2, {}, "id '7' is on more than one"),
-        (jobs.topics, [{"id": 1, "text": "the of"}], {}, "No term is left.*stop_words"),
+        (jobs.topics, [{"id": 1, "text": "the of"}], {}, "No term is left.*--stop-words"),
+        (jobs.topics, [{"id": 1, "text": "101 205"}], {}, "No term is left.*--keep-numbers"),
         (jobs.topics, [{"id": 1, "text": "cats"}], {"stop_words": "klingon"}, "no such file"),
     ],
 )

@@ -2,6 +2,7 @@
 
 import signal
 import sys
+import traceback
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -9,7 +10,8 @@ import spark_lda
 from spark_lda import settings
 from spark_lda.cli import answers, options, summaries
 from spark_lda.cli.console import showing_progress
-from spark_lda.errors import RunError, UsageError
+from spark_lda.errors import RunError, UsageError, explaining_storage
+from spark_lda.printable import without_secrets
 
 
 class Command(NamedTuple):
@@ -40,7 +42,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         chosen = options.resolve(COMMANDS[name].settings, given)
-        with showing_progress():
+        with showing_progress(), explaining_storage():
             result = getattr(spark_lda, name)(chosen)
         COMMANDS[name].show(chosen, result)
     except (UsageError, RunError) as error:
@@ -48,6 +50,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 2 if isinstance(error, UsageError) else 1
     except KeyboardInterrupt:
         print(f"spark-lda {name}: Stopped. Run the same command again to go on.", file=sys.stderr)
+        return 1
+    except Exception:
+        print(without_secrets(traceback.format_exc()), file=sys.stderr)
         return 1
     finally:
         signal.signal(signal.SIGTERM, previous)

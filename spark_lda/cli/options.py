@@ -5,7 +5,7 @@ import tomllib
 import typing
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from pydantic.fields import FieldInfo
 
@@ -14,10 +14,13 @@ from spark_lda.errors import UsageError
 from spark_lda.settings import Settings, flag
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        super().error(str(UsageError(message)))  # which cuts it, and hides any password
+
+
 def parser(commands: Mapping[str, type[Settings]]) -> argparse.ArgumentParser:
-    top = argparse.ArgumentParser(
-        prog="spark-lda", description="Collapsed Gibbs topic models on Apache Spark."
-    )
+    top = _Parser(prog="spark-lda", description="Collapsed Gibbs topic models on Apache Spark.")
     top.add_argument("--version", action="version", version=spark_lda.__version__)
     choices = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, settings in commands.items():
@@ -72,7 +75,7 @@ def resolve(settings: type[Settings], flags: dict[str, Any]) -> Settings:
 def _read(path: str) -> dict[str, Any]:
     try:
         values = tomllib.loads(Path(path).read_text("utf-8-sig"))
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RecursionError) as error:
         raise UsageError(f"--config {path} cannot be read as TOML in UTF-8: {error}") from None
     if not isinstance(values.get("conf", {}), dict):
         raise UsageError(f"In {path}, conf must be a table: [conf], then one property a line.")
@@ -91,5 +94,5 @@ def _dotted(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]
 def _properties(pairs: list[str]) -> dict[str, str]:
     for pair in pairs:
         if "=" not in pair:
-            raise UsageError(f"--conf cannot be {pair!r}: write KEY=VALUE.")
+            raise UsageError(f"--conf cannot be {pair!r:.80}: write KEY=VALUE.")
     return {key: value for key, _, value in (pair.partition("=") for pair in pairs)}

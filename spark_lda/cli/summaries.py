@@ -3,7 +3,7 @@
 import shlex
 from typing import Any
 
-from spark_lda.printable import explained, printable
+from spark_lda.printable import explained, printable, without_secrets
 from spark_lda.settings import JobSettings
 
 
@@ -31,14 +31,14 @@ def model(settings: JobSettings, manifest: dict[str, Any]) -> None:
             f"{metrics['kneser_ney_cross_entropy']:.3f} for Kneser-Ney and "
             f"{metrics['interpolated_cross_entropy']:.3f} with --smoothing interpolated"
         )
-    print(f"Model: {settings.output}")
+    print(f"Model: {without_secrets(settings.output)}")
 
 
 def metrics(settings: JobSettings, manifest: dict[str, Any]) -> None:
     for name, value in manifest["metrics"].items():
         if value is not None:
             print(f"{name.replace('_', ' ').capitalize()}: {round(value, 3):,}")
-    print(f"Output: {settings.output}")
+    print(f"Output: {without_secrets(settings.output)}")
 
 
 def senses(settings: JobSettings, manifest: dict[str, Any]) -> None:
@@ -50,7 +50,8 @@ def senses(settings: JobSettings, manifest: dict[str, Any]) -> None:
     ):
         if words:
             print(f"{len(words):,} {what}: {printable(', '.join(words[:10]))}")
-    print(f"See one with: spark-lda query --model {shlex.quote(settings.output)} --word WORD")
+    model = shlex.quote(without_secrets(settings.output))
+    print(f"See one with: spark-lda query --model {model} --word WORD")
 
 
 def report(settings: object, written: dict[str, Any]) -> None:

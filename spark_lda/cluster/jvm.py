@@ -1,7 +1,6 @@
 """The few things that PySpark has no public call for, in both 3.5 and 4."""
 
 import contextlib
-import json
 import math
 import re
 import threading
@@ -9,9 +8,14 @@ import time
 import uuid
 from collections.abc import Callable, Iterator
 from typing import Any
+from urllib.parse import unquote
 
 import pyarrow as pa
-from pyspark.sql import DataFrame, SparkSession, types
+from py4j.protocol import Py4JError
+from pyspark import SparkContext
+from pyspark.sql import DataFrame, SparkSession
+
+from spark_lda.printable import without_secrets
 
 
 def java(spark: SparkSession) -> Any:
@@ -45,17 +49,14 @@ def collect(frame: DataFrame) -> pa.Table:
     return pa.Table.from_batches(batches, None if batches else to_arrow_schema(frame.schema))
 
 
-def parquet_schema(spark: SparkSession, system: Any, path: Any) -> types.StructType:
-    """The schema that Spark would infer from a file's footer, read with no Spark job."""
-    org = java(spark).org
-    brief = org.apache.parquet.format.converter.ParquetMetadataConverter.SKIP_ROW_GROUPS
-    footer = org.apache.parquet.hadoop.ParquetFileReader.readFooter(system.getConf(), path, brief)
-    parquet = org.apache.spark.sql.execution.datasources.parquet
-    schema = parquet.ParquetFileFormat.readSchemaFromFooter(
-        org.apache.parquet.hadoop.Footer(path, footer),
-        parquet.ParquetToSparkSchemaConverter(spark._jsparkSession.sessionState().conf()),
-    )
-    return types.StructType.fromJson(json.loads(schema.json()))
+def paths_read(frame: DataFrame) -> list[str]:
+    """Some of the files and folders that a frame was made from, as they were named to Spark."""
+    leaves, paths = frame._jdf.queryExecution().analyzed().collectLeaves(), []
+    for number in range(leaves.size()):
+        with contextlib.suppress(Py4JError):  # It is no source of files.
+            roots = leaves.apply(number).relation().location().rootPaths()
+            paths += [roots.apply(root).toString() for root in range(min(100, roots.size()))]
+    return paths or [unquote(file) for file in frame.inputFiles()[:100]]
 
 
 def estimated_bytes(frame: DataFrame) -> int | None:
@@ -84,7 +85,7 @@ def cause(error: BaseException) -> str:
     text = str(error)
     found = re.findall(r"^[\w.]*(?:Error|Exception): (.+)$", text, re.MULTILINE)
     lines = found or text.strip().splitlines() or [type(error).__name__]
-    return str(lines[-1] if found else lines[0])[:300]
+    return str(without_secrets(lines[-1] if found else lines[0]))[:300]
 
 
 @contextlib.contextmanager
@@ -119,6 +120,14 @@ def has_stopped(spark: SparkSession) -> bool:
         return bool(spark.sparkContext._jsc.sc().isStopped())
     except Exception:  # The JVM itself has gone.
         return True
+
+
+def shut_down(gateway: Any) -> None:
+    """End a JVM that ``launch_gateway`` started, so that PySpark can start another."""
+    SparkContext._gateway = SparkContext._jvm = None
+    quietly(gateway.shutdown)
+    gateway.proc.stdin.close()  # It exits when its input ends.
+    quietly(lambda: gateway.proc.wait(10))
 
 
 def quietly(release: Callable[[], object]) -> None:

@@ -9,15 +9,18 @@ import tempfile
 import threading
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 import psutil
 from pyspark import SparkConf, SparkContext
+from pyspark.errors import PySparkRuntimeError
 from pyspark.java_gateway import launch_gateway
 from pyspark.sql import SparkSession
 
 from spark_lda.cluster import jvm
 from spark_lda.cluster.java import java_problem
-from spark_lda.errors import UsageError
+from spark_lda.errors import UsageError, explaining_storage, is_full_disk
+from spark_lda.printable import without_secrets
 from spark_lda.settings import ReadingSettings
 
 log = logging.getLogger(__name__)
@@ -45,29 +48,71 @@ def is_local(master: str | None) -> bool:
 def session(
     command: str, settings: ReadingSettings, given: SparkSession | None = None
 ) -> Iterator[SparkSession]:
-    """A session for one job. One that is started here is stopped here."""
+    """A session for one job. One that is started here ends with the last job that uses it."""
     master, conf = settings.master, settings.conf
     if given is None and (
         os.environ.get("SPARK_REMOTE") or "spark.remote" in conf or str(master).startswith("sc://")
     ):
         raise UsageError(_CONNECT)
-    running = given or SparkSession.getActiveSession()
-    if running is not None:
-        if ".connect." in type(running).__module__:
-            raise UsageError(_CONNECT)
-        if conf or master not in (None, running.sparkContext.master):
-            raise UsageError("master and conf cannot change a running session. Leave them out.")
-        with _bounded_batches(running):
-            yield running
-        return
-
-    with contextlib.ExitStack() as stack:
-        if "PYSPARK_GATEWAY_PORT" not in os.environ and SparkContext._gateway is None:
-            stack.enter_context(_launched(master or "local[*]", conf))
-        spark = _start(f"spark-lda {command}", master, conf)
-        stack.callback(spark.stop)
+    with explaining_storage(), contextlib.ExitStack() as stack:
+        with _OWN.lock:
+            spark = given or _running()
+            if spark is None:
+                spark = _OWN.start(f"spark-lda {command}", master, conf)
+            elif ".connect." in type(spark).__module__:
+                raise UsageError(_CONNECT)
+            elif master not in (None, spark.sparkContext.master) or any(
+                spark.conf.get(name, None) != value for name, value in conf.items()
+            ):
+                raise UsageError("master and conf cannot change a running session. Leave them out.")
+            if spark is _OWN.spark:
+                _OWN.jobs += 1
+                stack.push(_OWN.release)
         stack.enter_context(_bounded_batches(spark))
         yield spark
+
+
+def _running() -> SparkSession | None:
+    """The process's session. Spark's "active" one is known only to the thread that made it."""
+    if _OWN.spark is not None:
+        return _OWN.spark
+    with contextlib.suppress(PySparkRuntimeError):
+        if (
+            not jvm.has_stopped(spark := SparkSession.active())
+            or ".connect." in type(spark).__module__
+        ):
+            return spark
+    return SparkSession.builder.getOrCreate() if SparkContext._active_spark_context else None
+
+
+class _OwnSession:
+    """The session that a job had to start, which jobs in other threads may share."""
+
+    def __init__(self) -> None:
+        self.lock, self.jobs = threading.RLock(), 0
+        self.spark: SparkSession | None = None
+        self._cleanup = contextlib.ExitStack()
+
+    def start(self, name: str, master: str | None, conf: Mapping[str, str]) -> SparkSession:
+        with contextlib.ExitStack() as stack:
+            for variable in {"SPARK_LOCAL_IP", "PYSPARK_PYTHON"} - os.environ.keys():
+                stack.callback(os.environ.pop, variable, None)
+            if "PYSPARK_GATEWAY_PORT" not in os.environ and SparkContext._gateway is None:
+                stack.enter_context(_launched(master or "local[*]", conf))
+            self.spark = _start(name, master, conf)
+            stack.callback(self.spark.stop)
+            self._cleanup = stack.pop_all()
+        return self.spark
+
+    def release(self, *failure: Any) -> None:
+        with self.lock:
+            self.jobs -= 1
+            if not self.jobs:
+                self.spark = None
+                self._cleanup.__exit__(*failure)
+
+
+_OWN = _OwnSession()
 
 
 def _bounded_batches(spark: SparkSession) -> contextlib.AbstractContextManager[None]:
@@ -79,7 +124,10 @@ def _bounded_batches(spark: SparkSession) -> contextlib.AbstractContextManager[N
 
 @contextlib.contextmanager
 def _launched(master: str, conf: Mapping[str, str]) -> Iterator[None]:
-    """Start the JVM with its noise in a file, which is kept only after an unexplained failure."""
+    """A JVM of its own, with its noise in a file that is kept only after an unexplained failure.
+
+    It ends with the block: its properties are the JVM's, and would pass to any later session.
+    """
     if problem := java_problem():
         raise UsageError(problem)
     properties = {"spark.master": master}
@@ -101,10 +149,15 @@ def _launched(master: str, conf: Mapping[str, str]) -> Iterator[None]:
         try:
             gateway = launch_gateway(launch, {"stdout": noise, "stderr": noise})
             SparkContext._ensure_initialized(gateway=gateway)
-            yield
+            try:
+                yield
+            finally:
+                jvm.shut_down(gateway)
         except Exception as error:
-            if keep := not isinstance(error, UsageError):
-                log.error("Spark's own log is in %s", noise.name)
+            if keep := not isinstance(error, UsageError | OSError) and not is_full_disk(error):
+                path = Path(noise.name)
+                path.write_text(without_secrets(path.read_text(errors="replace")))
+                log.error("Spark's own log is in %s", path)
             raise
         finally:
             if not keep:
@@ -146,7 +199,7 @@ def _start(name: str, master: str | None, conf: Mapping[str, str]) -> SparkSessi
     except Exception as error:
         if "master url" in str(error).lower():
             raise UsageError(
-                f"--master cannot be {master!r}: use local[*], spark://HOST:PORT, yarn or k8s://URL."
+                f"--master cannot be {master!r:.80}: use local[*], spark://HOST:PORT, yarn or k8s://URL."
             ) from None
         raise
     if threading.current_thread() is threading.main_thread():

@@ -35,7 +35,7 @@ def evaluate(settings: EvaluateSettings, *, spark: SparkSession | None = None) -
             )
         found, labels = (f.withColumn("id", f["id"].cast("string")) for f in (found, labels))
         joined = found.withColumn("found", sql.lit(True)).join(labels, "id", "outer")
-        if not is_topics:
-            return matching.sense_scores(joined)
+        scores = (matching.topic_scores if is_topics else matching.sense_scores)(joined)
+        result.check_unchanged()
         avgpr = result.manifest["metrics"].get("avgpr")
-        return matching.topic_scores(joined) | ({"avgpr": avgpr} if avgpr else {})
+        return scores | ({"avgpr": avgpr} if avgpr else {})

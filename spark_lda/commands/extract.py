@@ -8,13 +8,13 @@ import pyarrow as pa
 from pyspark.sql import SparkSession, types
 from pyspark.sql.pandas.types import from_arrow_type
 
-from spark_lda.cluster.session import session
+from spark_lda.commands.starting import started
 from spark_lda.errors import UsageError
 from spark_lda.extraction import jobs, spacy_parses
 from spark_lda.output.folder import OutputFolder
-from spark_lda.reading import files, shapes, treebanks
+from spark_lda.reading import shapes, treebanks
 from spark_lda.reading.rows import checked_rows
-from spark_lda.reading.source import Source
+from spark_lda.reading.source import Source, find
 from spark_lda.settings import ExtractSettings, identity_of
 
 log = logging.getLogger(__name__)
@@ -23,8 +23,8 @@ log = logging.getLogger(__name__)
 def extract(settings: ExtractSettings, *, spark: SparkSession | None = None) -> dict[str, Any]:
     """Write the pairs that the input's sentences give evidence for. Returns the manifest."""
     with contextlib.ExitStack() as stack:
-        spark = stack.enter_context(session("extract", settings, spark))
-        is_parsed = files.find(spark, settings.input, settings.format).format == "conllu"
+        spark, settings, _ = stack.enter_context(started("extract", settings, spark))
+        is_parsed = find(spark, settings.input, settings.format).format == "conllu"
         if is_parsed == bool(settings.spacy_model):
             raise UsageError(
                 "CoNLL-U is parsed already. Leave out --spacy-model."

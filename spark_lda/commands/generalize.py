@@ -5,8 +5,8 @@ from typing import Any
 
 from pyspark.sql import SparkSession
 
-from spark_lda.cluster.session import session
 from spark_lda.commands import lda
+from spark_lda.commands.starting import started
 from spark_lda.corpus import pieces
 from spark_lda.corpus.survey import Rules
 from spark_lda.knowledge import outputs
@@ -21,7 +21,7 @@ def generalize(
     settings: GeneralizeSettings, *, spark: SparkSession | None = None
 ) -> dict[str, Any]:
     """Train LDA with relations as documents and arguments as terms. Returns the manifest."""
-    with session("generalize", settings, spark) as spark:
+    with started("generalize", settings, spark) as (spark, settings, _):
         source = Source.open(spark, settings.input, settings, shapes.PAIRS)
         rules = Rules("relations", pieces.from_pairs, min_length=settings.min_relation_count)
         output = OutputFolder(spark, "generalize", settings, trained.TABLES + outputs.TABLES)

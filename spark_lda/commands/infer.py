@@ -10,7 +10,8 @@ from pyspark.sql import functions as sql
 
 from spark_lda import limits
 from spark_lda.cluster import frames, jvm
-from spark_lda.cluster.session import session
+from spark_lda.cluster.hadoop import pattern
+from spark_lda.commands.starting import started
 from spark_lda.corpus import pieces
 from spark_lda.corpus.survey import Rules, surveyed
 from spark_lda.errors import UsageError
@@ -20,16 +21,18 @@ from spark_lda.output.folder import OutputFolder
 from spark_lda.output.stored import Stored
 from spark_lda.reading import shapes
 from spark_lda.reading.documents import read_documents
+from spark_lda.reading.problems import warn
 from spark_lda.reading.source import Source
 from spark_lda.sense_topics.frames import with_senses
 from spark_lda.settings import InferSettings, identity_of
+from spark_lda.settings.idle import idle
 from spark_lda.word_senses import induction, targets
 from spark_lda.word_senses.contexts import ContextRule
 
 
 def infer(settings: InferSettings, *, spark: SparkSession | None = None) -> dict[str, Any]:
     """Write each document's topics, each use's sense, or both. Returns the manifest."""
-    with session("infer", settings, spark) as spark:
+    with started("infer", settings, spark) as (spark, settings, _):
         model = Stored(spark, settings.model, ["topics", "generalize", "senses"])
         if settings.instances and model.command != "senses":
             raise UsageError(f"--instances needs a model from senses, not from {model.command}.")
@@ -48,7 +51,7 @@ def _topics(
         shape, rules = shapes.DOCUMENTS_OR_BAGS, Rules("documents", to_pieces, min_term_count=None)
     source = Source.open(spark, settings.input, settings, shape)
     with (
-        output.claimed([*source.files.roots, model.root]),
+        output.claimed(source.files.roots, [model]),
         surveyed(source, rules, spark.sparkContext.defaultParallelism) as corpus,
     ):
         if corpus.bucket_tokens.max() > limits.SHARD_TOKENS:
@@ -71,8 +74,11 @@ def _senses(
     shape = shapes.INSTANCES if instances else shapes.DOCUMENTS
     source = Source.open(spark, settings.input, settings, shape)
     with contextlib.ExitStack() as stack:
-        stack.enter_context(output.claimed([*source.files.roots, model.root]))
+        stack.enter_context(output.claimed(source.files.roots, [model]))
         documents, report = stack.enter_context(read_documents(source, instances))
+        unused = ["perplexity"] if model.has("topics") else ["perplexity", "seed", "sweeps"]
+        for warning in idle(settings, unused, "with this model of senses"):
+            warn(report, warning)
         identity = identity_of(settings) | {"model_run": model.identity, "instances": instances}
         if finished := output.admit(identity, report["hash"]):
             return finished
@@ -92,7 +98,7 @@ def _senses(
             tags = stack.enter_context(induction.tagging(spark, marked, rule, models, found))
         tags.write.parquet(output.staged("occurrences").uri)
         if model.has("topics"):
-            tags = spark.read.schema(tags.schema).parquet(output.staged("occurrences").pattern)
+            tags = spark.read.schema(tags.schema).parquet(pattern(output.staged("occurrences")))
             rows = jobs.from_senses(with_senses(documents, tags), shared)
             rows.write.parquet(output.staged("document_topics").uri)
             metrics |= _document_metrics(spark, output)
@@ -100,7 +106,7 @@ def _senses(
 
 
 def _document_metrics(spark: SparkSession, output: OutputFolder) -> dict[str, Any]:
-    rows = spark.read.parquet(output.staged("document_topics").pattern)
+    rows = spark.read.parquet(pattern(output.staged("document_topics")))
     sums = [sql.sum(name).alias(name) for name in ("tokens", "unknown_tokens", "held_out_tokens")]
     [metrics] = jvm.collect(
         rows.agg(

@@ -12,7 +12,6 @@ from pyspark import Broadcast
 from pyspark.sql import SparkSession
 
 from spark_lda.cluster.frames import release_memory, shared
-from spark_lda.cluster.storage import Location
 from spark_lda.corpus import sharding, shards
 from spark_lda.corpus.survey import Rules, Survey, surveyed
 from spark_lda.inference.continuing import Earlier
@@ -73,12 +72,12 @@ def opened(
     source: Source,
     rules: Rules,
     output: OutputFolder,
-    models: Sequence[Location] = (),
+    models: Sequence[Stored] = (),
 ) -> Iterator[Job]:
     """Claim the output and survey the input. ``models`` are further folders that the job reads."""
     if settings.exchange == "resident" and (reason := layouts.obstacle(spark)):
         raise layouts.refuse_resident(reason)
-    with output.claimed([*source.files.roots, *models]), surveyed(source, rules) as corpus:
+    with output.claimed(source.files.roots, models), surveyed(source, rules) as corpus:
         kept = corpus.report["kept"]
         log.info("Kept %s.", ", ".join(f"{count:,} {name}" for name, count in kept.items()))
         shard_count = settings.shards or sharding.default_shards(kept["tokens"])
@@ -98,7 +97,7 @@ def run(
     earlier, models = None, []
     if settings.init_model:
         stored = Stored(spark, settings.init_model, [output.command])
-        earlier, models = Earlier(stored), [stored.root]
+        earlier, models = Earlier(stored), [stored]
         settings = earlier.adapted(settings)
     with contextlib.ExitStack() as stack:
         job = stack.enter_context(opened(spark, settings, source, rules, output, models))

@@ -8,7 +8,8 @@ from pyspark.sql import SparkSession, types
 from pyspark.sql import functions as sql
 
 from spark_lda.cluster import frames, jvm
-from spark_lda.cluster.session import session
+from spark_lda.cluster.hadoop import pattern
+from spark_lda.commands.starting import started
 from spark_lda.errors import UsageError
 from spark_lda.knowledge.estimates import Discounts, constrained
 from spark_lda.knowledge.scoring import scored
@@ -26,7 +27,7 @@ _ADDED = ("probability", "known_relation")
 def score(settings: ScoreSettings, *, spark: SparkSession | None = None) -> dict[str, Any]:
     """Write the input's columns with each pair's probability. Returns the manifest."""
     with contextlib.ExitStack() as stack:
-        spark = stack.enter_context(session("score", settings, spark))
+        spark, settings, _ = stack.enter_context(started("score", settings, spark))
         model = Stored(spark, settings.model, ["generalize"])
         weights = model.table("topics", ["weight"])["weight"].to_numpy()
         constrained(np.ones(len(weights)), weights, settings.top_k)  # Refuses too large a k.
@@ -34,7 +35,7 @@ def score(settings: ScoreSettings, *, spark: SparkSession | None = None) -> dict
         if taken := [name for name in source.carried if name.lower() in _ADDED]:
             raise UsageError(f"The input has a column {taken[0]!r}, which score adds. Rename it.")
         output = OutputFolder(spark, "score", settings, ["scores"])
-        stack.enter_context(output.claimed([*source.files.roots, model.root]))
+        stack.enter_context(output.claimed(source.files.roots, [model]))
 
         carried = {shapes.carried(n): kind for n, kind in enumerate(source.carried.values())}
         fields = dict.fromkeys(("relation", "argument"), types.StringType()) | carried
@@ -55,7 +56,7 @@ def score(settings: ScoreSettings, *, spark: SparkSession | None = None) -> dict
         scores = scores.select(*carried, *_ADDED).toDF(*source.carried, *_ADDED)
         scores.write.parquet(output.staged("scores").uri)
 
-        written = spark.read.parquet(output.staged("scores").pattern)
+        written = spark.read.parquet(pattern(output.staged("scores")))
         [metrics] = jvm.collect(
             written.agg(
                 sql.count("*").alias("rows"),

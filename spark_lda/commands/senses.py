@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
-from spark_lda.cluster.session import session
+from spark_lda.commands.starting import started
 from spark_lda.output.folder import OutputFolder
 from spark_lda.reading import shapes, word_lists
 from spark_lda.reading.documents import read_documents
@@ -25,14 +25,15 @@ log = logging.getLogger(__name__)
 def senses(settings: SensesSettings, *, spark: SparkSession | None = None) -> dict[str, Any]:
     """Induce each target's senses, and tag all of its uses. Returns the manifest."""
     with contextlib.ExitStack() as stack:
-        spark = stack.enter_context(session("senses", settings, spark))
+        spark, settings, stored = stack.enter_context(started("senses", settings, spark))
         shape = shapes.INSTANCES if settings.instances else shapes.DOCUMENTS
         source = Source.open(spark, settings.input, settings, shape)
-        rule = ContextRule.of(word_lists.tokenizer(spark, settings), settings)
+        rule = ContextRule.of(word_lists.tokenizer(spark, settings, stored), settings)
         wanted = word_lists.targets(spark, settings.targets, settings.encoding)
         output = OutputFolder(spark, "senses", settings, outputs.TABLES)
+        output.facts |= rule.facts()
         stack.enter_context(output.claimed(source.files.roots))
-        log.info("Reading %s", settings.input)
+        log.info("Reading %s", source.name)
         rows = stack.enter_context(read_documents(source, settings.instances))
         if wanted and not settings.instances:
             wanted = _as_spelt(wanted, rows.frame)

@@ -1,7 +1,6 @@
 """Topics, from documents."""
 
 import contextlib
-import logging
 from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
@@ -10,45 +9,52 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql import SparkSession
 
-from spark_lda.cluster.session import session
 from spark_lda.commands import lda
+from spark_lda.commands.starting import started
 from spark_lda.corpus import pieces
 from spark_lda.corpus.survey import Rules
 from spark_lda.errors import UsageError
 from spark_lda.model import diagnostics, trained
 from spark_lda.output.folder import OutputFolder
+from spark_lda.output.reruns import StoredRun
 from spark_lda.output.stored import Stored
 from spark_lda.reading import shapes, word_lists
 from spark_lda.reading.documents import read_documents
 from spark_lda.reading.source import Source
 from spark_lda.sense_topics import outputs
 from spark_lda.sense_topics.turns import Turns
-from spark_lda.settings import TopicsSettings, flag
-from spark_lda.settings.senses import SenseTopicSettings
+from spark_lda.settings import TopicsSettings
+from spark_lda.settings.base import TextSettings
+from spark_lda.settings.identity import filled_from
 from spark_lda.tokenizer import Tokenizer
 from spark_lda.word_senses import outputs as sense_outputs
 from spark_lda.word_senses.contexts import ContextRule
 from spark_lda.word_senses.induction import Inducer
 
-log = logging.getLogger(__name__)
-
 
 def topics(settings: TopicsSettings, *, spark: SparkSession | None = None) -> dict[str, Any]:
     """Train LDA on documents, over their words or those words' senses. Returns the manifest."""
-    with session("topics", settings, spark) as spark:
+    with started("topics", settings, spark) as (spark, settings, stored):
         shape = shapes.DOCUMENTS_OR_BAGS if settings.senses == "none" else shapes.DOCUMENTS
-        return from_source(spark, settings, Source.open(spark, settings.input, settings, shape))
+        source = Source.open(spark, settings.input, settings, shape)
+        return from_source(spark, settings, source, stored)
 
 
-def from_source(spark: SparkSession, settings: TopicsSettings, source: Source) -> dict[str, Any]:
-    tokenizer = word_lists.tokenizer(spark, settings)
+def from_source(
+    spark: SparkSession, settings: TopicsSettings, source: Source, stored: StoredRun
+) -> dict[str, Any]:
+    if not stored.settings and (path := settings.init_model or settings.sense_model):
+        # Text is split as it was for the model that this run builds on.
+        model = Stored(spark, path, ["topics" if settings.init_model else "senses"]).manifest
+        splitting = {name: model["settings"][name] for name in TextSettings.model_fields}
+        settings, stored = filled_from(settings, splitting), StoredRun(splitting, model["model"])
+    tokenizer = word_lists.tokenizer(spark, settings, stored)
     to_pieces = partial(pieces.from_documents, tokenizer)
     rules = Rules("documents", to_pieces, min_term_count=settings.min_term_count)
     if settings.senses != "none":
         return _over_senses(spark, settings, source, rules, tokenizer)
-    if idle := settings.model_fields_set & SenseTopicSettings.model_fields.keys() - {"senses"}:
-        log.warning("%s does nothing without --senses.", flag(min(idle)))
     output = OutputFolder(spark, "topics", settings, trained.TABLES)
+    output.facts["tokenizer"] = asdict(tokenizer)
     return lda.run(spark, settings, source, rules, output, partial(_complete, tokenizer))
 
 
@@ -67,8 +73,9 @@ def _over_senses(
     saved = Stored(spark, settings.sense_model, ["senses"]) if settings.sense_model else None
     rule = outputs.rule_of(saved, tokenizer) if saved else ContextRule.of(tokenizer, settings)
     output = OutputFolder(spark, "topics", settings, trained.TABLES + sense_outputs.TABLES)
+    output.facts["tokenizer"] = asdict(tokenizer)
     with contextlib.ExitStack() as stack:
-        models = [saved.root] if saved else []
+        models = [saved] if saved else []
         job = stack.enter_context(lda.opened(spark, settings, source, rules, output, models))
         rows = stack.enter_context(read_documents(source))
         # Senses depend on the order of the words too, which the survey's hash leaves out.

@@ -26,7 +26,7 @@ from spark_lda.corpus.pieces import Pieces, Read
 from spark_lda.corpus.sharding import BUCKETS, buckets
 from spark_lda.errors import UsageError
 from spark_lda.reading.documents import repeated_id
-from spark_lda.reading.problems import as_totals, warn
+from spark_lda.reading.problems import warn
 from spark_lda.reading.source import Source
 from spark_lda.tokenizer import DROP_REASONS
 
@@ -131,9 +131,10 @@ def _whole_ids(rules: Rules, pieces: Pieces, joined: np.ndarray) -> Iterator[pa.
 
 
 def _survey(source: Source, frame: DataFrame, tasks: int, rules: Rules) -> Survey:
-    problems, sums = _collect(frame, tasks, rules.min_term_count or 1)
+    with source.blaming_files():
+        problems, sums = _collect(frame, tasks, rules.min_term_count or 1)
     total = Counter(dict(zip(*sums[_TOTAL].to_pydict().values(), strict=True)))
-    report = source.judge(as_totals(problems), total["rows"])
+    report = source.judge(problems, total["rows"])
     if len(sums[_REPEATED]) and not total["entries"]:
         raise repeated_id(pc.min(sums[_REPEATED]["name"]).as_py())
     if not total["kept_ids"]:
@@ -155,10 +156,12 @@ def _survey(source: Source, frame: DataFrame, tasks: int, rules: Rules) -> Surve
     dropped = {reason: count for reason, count in dropped.items() if count}
     _warn(report, tokens, dropped, total["unspaced"])
     if has_terms and not tokens:
-        raise UsageError(
-            f"No term is left to model; tokens dropped: {dropped or 'none, the texts are empty'}. "
-            "Lower --min-term-count, or check --stop-words and --text-column."
+        causes = " ".join(
+            f"{count:,} tokens went as {reason.replace('_', ' ')}. {_REMEDIES[reason]}"
+            for reason, count in dropped.items()
         )
+        empty = "The texts are empty. Check --text-column."
+        raise UsageError(f"No term is left to model. {causes or empty}")
 
     digest = (total["digest_high"] << 32) + total["digest_low"]
     report |= {

@@ -13,10 +13,11 @@ from pyspark.sql import functions as sql
 from spark_lda import limits
 from spark_lda.cluster import jvm
 from spark_lda.cluster.frames import Batches
-from spark_lda.cluster.storage import Location
+from spark_lda.cluster.hadoop import pattern
 from spark_lda.errors import UsageError
 from spark_lda.extraction import english, rules, slots, spacy_parses
 from spark_lda.extraction.trees import Word, link
+from spark_lda.storage.location import Location
 
 _PAIRS = "relation string, argument string, count long"
 
@@ -71,7 +72,7 @@ def _tree(rows: list[dict[str, Any]]) -> Sequence[Word]:
 
 
 def metrics(spark: SparkSession, written: Location) -> dict[str, Any]:
-    pairs = spark.read.schema(_PAIRS).parquet(written.pattern)
+    pairs = spark.read.schema(_PAIRS).parquet(pattern(written))
     relations = pairs.groupBy("relation").agg(
         sql.sum("count").alias("n"), sql.count("*").alias("m")
     )

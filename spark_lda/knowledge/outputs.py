@@ -14,6 +14,7 @@ from pyspark.sql import functions as sql
 from pyspark.sql.pandas.types import to_arrow_schema
 
 from spark_lda.cluster import frames, jvm
+from spark_lda.cluster.hadoop import pattern
 from spark_lda.knowledge import sentences
 from spark_lda.knowledge.estimates import Discounts, Seen, constrained, shares
 from spark_lda.model import document_topics
@@ -54,7 +55,7 @@ _GENERALIZATIONS = (
 
 def complete(spark: SparkSession, output: OutputFolder, model: Trained) -> None:
     seen, chances, terms = _write_observations(spark, output, model)
-    observations = spark.read.schema(_OBSERVATIONS).parquet(output.staged("observations").pattern)
+    observations = spark.read.schema(_OBSERVATIONS).parquet(pattern(output.staged("observations")))
     kneser_ney, relations = _tally(observations, len(model.terms.value))
     model.tables["vocabulary"] = model.tables["vocabulary"].append_column("relations", [relations])
     # Leaving out a pair's only observation also takes a relation from its argument.

@@ -28,7 +28,7 @@ from pyspark.ml.util import (
 from pyspark.sql import Column, DataFrame, SparkSession
 
 from spark_lda.arrays import largest
-from spark_lda.cluster.storage import Location
+from spark_lda.cluster.hadoop import locate
 from spark_lda.errors import UsageError
 from spark_lda.inference.predictor import Predictor
 from spark_lda.ml import columns, features, fitted, loading
@@ -197,7 +197,7 @@ class _Writer(MLWriter):
 
     def saveImpl(self, path: str) -> None:
         DefaultParamsWriter.saveMetadata(self._model, path, self.sc)
-        self._model._fitted.write(Location.of(self.sparkSession, path) / "model")
+        self._model._fitted.write(locate(self.sparkSession, path) / "model")
 
 
 class _Reader(MLReader[LDAModel]):

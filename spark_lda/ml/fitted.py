@@ -1,25 +1,26 @@
 """What a fitted ``LDAModel`` holds: getting it from a job, saving it and loading it."""
 
-import json
 import secrets
 import tempfile
 from typing import Any, NamedTuple
 
-import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
+from spark_lda.cluster.hadoop import locate
 from spark_lda.cluster.session import is_local, session
-from spark_lda.cluster.storage import Location
 from spark_lda.commands.topics import from_source
 from spark_lda.errors import UsageError
 from spark_lda.inference.predictor import Predictor
-from spark_lda.output.manifest import MANIFEST
+from spark_lda.output.manifest import MANIFEST, to_bytes
+from spark_lda.output.reruns import StoredRun
 from spark_lda.output.saved import Saved
 from spark_lda.output.stored import Stored
 from spark_lda.reading import shapes
 from spark_lda.reading.source import Source
 from spark_lda.settings import ReadingSettings, TopicsSettings
 from spark_lda.settings.inference import SWEEPS
+from spark_lda.storage.location import Location
+from spark_lda.storage.memory import MemoryFileSystem
 
 _TABLES = ("vocabulary", "topic_terms", "topics", "trace")
 
@@ -34,27 +35,18 @@ class Fitted(NamedTuple):
     def read(cls, spark: SparkSession, path: str) -> "Fitted":
         saved = Stored(spark, path, ["topics"])
         tables = {name: saved.manifest["tables"][name] for name in _TABLES}
-        names = [f"{table}/{name}" for table, files in tables.items() for name in files]
-        files = {name: (saved.root / name).read() for name in names}
+        files = {f"{table}/{f.name}": f.read() for table in _TABLES for f in saved.files(table)}
+        saved.check_unchanged()
         return cls(saved.manifest | {"tables": tables}, files)
 
     def write(self, folder: Location) -> None:
         for name, content in self.files.items():
             (folder / name).write(content)
-        (folder / MANIFEST).write(json.dumps(self.manifest, indent=2).encode())
-
-    # These two make it a ``Store``.
-    def size(self, name: str) -> int | None:
-        return len(self.files.get(name, b""))
-
-    def open(self, name: str) -> pa.NativeFile:
-        is_manifest = name == MANIFEST
-        return pa.BufferReader(
-            json.dumps(self.manifest).encode() if is_manifest else self.files[name]
-        )
+        (folder / MANIFEST).write(to_bytes(self.manifest))
 
     def predictor(self, seed: int) -> Predictor:
-        return Predictor.read(Saved("the model", ["topics"], self), seed, SWEEPS)
+        self.write(folder := Location(MemoryFileSystem(), "/model"))
+        return Predictor.read(Saved(folder, ["topics"]), seed, SWEEPS)
 
 
 def fit(rows: DataFrame, vector_size: int | None, options: dict[str, Any]) -> Fitted:
@@ -66,14 +58,14 @@ def fit(rows: DataFrame, vector_size: int | None, options: dict[str, Any]) -> Fi
                 "On a cluster, fit needs a folder that every executor can write to. Name one with "
                 "spark.sparkContext.setCheckpointDir."
             )
-        folder = Location.of(spark, root or "file:" + tempfile.gettempdir())
+        folder = locate(spark, root or "file:" + tempfile.gettempdir())
         folder /= f"spark-lda-{secrets.token_hex(8)}"
         settings = TopicsSettings(
             input="featuresCol", output=folder.uri, min_term_count=1, stop_words="none", **options
         )
         source = Source.of_frame(rows, settings.input, settings, shapes.DOCUMENTS_OR_BAGS)
         try:
-            from_source(spark, settings, source)
+            from_source(spark, settings, source, StoredRun({}, {}))
             fitted = Fitted.read(spark, folder.uri)
         finally:
             folder.delete()

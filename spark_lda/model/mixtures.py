@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from spark_lda.arrays import within
+from spark_lda.errors import RunError
 from spark_lda.model.topic_terms import TopicTerms
 from spark_lda.sampling.mixtures import add_counts
 
@@ -10,6 +12,8 @@ def probabilities(
     model: TopicTerms, terms: np.ndarray, mixes: np.ndarray, rows: np.ndarray
 ) -> np.ndarray:
     """For each i, the sum over k of P(``terms[i]`` | k) * ``mixes[rows[i], k]``."""
+    if not (within(terms, model.counts.shape[0]) and within(rows, len(mixes))):
+        raise RunError("A table names a term that the model lacks. Run the model's job again.")
     scaled, table = mixes * model.scales, model.by_term
     result = model.beta * scaled.sum(axis=1)[rows]
     cells = (table.indptr.astype(np.int64), table.indices, table.data)

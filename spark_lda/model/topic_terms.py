@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from spark_lda.arrays import largest
+from spark_lda.arrays import largest, within
 from spark_lda.output.saved import Saved
 
 ROWS_AT_ONCE = 2**20
@@ -33,9 +33,15 @@ class TopicTerms:
         cells = saved.table("topic_terms", ["topic", "term_id", "count"])
         topics, terms, counts = (column.to_numpy() for column in cells.columns)
         shape = (saved.manifest["model"]["terms"], saved.manifest["settings"]["topics"])
+        # Neither the kernels nor SciPy look at an index before they use it.
+        fits = shape == (saved.row_count("vocabulary"), saved.row_count("topics"))
+        if not (fits and within(terms, shape[0]) and within(topics, shape[1])):
+            raise saved.damaged("its tables and its manifest disagree on the terms or the topics")
+        beta = saved.manifest["model"]["beta"]
+        if not (within(counts, np.inf) and 0 < beta < np.inf and (np.diff(topics) >= 0).all()):
+            raise saved.damaged("topic_terms is not a table of counts in the order of its topics")
         edges = np.searchsorted(topics, np.arange(shape[1] + 1, dtype=np.int32))
-        table = sparse.csc_array((counts, terms, edges.astype(np.int32)), shape)
-        return cls(table, saved.manifest["model"]["beta"])
+        return cls(sparse.csc_array((counts, terms, edges.astype(np.int32)), shape), beta)
 
     @cached_property
     def by_term(self) -> sparse.csr_array:

@@ -14,11 +14,11 @@ from pyspark.sql import SparkSession, types
 from scipy import sparse
 
 from spark_lda.cluster import frames
-from spark_lda.cluster.storage import Location
 from spark_lda.model import diagnostics, document_topics
 from spark_lda.model.mixtures import probabilities
 from spark_lda.model.topic_terms import TopicTerms
 from spark_lda.output.folder import OutputFolder
+from spark_lda.storage.location import Location
 from spark_lda.training.plan import TraceRow
 from spark_lda.training.result import Block, Result
 

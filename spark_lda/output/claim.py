@@ -17,13 +17,15 @@ from typing import Any
 
 import psutil
 
-from spark_lda.cluster.storage import Location
 from spark_lda.errors import RunError, UsageError
+from spark_lda.storage.location import Location
+from spark_lda.storage.systems import UNFINISHED
 
 log = logging.getLogger(__name__)
 
 BEAT_SECONDS = 5.0
 STALE_BEATS = 9
+_HELD: set[str] = set()  # by this process, whose earlier runs may have failed to delete theirs
 
 
 def _machine() -> str:
@@ -51,11 +53,12 @@ class Claim:
         self._heart = threading.Thread(target=self._beat, daemon=True)
 
     def __enter__(self) -> "Claim":
-        self._write()
+        _HELD.add(self.name)
         self._heart.start()
         try:
+            self._write()
             for other in self._folder.children():
-                if other.name != self.name:
+                if other.name != self.name and not other.name.startswith(UNFINISHED):
                     self._outlast(other)
         except BaseException:
             self.__exit__()
@@ -65,6 +68,7 @@ class Claim:
     def __exit__(self, *_: object) -> None:
         self._released.set()
         self._heart.join()
+        _HELD.discard(self.name)
         with contextlib.suppress(Exception):  # With the JVM gone, the next run clears it.
             self._file.delete()
 
@@ -97,6 +101,7 @@ class Claim:
             if owner and owner["machine"] == _machine():
                 started = _started(owner["pid"])
                 alive = started is not None and abs(started - owner["started"]) < 2
+                alive &= owner["pid"] != os.getpid() or other.name in _HELD
                 dead = not alive
             else:
                 alive = owner is not None and owner != first

@@ -1,15 +1,13 @@
-"""An output folder: reruns, refusals, and replacing a result without ever losing one.
-
-Tables are written under WORK and moved into place at the end, the manifest last. The old result is
-moved aside first and deleted after. An interrupted swap is undone, then or by the next run.
-"""
+"""An output folder, from a job's side: what may be replaced, when, and by which run."""
 
 import contextlib
+import errno
 import hashlib
 import json
 import logging
 import platform
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numba
@@ -18,14 +16,22 @@ import pyarrow
 from pyspark.sql import SparkSession
 
 import spark_lda
-from spark_lda.cluster.storage import Location
+from spark_lda.cluster.hadoop import locate_output
 from spark_lda.errors import UsageError
 from spark_lda.output import manifest as manifests
+from spark_lda.output import publishing, reruns
 from spark_lda.output.claim import Claim
-from spark_lda.output.manifest import FORMAT_VERSION, MANIFEST, RETIRED, WORK
+from spark_lda.output.manifest import FORMAT_VERSION, WORK
+from spark_lda.output.publishing import Result
+from spark_lda.output.reruns import CHECKPOINTS, DESCRIPTION, SAVED
+from spark_lda.output.saved import Saved, file_damage
+from spark_lda.printable import without_secrets
 from spark_lda.settings import JobSettings, flag
+from spark_lda.storage.location import Location
 
 log = logging.getLogger(__name__)
+
+_THREADS = 8  # that take checksums
 
 
 class OutputFolder:
@@ -35,19 +41,24 @@ class OutputFolder:
         self, spark: SparkSession, command: str, settings: JobSettings, tables: Sequence[str]
     ) -> None:
         self._spark, self.command, self._settings, self._tables = spark, command, settings, tables
-        self.root = Location.of(spark, settings.output)
-        self._work, self._retired = self.root / WORK, self.root / RETIRED
+        self.root = locate_output(spark, settings.output)
+        self._work = self.root / WORK
         self._claim = Claim(self._work / "claims", self.root)
-        self._staging = self._work / "staging" / self._claim.name
+        self._staging = self.root / publishing.STAGING / self._claim.name
+        self._models: Sequence[Saved] = ()
         self._identity: dict[str, Any] = {}
         self._description: dict[str, Any] = {}
         self._run = ""
         self.may_start_afresh = settings.overwrite
+        self.facts: dict[str, Any] = {}  # what a rerun needs of the manifest's ``model``
 
     @contextlib.contextmanager
-    def claimed(self, inputs: Sequence[Location]) -> Iterator["OutputFolder"]:
+    def claimed(
+        self, inputs: Sequence[Location], models: Sequence[Saved] = ()
+    ) -> Iterator["OutputFolder"]:
         """Hold the folder for this run, after every check that needs no pass over the input."""
-        for source in inputs:
+        self._models = models
+        for source in [*inputs, *(model.root for model in models)]:
             if self.root.contains(source) or source.contains(self.root):
                 raise UsageError(
                     f"The output {self.root} and the input {source} lie one inside the other. "
@@ -58,16 +69,22 @@ class OutputFolder:
             raise UsageError(f"The output {self.root} is a file. Choose a folder for --output.")
         try:
             self._work.make_folder()
-        except Exception:
-            raise UsageError(f"Cannot write to {self.root}. Choose another --output.") from None
+        except OSError as error:
+            lasting = (errno.EROFS, errno.ENOTDIR, errno.EEXIST, errno.ENOENT, errno.ENAMETOOLONG)
+            if isinstance(error, PermissionError) or error.errno in lasting:
+                raise UsageError(f"Cannot write to {self.root}. Choose another --output.") from None
+            raise
         try:
             with self._claim:
-                self._undo_swap()
-                (self._work / "staging").delete()
+                publishing.recover(self.root)
                 self._check_ownership()
                 yield self
+        except Exception:
+            for model in models:  # That would explain whatever went wrong.
+                model.check_unchanged()
+            raise
         finally:
-            with contextlib.suppress(Exception):  # The JVM may be what failed.
+            with contextlib.suppress(Exception):  # The JVM or the storage may be what failed.
                 self._tidy(existed)
 
     def admit(
@@ -80,43 +97,43 @@ class OutputFolder:
         """
         self._identity = json.loads(json.dumps(identity))
         shared = {name: value for name, value in self._identity.items() if name != extent}
-        run = {"command": self.command, "input": input_hash, **shared}
+        run = self._description = {"command": self.command, "input": input_hash, **shared}
         self._run = hashlib.sha256(json.dumps(run, sort_keys=True).encode()).hexdigest()[:16]
 
-        old = self._manifest(self.root)
-        if old and old["run"] == self._run:
-            if extent is None or old["settings"][extent] == identity[extent]:
-                if self._is_whole(old):
-                    log.info("%s already holds this result.", self.root)
-                    return old
-                log.warning(
-                    "Files of the result in %s are missing or changed. Redoing it.", self.root
-                )
-                self.may_start_afresh = True
-        elif old:
+        result = publishing.current(self.root)
+        if result is None:
+            for earlier in [] if self.checkpoints.exists() else reruns.unfinished_runs(self.root):
+                self._require_overwrite("an unfinished run", earlier, run)
+            return None
+        old = result.manifest
+        if old["run"] != self._run:
             earlier = old["settings"] | old["identity"]
             earlier |= {"command": old["command"], "input": old["input"]["hash"]}
             self._require_overwrite("a result", earlier, run)
-        elif not self.checkpoints.exists():
-            for folder in (self._work / "checkpoints").children():
-                if (folder / "run.json").exists() and (folder / "saved").children():
-                    earlier = json.loads((folder / "run.json").read())
-                    self._require_overwrite("an unfinished run", earlier, run)
-        self._description = run
+        elif extent is not None and old["settings"][extent] != identity[extent]:
+            self._require_extension(old, extent, identity[extent])
+        elif damage := _damage(result):
+            log.warning("The result in %s is damaged: %s. Redoing it.", self.root, damage)
+            self.may_start_afresh = True
+        else:
+            log.info("%s already holds this result.", self.root)
+            return dict(without_secrets(old))
         return None
 
     @property
     def checkpoints(self) -> Location:
         """A folder that only runs with this input and these settings use."""
-        return self._work / "checkpoints" / self._run / "saved"
+        return self.root / CHECKPOINTS / self._run / SAVED
 
     def begin(self) -> None:
         """Record what this run is, for a later one that finds it unfinished."""
-        description = json.dumps(self._description).encode()
-        (self._work / "checkpoints" / self._run / "run.json").write(description)
+        description = self._description | {"settings": self._recorded(), "model": self.facts}
+        file = self.root / CHECKPOINTS / self._run / DESCRIPTION
+        if file.read_if_there() != (content := json.dumps(without_secrets(description)).encode()):
+            file.write(content)
 
     def drop_checkpoints(self) -> None:
-        (self._work / "checkpoints").delete()
+        (self.root / CHECKPOINTS).delete()
 
     def check_claim(self) -> None:
         self._claim.check()
@@ -128,14 +145,17 @@ class OutputFolder:
         self, report: dict[str, Any], metrics: dict[str, Any], **more: Any
     ) -> dict[str, Any]:
         """Make the staged tables the result. Returns its manifest."""
+        sizes = {table: self.staged(table).sizes() for table in self._tables}
+        checksums = {}
+        with ThreadPoolExecutor(_THREADS) as pool:
+            for table, names in sizes.items():
+                found = pool.map(Location.checksum, [self.staged(table) / name for name in names])
+                checksums[table] = dict(zip(names, found, strict=True))
         manifest = {
             "format_version": FORMAT_VERSION,
             "command": self.command,
             "run": self._run,
-            # Values of Spark properties may be secrets.
-            "settings": self._settings.model_dump(mode="json")
-            | {"conf": sorted(self._settings.conf), "master": self._spark.sparkContext.master}
-            | {name: value for name, value in self._identity.items() if self._is_setting(name)},
+            "settings": self._recorded(),
             "identity": {
                 n: value for n, value in self._identity.items() if not self._is_setting(n)
             },
@@ -148,64 +168,40 @@ class OutputFolder:
             "input": report,
             "metrics": metrics,
             **more,
-            "tables": {table: self.staged(table).sizes() for table in self._tables},
+            "tables": sizes,
+            "checksums": checksums,
         }
-        text = json.dumps(manifest, indent=2, ensure_ascii=False, allow_nan=False)
-        (self._staging / MANIFEST).write(text.encode())
+        manifest = without_secrets(json.loads(manifests.to_bytes(manifest)))
+        for model in self._models:
+            model.check_unchanged()
         self.check_claim()
         self._check_ownership()
-        try:
-            self._swap()
-        except BaseException:
-            self._undo_swap()
-            raise
-        self._retired.delete()
-        for folder in (self._work / "checkpoints").children():
+        publishing.publish(self.root, self._staging, manifest)
+        for folder in (self.root / CHECKPOINTS).children():
             if folder.name != self._run:
                 folder.delete()
-        return dict(json.loads(text))
+        return manifest
 
-    def _swap(self) -> None:
-        old, incoming = self._manifest(self.root), self._work / "incoming"
-        self._staging.move_to(incoming)
-        self._retired.make_folder()
-        for name in [MANIFEST, *old["tables"]] if old else []:
-            if (self.root / name).exists():
-                (self.root / name).move_to(self._retired / name)
-        for name in [*self._tables, MANIFEST]:
-            (incoming / name).move_to(self.root / name)
-        incoming.delete()
-
-    def _undo_swap(self) -> None:
-        """Each step can be repeated, as this too may be interrupted."""
-        incoming = self._work / "incoming"
-        if new := self._manifest(incoming):
-            for table in new["tables"]:
-                if not (incoming / table).exists() and (self.root / table).exists():
-                    (self.root / table).move_to(incoming / table)
-            for part in sorted(self._retired.children(), key=lambda part: part.name == MANIFEST):
-                part.move_to(self.root / part.name)
-            (incoming / MANIFEST).delete()
-        incoming.delete()
-        self._retired.delete()
-
-    def _manifest(self, folder: Location) -> dict[str, Any] | None:
-        file = folder / MANIFEST
-        return manifests.parse(file.read(), str(folder)) if file.exists() else None
-
-    def _is_whole(self, manifest: dict[str, Any]) -> bool:
-        return all((self.root / t).sizes() == files for t, files in manifest["tables"].items())
+    def _recorded(self) -> dict[str, Any]:
+        """The settings as the manifest has them. Values of Spark properties may be secrets."""
+        return (
+            self._settings.model_dump(mode="json")
+            | {"conf": sorted(self._settings.conf), "master": self._spark.sparkContext.master}
+            | {name: value for name, value in self._identity.items() if self._is_setting(name)}
+        )
 
     def _check_ownership(self) -> None:
         """Refuse where publishing would delete a file that no manifest accounts for."""
-        written = (self._manifest(self.root) or {"tables": {}})["tables"]
+        result = publishing.current(self.root)
+        written = result.manifest["tables"] if result else {}
         for table in sorted({*self._tables, *written}):
             place = self.root / table
             foreign = [place] if table not in written and place.exists() else []
             foreign += [
                 part
                 for part in place.children()
-                if part.name not in written.get(table, {}) and not _is_bookkeeping(part.name)
+                if part.name not in written.get(table, {})
+                and not publishing.is_bookkeeping(part.name)
             ]
             if foreign:
                 raise UsageError(
@@ -213,12 +209,25 @@ class OutputFolder:
                     "Move it, or choose another --output."
                 )
 
+    def _require_extension(self, old: dict[str, Any], extent: str, wanted: int) -> None:
+        """Without --overwrite, a finished run gives way only to its own continuation."""
+        reached = old["metrics"][extent]
+        if self._settings.overwrite or (wanted >= reached and self.checkpoints.children()):
+            return
+        why = "which is further" if wanted < reached else f"and no checkpoint in {WORK} to extend"
+        raise UsageError(
+            f"{self.root} holds this run at {reached} {extent}, {why}. Pass --overwrite to "
+            f"replace it with a run of {wanted}, or choose another --output."
+        )
+
     def _require_overwrite(self, what: str, earlier: dict[str, Any], run: dict[str, Any]) -> None:
         if self._settings.overwrite:
             return
-        changed = [name for name, value in run.items() if earlier.get(name) != value]
+        changed = [
+            name for name, value in without_secrets(run).items() if earlier.get(name) != value
+        ]
         reasons = [
-            f"{flag(name)} was {earlier.get(name)}, not {run[name]}"
+            f"{flag(name)} was {earlier.get(name)!s:.60}, not {run[name]!s:.60}"
             if self._is_setting(name)
             else "the model that it read differs"
             if name.endswith("_run")
@@ -227,7 +236,7 @@ class OutputFolder:
             if name != "input"
         ]
         if "command" in changed:
-            reasons = [f"it is from {earlier['command']}"]
+            reasons = [f"it is from {earlier['command']}" if earlier else "its record is damaged"]
         raise UsageError(
             f"{self.root} holds {what} from other input or settings "
             f"({'; '.join(reasons) or 'the content of the input differs'}). "
@@ -238,12 +247,15 @@ class OutputFolder:
         return name in type(self._settings).model_fields
 
     def _tidy(self, existed: bool) -> None:
-        self._staging.delete()
-        for folder in (self._work / "staging", self._work / "claims", self._work):
+        if not (self.root / publishing.RECORD).exists():  # Else the staged tables are the result.
+            self._staging.delete()
+        for folder in (self.root / publishing.STAGING, self._work / "claims", self._work):
             folder.delete_if_empty()
         if not existed:
             self.root.delete_if_empty()
 
 
-def _is_bookkeeping(name: str) -> bool:
-    return name.startswith(("_SUCCESS", "_committed", "_started")) or name.endswith(".crc")
+def _damage(result: Result) -> str | None:
+    files = [(table, name) for table, names in result.manifest["tables"].items() for name in names]
+    with ThreadPoolExecutor(_THREADS) as pool:
+        return next(filter(None, pool.map(lambda file: file_damage(result, *file), files)), None)

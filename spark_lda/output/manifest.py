@@ -8,24 +8,34 @@ from spark_lda.errors import UsageError
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 WORK = "_spark_lda"  # claims, checkpoints and unfinished tables
-RETIRED = f"{WORK}/retired"  # the old result, while a new one takes its place
 
-_KEYS = {"format_version", "command", "settings", "versions", "input", "metrics"}
-_KEYS |= {"run", "identity", "tables"}
+_KEYS = {"format_version": int, "command": str, "run": str}
+_KEYS |= dict.fromkeys(("settings", "versions", "input", "metrics", "identity", "tables"), dict)
 
 
-def parse(content: bytes, where: str) -> dict[str, Any]:
+def json_object(content: bytes | None) -> dict[str, Any] | None:
+    """What a JSON file holds, or None where it is missing, cut short or no object."""
     try:
-        manifest = json.loads(content)
-    except ValueError:
-        manifest = None
+        found = json.loads(content or b"")
+    except (ValueError, RecursionError):
+        return None
+    return found if isinstance(found, dict) else None
+
+
+def checked(manifest: dict[str, Any] | None, where: str) -> dict[str, Any]:
+    """The manifest of the output ``where``, if this release can use it."""
     refuse_newer(manifest, where)
-    if not isinstance(manifest, dict) or not manifest.keys() >= _KEYS:
+    if manifest is None or not all(isinstance(manifest.get(k), kind) for k, kind in _KEYS.items()):
         raise UsageError(
             f"{where}/{MANIFEST} is damaged, or is not from spark-lda. Move it away, or use "
             "another folder."
         )
     return manifest
+
+
+def to_bytes(manifest: dict[str, Any]) -> bytes:
+    text = json.dumps(manifest, indent=2, ensure_ascii=False, allow_nan=False)
+    return text.encode(errors="backslashreplace")  # A path need not be UTF-8.
 
 
 def refuse_newer(saved: Any, where: str) -> None:

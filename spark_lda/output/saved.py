@@ -3,92 +3,85 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, Protocol
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from pyarrow import fs
 
-from spark_lda.errors import UsageError
-from spark_lda.output import manifest as manifests
-from spark_lda.output.manifest import MANIFEST, RETIRED, WORK
-
-
-class Store(Protocol):
-    """The files under one folder."""
-
-    def size(self, name: str) -> int | None:
-        """None for a missing path, and any number for a folder."""
-
-    def open(self, name: str) -> pa.NativeFile: ...
+from spark_lda.errors import UsageError, explaining_storage
+from spark_lda.output import publishing
+from spark_lda.output.manifest import MANIFEST, WORK
+from spark_lda.output.publishing import Result
+from spark_lda.printable import without_secrets
+from spark_lda.storage.damage import parquet_damage
+from spark_lda.storage.location import Location
+from spark_lda.storage.systems import Status
 
 
-class _ArrowStore:
-    _root: str
-
-    def __init__(self, path: str) -> None:
-        try:
-            self._system, self._root = (
-                fs.FileSystem.from_uri(path)
-                if ":/" in path
-                else (fs.LocalFileSystem(), os.path.abspath(path))
-            )
-            self.size(MANIFEST)
-        except (OSError, pa.ArrowException) as error:
-            raise UsageError(
-                f"{path} cannot be reached without Spark ({error}). Copy the folder to this "
-                "machine, and name the copy."
-            ) from None
-
-    def size(self, name: str) -> int | None:
-        info = self._system.get_file_info(f"{self._root}/{name}")
-        return None if info.type == fs.FileType.NotFound else info.size or 0
-
-    def open(self, name: str) -> pa.NativeFile:
-        return self._system.open_input_file(f"{self._root}/{name}")
+def file_damage(result: Result, table: str, name: str, thorough: bool = True) -> str | None:
+    """How a file differs from what its manifest says. Without ``thorough``, only in its size."""
+    file, manifest = result.file(table, name), result.manifest
+    status = file.status()
+    if status is None or status.size != manifest["tables"][table][name]:
+        return f"{table}/{name} is missing or has changed"
+    if not thorough:
+        return None
+    if "checksums" in manifest:
+        is_sound = file.checksum() == manifest["checksums"][table][name]
+    else:  # Release 0.1.0 kept only the checksums that Parquet has for each page.
+        is_sound = parquet_damage(file) is None
+    return None if is_sound else f"{table}/{name} has changed since it was written"
 
 
 class Saved:
-    """An output of one of ``commands``, with every file that its manifest lists."""
+    """An output of one of ``commands``.
 
-    def __init__(
-        self, path: str | os.PathLike[str], commands: Sequence[str], store: Store | None = None
-    ) -> None:
-        self.path = os.fspath(path)
-        self._store = store or _ArrowStore(self.path)
-        self.manifest, self._folders = self._find()
+    Whatever it returns is from the result that it opened, with the bytes that were written. If the
+    folder is damaged or is given another result, reading raises ``UsageError``.
+    """
+
+    def __init__(self, path: str | os.PathLike[str] | Location, commands: Sequence[str]) -> None:
+        self.root = path if isinstance(path, Location) else Location.of(os.fspath(path))
+        self.path: str = without_secrets(
+            str(path if isinstance(path, Location) else os.fspath(path))
+        )
+        self._verified: dict[Location, Status | None] = {}
+        with explaining_storage():
+            self._result = publishing.current(self.root) or self._refuse_unfinished()
+        self.manifest = without_secrets(self._result.manifest)
         self.command: str = self.manifest["command"]
         if self.command not in commands:
             raise UsageError(
                 f"{self.path} is the wrong kind of output: it is from {self.command}, and this "
                 f"needs one from {' or '.join(commands)}."
             )
-        for table, files in self.manifest["tables"].items():
-            for name, size in files.items():
-                if self._store.size(f"{self._folders[table]}/{name}") != size:
-                    raise self._damaged(f"{table}/{name} is missing or has changed")
+        with explaining_storage():
+            for table, files in self.manifest["tables"].items():
+                for name in files:
+                    if damage := file_damage(self._result, table, name, thorough=False):
+                        raise self.damaged(damage)
 
-    def _find(self) -> tuple[dict[str, Any], dict[str, str]]:
-        """The manifest and each table's folder. During a swap, they are the old result's."""
-        for prefix in ("", f"{RETIRED}/"):
-            if self._store.size(prefix + MANIFEST) is not None:
-                with self._store.open(prefix + MANIFEST) as file:
-                    manifest = manifests.parse(file.read(), self.path)
-                return manifest, {
-                    table: table if self._store.size(prefix + table) is None else prefix + table
-                    for table in manifest["tables"]
-                }
-        if self._store.size("") is None:
+    def _refuse_unfinished(self) -> Result:
+        if not self.root.exists():
             raise UsageError(f"{self.path} does not exist. Name the --output of an earlier job.")
-        if self._store.size(WORK) is None:
+        if not (self.root / WORK).exists():
             raise UsageError(
                 f"{self.path} has no {MANIFEST}: it is unfinished, or is not an output of "
                 "spark-lda. Name the --output of a finished job."
             )
         raise UsageError(f"{self.path} is unfinished. Run its job again, or wait for it to end.")
 
-    def _damaged(self, why: object) -> UsageError:
+    def check_unchanged(self) -> None:
+        now = publishing.current(self.root)
+        if now is None or now.manifest != self._result.manifest:
+            raise UsageError(
+                f"{self.path} has been replaced or removed since it was opened. Open it again."
+            )
+
+    def damaged(self, why: object) -> UsageError:
+        """The error for files that cannot be used, unless they are simply another result's."""
+        self.check_unchanged()
         return UsageError(f"{self.path} is damaged: {why}. Copy it again, or run its job again.")
 
     @property
@@ -97,11 +90,19 @@ class Saved:
         return f"{self.manifest['run']}-{self.manifest['settings'].get('sweeps', 0)}"
 
     def has(self, table: str) -> bool:
-        return table in self._folders
+        return table in self.manifest["tables"]
 
-    def folder(self, table: str) -> str:
-        """Where a table is, from the output's root."""
-        return self._folders[table]
+    def files(self, table: str) -> list[Location]:
+        """A table's files, each verified. After reading them, call ``check_unchanged``."""
+        files = []
+        with explaining_storage():
+            for name in sorted(self.manifest["tables"][table]):
+                files.append(file := self._result.file(table, name))
+                if (status := file.status()) is None or self._verified.get(file) != status:
+                    if damage := file_damage(self._result, table, name):
+                        raise self.damaged(damage)
+                    self._verified[file] = status
+        return files
 
     def table(self, name: str, columns: Sequence[str] | None = None) -> pa.Table:
         with self._reading(name) as files:
@@ -111,6 +112,7 @@ class Saved:
         """A table in parts, for one that may not fit in memory."""
         with self._reading(name) as files:
             for file in files:
+                self.check_unchanged()  # The caller may stop before the last part.
                 for group in range(file.num_row_groups):
                     yield file.read_row_group(group, columns)
 
@@ -132,14 +134,17 @@ class Saved:
 
     @contextmanager
     def _reading(self, table: str) -> Iterator[Iterator[pq.ParquetFile]]:
-        names = sorted(self.manifest["tables"][table])
-        try:
-            yield (
-                pq.ParquetFile(
-                    self._store.open(f"{self._folders[table]}/{name}"),
-                    page_checksum_verification=True,
-                )
-                for name in names
-            )
-        except (OSError, pa.ArrowInvalid) as error:
-            raise self._damaged(f"{table} cannot be read ({error})") from None
+        def opened() -> Iterator[pq.ParquetFile]:
+            for location in self.files(table):
+                with location.open() as file:
+                    yield pq.ParquetFile(file, page_checksum_verification=True, pre_buffer=False)
+
+        with explaining_storage():
+            try:
+                yield opened()
+            except pa.ArrowInvalid as error:
+                raise self.damaged(f"{table} cannot be read ({error})") from None
+            except OSError:  # The files were sound a moment ago.
+                self.check_unchanged()
+                raise
+            self.check_unchanged()

@@ -9,14 +9,15 @@ from pyspark.sql import functions as sql
 
 from spark_lda.cluster.frames import Batches, regroup
 from spark_lda.errors import UsageError
+from spark_lda.quoting import quoted
 from spark_lda.reading.rows import Rows, checked_rows
 from spark_lda.reading.source import Source
 
 
 def repeated_id(name: object) -> UsageError:
     return UsageError(
-        f"The id {name!r} is on more than one row. Make the ids unique, or name another column "
-        "with --id-column."
+        f"The id {quoted(name)} is on more than one row. Make the ids unique, or name another "
+        "column with --id-column."
     )
 
 

@@ -1,4 +1,4 @@
-"""Text files as Spark fetches them, rows of (path, content), and what tasks make of them.
+"""What a task makes of one whole file of text.
 
 Spark's own text readers would turn bad rows into nulls and bad bytes into U+FFFD.
 """
@@ -8,50 +8,40 @@ import gzip
 import io
 import zlib
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import pyarrow as pa
-from pyspark.sql import DataFrame
 
 from spark_lda import limits
-from spark_lda.cluster.frames import Batches
 from spark_lda.errors import UsageError
 from spark_lda.reading import files, text_files, treebanks
-from spark_lda.reading.shapes import Problem, Shape
+from spark_lda.reading.listing import Part
+from spark_lda.reading.problems import Parsed
+from spark_lda.reading.shapes import Shape
 
 
-def _texts(encoding: str, batches: Batches) -> Iterator[tuple[str, str]]:
-    for batch in batches:
-        for path, content in zip(batch["path"].to_pylist(), batch["content"], strict=True):
-            name = path.removeprefix("file:")
-            yield name, text_files.decode(name, _unzipped(name, content.as_py()), encoding)
+@dataclass(frozen=True)
+class Reader:
+    shape: Shape
+    format: str
+    encoding: str
+    base: str  # from ``Files``
 
+    def read(self, part: Part, source: pa.NativeFile) -> Parsed:
+        name, text = part.name, self._text(part.name, source)
+        if self.format == "conllu":
+            return treebanks.parse(name, text)
+        return text_files.parse(name, text, self.format, self.shape, name.removeprefix(self.base))
 
-def parse(
-    shape: Shape, file_format: str, encoding: str, base: str, batches: Batches
-) -> Iterator[pa.Table | Problem]:
-    for name, text in _texts(encoding, batches):
-        if file_format == "conllu":
-            yield from treebanks.parse(name, text)
-        else:
-            yield from text_files.parse(name, text, file_format, shape, name.removeprefix(base))
-
-
-def headers(frame: DataFrame, shape: Shape, file_format: str, encoding: str) -> list[str]:
-    """Every named column of the text files. This costs a pass, as no schema says."""
-
-    def read(batches: Batches) -> Batches:
+    def header(self, part: Part, source: pa.NativeFile) -> Iterator[pa.Table]:
+        """One row, whose ``found`` names all the file's columns."""
         with contextlib.suppress(UsageError):  # The pass over the rows reports it.
-            for name, text in _texts(encoding, batches):
-                found = text_files.records(name, text, file_format, shape).found
-                yield pa.record_batch({"found": pa.array([found], pa.list_(pa.string()))})
-        for _ in batches:
-            pass
+            text = self._text(part.name, source)
+            found = text_files.records(part.name, text, self.format, self.shape).found
+            yield pa.table({"found": pa.array([found], pa.list_(pa.string()))})
 
-    lists = sorted(frame.mapInArrow(read, "found array<string>").distinct().collect())
-    names: list[str] = []
-    for [found] in lists:
-        names += [name for name in found if name and name not in names]
-    return names
+    def _text(self, name: str, source: pa.NativeFile) -> str:
+        return text_files.decode(name, _unzipped(name, source.read()), self.encoding)
 
 
 def _unzipped(name: str, content: bytes) -> bytes:

@@ -1,17 +1,17 @@
 """Find an input's files and their format."""
 
-from collections.abc import Sequence
+from collections import defaultdict
 from itertools import takewhile
 from typing import NamedTuple
 
-from pyspark.errors import PySparkException
-from pyspark.sql import SparkSession
-
 from spark_lda import limits
-from spark_lda.cluster.storage import Location
 from spark_lda.errors import UsageError
 from spark_lda.output.manifest import MANIFEST, WORK
-from spark_lda.output.stored import Stored
+from spark_lda.output.saved import Saved
+from spark_lda.reading import listing as listings
+from spark_lda.reading import snapshots
+from spark_lda.reading.listing import InputFile, Listing
+from spark_lda.storage.location import Location
 
 _FORMATS = {
     "parquet": "parquet",
@@ -30,64 +30,58 @@ _SPREADSHEETS = ("xls", "xlsx", "xlsm", "xlsb", "ods", "numbers")
 
 
 class Files(NamedTuple):
+    """A table that is not read from files has the format "table", and no ``members``."""
+
     roots: list[Location]
     format: str
-    paths: list[Location]
+    members: list[InputFile]
     size: int
-    empty: Sequence[Location] = ()
+    passed_over: dict[str, list[str]] = {}  # the files for each reason
 
     @property
     def base(self) -> str:
         """What to take from the front of a file's path, to name it in an id."""
-        if len(self.paths) == 1 and self.format != "files":
-            return str(self.paths[0])
-        names = list(map(str, self.paths)) or [""]
+        names = [str(file.location) for file in self.members] or [""]
+        if len(names) == 1 and self.format != "files":
+            return names[0]
         first, last = min(names).split("/")[:-1], max(names).split("/")[:-1]
         shared = takewhile(lambda parts: parts[0] == parts[1], zip(first, last, strict=False))
         return "".join(part + "/" for part, _ in shared)
 
 
-def find(spark: SparkSession, path: str, stated_format: str | None) -> Files:
-    """A catalog table has the format "table", and no files."""
-    matches = [] if stated_format == "table" else Location.of(spark, path).matches()
-    if not matches and stated_format in (None, "table") and _is_table(spark, path):
-        return Files([], "table", [], 0)
-    if stated_format == "table":
-        raise UsageError(f"Spark's catalog has no table {path}. Check its name, and the metastore.")
-    if not (roots := [_table_of(spark, root) for root in matches]):
-        raise UsageError(f"The input {path} does not exist. Check its path.")
-    entries = [entry for root in roots for entry in root.files()]
-    if not entries:
-        raise UsageError(
-            f"The input {path} has no files to read. Spark skips names that start with _ or a dot."
-        )
-    examples = {stated_format or _format_of(entry.location): entry.location for entry in entries}
+def find(path: Location, stated_format: str | None) -> Files | None:
+    """The files of a file, a folder or a glob. None where there is no such path."""
+    if not (roots := listings.matches(path)):
+        return None
+    if any(
+        (root / name).exists() for root in roots if root.is_folder() for name in (MANIFEST, WORK)
+    ):
+        # The output of extract stands for its pairs.
+        tables = (Saved(root, ["extract"]).files("pairs") for root in roots)
+        listing = Listing([Listing.of(file).files[0] for table in tables for file in table])
+    else:
+        listing = Listing.of(path)
+        if path.is_folder() or not path.exists():
+            snapshots.keep_current(listing, roots)
+    passed_over = defaultdict(list)
+    for file, reason in listing.passed_over.items():
+        passed_over[reason].append(str(file))
+    if not (members := sorted(listing.files, key=lambda file: file.location.path)):
+        why = "".join(f" {min(names)} is {reason}." for reason, names in passed_over.items())
+        raise UsageError(f"The input {path} has no files to read.{why} Check its path.")
+
+    examples = {stated_format or _format_of(file.location): file.location for file in members}
     if len(examples) > 1:
         raise UsageError(
             f"The input mixes formats: {' and '.join(map(str, examples.values()))}. "
             "Choose one kind with a glob, such as 'folder/*.csv'."
         )
     [file_format] = examples
-    largest = max(entries, key=lambda entry: entry.size)
+    largest = max(members, key=lambda file: file.size)
     if file_format != "parquet" and largest.size > limits.FILE_BYTES:
         raise too_large(str(largest.location))
-    empty = [entry.location for entry in entries if not entry.size]
-    paths = [entry.location for entry in entries]
-    return Files(roots, file_format, paths, sum(entry.size for entry in entries), empty)
-
-
-def _is_table(spark: SparkSession, name: str) -> bool:
-    try:
-        return "/" not in name and spark.catalog.tableExists(name)
-    except PySparkException:  # It is not even a name.
-        return False
-
-
-def _table_of(spark: SparkSession, root: Location) -> Location:
-    """The output of extract stands for its pairs."""
-    if not root.is_folder() or not ((root / MANIFEST).exists() or (root / WORK).exists()):
-        return root
-    return root / Stored(spark, root.uri, ["extract"]).folder("pairs")
+    skipped = {reason: sorted(names) for reason, names in sorted(passed_over.items())}
+    return Files(roots, file_format, members, sum(file.size for file in members), skipped)
 
 
 def too_large(name: str) -> UsageError:

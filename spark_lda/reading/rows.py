@@ -4,12 +4,12 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+import pyarrow as pa
 from pyspark import StorageLevel
 from pyspark.sql import DataFrame, types
 from pyspark.sql import functions as sql
 
 from spark_lda.cluster import jvm
-from spark_lda.reading import problems
 from spark_lda.reading.source import Source
 
 
@@ -25,15 +25,17 @@ def checked_rows(source: Source, fields: dict[str, types.DataType]) -> Iterator[
     try:
         is_good = sql.col("problem").isNull()
         digest = sql.xxhash64(sql.to_json(sql.struct(*fields))).cast("decimal(38, 0)")
-        totals = jvm.collect(
-            frame.agg(
-                *problems.totals(),
-                sql.count_if(is_good).alias("rows"),
-                sql.sum(sql.when(is_good, digest)).alias("digest"),
+        findings = sql.when(~is_good, sql.struct("problem", "bad_rows"))
+        with source.blaming_files():
+            totals = jvm.collect(
+                frame.agg(
+                    sql.collect_list(findings).alias("findings"),  # a few from each task
+                    sql.count_if(is_good).alias("rows"),
+                    sql.sum(sql.when(is_good, digest)).alias("digest"),
+                )
             )
-        )
         count = totals["rows"][0].as_py()
-        report = source.judge(totals, count)
+        report = source.judge(pa.Table.from_struct_array(totals["findings"][0].values), count)
         content = f"{int(totals['digest'][0].as_py()) % 2**64:016x}-{source.id_type.simpleString()}"
         report |= {"hash": content, "read": {"rows": count}}
         yield Rows(frame.where(is_good).select(*fields), report)

@@ -22,6 +22,13 @@ class Notice(NamedTuple):
     message: str
 
 
+class Columns(NamedTuple):
+    """The job's columns that one file gives, for comparing the files of an input."""
+
+    file: str
+    names: Sequence[str]
+
+
 class Records(NamedTuple):
     """A file's own columns, those to read, and each row as (place, values) or as its problem."""
 

@@ -12,7 +12,7 @@ from spark_lda import limits
 from spark_lda.errors import UsageError
 from spark_lda.reading import delimited, headers, json_rows
 from spark_lda.reading.checks import check
-from spark_lda.reading.shapes import Notice, Problem, Records, Shape
+from spark_lda.reading.shapes import Columns, Notice, Problem, Records, Shape
 
 ROWS_AT_ONCE = 100_000
 _STATE_IT = "State the file's encoding with --encoding, such as cp1252 or utf-16."
@@ -44,7 +44,7 @@ def records(name: str, text: str, file_format: str, shape: Shape) -> Records:
 
 def parse(
     name: str, text: str, file_format: str, shape: Shape, label: str = ""
-) -> Iterator[pa.Table | Problem | Notice]:
+) -> Iterator[pa.Table | Problem | Notice | Columns]:
     """A file's checked rows, problems and warnings. ``label`` names it in ids, among several."""
     found, columns, rows, unit, notices = records(name, text, file_format, shape)
     if notice := shape.unused_id(found):
@@ -66,6 +66,8 @@ def parse(
             ids = [label] if file_format == "files" else [numbered(label, n) for n in own]
             arrays["id"] = pa.array(ids, pa.string())
         yield from check(pa.table(arrays), shape, partial(_place, f"{name}, {unit}", places))
+    if next(numbers) > 1:
+        yield Columns(name, [column for column in columns if not column.startswith("carried")])
     yield from notices
 
 

@@ -1,14 +1,17 @@
 """Lists of words that the user names: a file of them, or one of Spark's stop lists."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from pyspark.sql import SparkSession
 
 from spark_lda.cluster import jvm
-from spark_lda.cluster.storage import Location
+from spark_lda.cluster.hadoop import locate
 from spark_lda.errors import UsageError
+from spark_lda.output.reruns import StoredRun
 from spark_lda.reading.text_files import decode
 from spark_lda.settings import SensesSettings, TopicsSettings
+from spark_lda.storage.location import Location
 from spark_lda.tokenizer import Tokenizer
 
 LANGUAGES = (
@@ -17,7 +20,20 @@ LANGUAGES = (
 )
 
 
-def tokenizer(spark: SparkSession, settings: SensesSettings | TopicsSettings) -> Tokenizer:
+def tokenizer(
+    spark: SparkSession, settings: SensesSettings | TopicsSettings, earlier: StoredRun
+) -> Tokenizer:
+    """The job's tokeniser. It has the stop list of the ``earlier`` run, unless another is named.
+
+    So a rerun needs neither the file that the list came from, nor the release that supplied it.
+    """
+    is_same_language = settings.stop_words == earlier.settings.get("stop_words") and (
+        settings.stop_words.lower() in LANGUAGES
+    )
+    is_stated = "stop_words" in settings.model_fields_set and not is_same_language
+    if "tokenizer" in earlier.model and not is_stated:
+        kept = Tokenizer.read(earlier.model["tokenizer"])
+        return replace(kept, keep_numbers=settings.keep_numbers)
     stop_list = _stop_words(spark, settings.stop_words, settings.encoding)
     return Tokenizer.with_stop_list(stop_list, settings.keep_numbers)
 
@@ -30,11 +46,11 @@ def targets(spark: SparkSession, given: Sequence[str] | None, encoding: str) -> 
         is_path = "/" in given or given.lower().endswith(".txt")
         # A bare word is a target, whatever files the working folder has.
         may_be_path = is_path or ("." in given and ":" not in given)
-        file = Location.of(spark, given) if may_be_path else None
+        file = locate(spark, given) if may_be_path else None
         if file is not None and file.exists() and not file.is_folder():
             given = [line for line in _lines(file, encoding) if line.strip()]
         elif is_path:
-            raise UsageError(f"--targets cannot be {given!r}: there is no such file.")
+            raise UsageError(f"--targets cannot be {given!r:.200}: there is no such file.")
         else:
             given = given.split(",")
     words = sorted({word.strip() for word in given})
@@ -52,10 +68,10 @@ def _stop_words(spark: SparkSession, choice: str, encoding: str) -> list[str]:
             choice.lower()
         )
         return list(words)
-    file = Location.of(spark, choice)
+    file = locate(spark, choice)
     if not file.exists() or file.is_folder():
         raise UsageError(
-            f"--stop-words cannot be {choice!r}: there is no such file. Give a file of words, "
+            f"--stop-words cannot be {choice!r:.200}: there is no such file. Give a file of words, "
             f"none, or one of {', '.join(LANGUAGES)}."
         )
     return _lines(file, encoding)

@@ -45,6 +45,8 @@ def first_state(
 
 def chain_of(contexts: hdp.Contexts, prior: hdp.Prior, state: State, key: np.uint64) -> hdp.Chain:
     slots, count = (prior.cap // LANES + 1) * LANES, len(state.weights)
+    if len(state.components) != len(contexts.terms) or state.components.max(initial=0) >= count:
+        raise ValueError("A saved chain does not fit its word's contexts.")
     by_term = aligned_zeros((contexts.terms.max(initial=0) + 1) * slots, np.float32)
     by_term += np.bincount(contexts.terms * slots + state.components, minlength=len(by_term))
     weights = np.zeros((1 + len(state.group_weights), slots))

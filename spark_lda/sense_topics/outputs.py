@@ -7,6 +7,7 @@ import pyarrow.compute as pc
 from pyspark.sql import DataFrame, SparkSession
 
 from spark_lda.cluster import jvm
+from spark_lda.cluster.hadoop import pattern
 from spark_lda.errors import UsageError
 from spark_lda.model.trained import Trained
 from spark_lda.output.folder import OutputFolder
@@ -45,12 +46,12 @@ def reuse(
         occurrences.write.parquet(output.staged("occurrences").uri)
     for table in ("senses", "sense_models"):
         saved.frame(table).write.parquet(output.staged(table).uri)
-    return spark.read.parquet(output.staged("occurrences").pattern), saved.manifest["metrics"]
+    return spark.read.parquet(pattern(output.staged("occurrences"))), saved.manifest["metrics"]
 
 
 def explain(spark: SparkSession, model: Trained, output: OutputFolder) -> None:
     """Give ``topics`` a column with the context words of each top term. A plain word has none."""
-    senses = spark.read.parquet(output.staged("senses").pattern)
+    senses = spark.read.parquet(pattern(output.staged("senses")))
     senses = jvm.collect(senses.select("target", "sense", "top_words"))
     names = terms.names(senses["target"], senses["sense"]).to_pylist()
     words = dict(zip(names, senses["top_words"].to_pylist(), strict=True))

@@ -16,11 +16,11 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 
 from spark_lda.cluster import jvm
-from spark_lda.cluster.storage import Location
 from spark_lda.errors import UsageError
 from spark_lda.output import durable
 from spark_lda.sense_topics import frames, terms
 from spark_lda.settings import TopicsSettings, resolved
+from spark_lda.storage.location import Location
 from spark_lda.tokenizer import Tokenizer
 from spark_lda.training.chain import Progress
 from spark_lda.training.setup import Finished, Training

@@ -7,8 +7,8 @@ from spark_lda.settings.base import (
     Settings,
     column_names,
     flag,
-    identity_of,
 )
+from spark_lda.settings.identity import identity_of
 from spark_lda.settings.inference import InferSettings, ReportSettings
 from spark_lda.settings.knowledge import ExtractSettings, JudgeSettings, ScoreSettings
 from spark_lda.settings.senses import SensesSettings

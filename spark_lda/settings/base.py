@@ -11,6 +11,8 @@ from pydantic import BeforeValidator, Field
 
 from spark_lda import limits
 from spark_lda.errors import UsageError
+from spark_lda.printable import without_secrets
+from spark_lda.quoting import quoted
 
 
 def _from_path(value: Any) -> Any:
@@ -25,7 +27,7 @@ def path_list(value: Any) -> Any:
     return [value] if isinstance(value, os.PathLike) else from_commas(value)
 
 
-PathText = Annotated[str, BeforeValidator(_from_path), Field(min_length=1)]
+PathText = Annotated[str, BeforeValidator(_from_path), Field(min_length=1, max_length=4096)]
 Format = Literal["parquet", "csv", "tsv", "jsonl", "json", "conllu", "lines", "files", "table"]
 Names = Annotated[tuple[str, ...], BeforeValidator(from_commas)]
 Positive = Annotated[int, Field(ge=1, le=limits.COUNT)]
@@ -49,20 +51,20 @@ class Settings(pydantic.BaseModel):
         try:
             super().__init__(**values)
         except pydantic.ValidationError as error:
-            raise UsageError("\n".join(map(self._explain, error.errors()))) from None
+            raise UsageError("\n".join(map(self._explain, error.errors()[:10]))) from None
 
     @classmethod
     def _explain(cls, error: Mapping[str, Any]) -> str:
         reason = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
         if not error["loc"]:
             return str(reason)
-        name = str(error["loc"][0])
+        name = str(error["loc"][0])[:60]
         if error["type"] == "missing":
             return f"{flag(name)} is required."
         if error["type"] == "extra_forbidden":
             nearest = difflib.get_close_matches(name, cls.model_fields, n=1, cutoff=0)[0]
             return f"There is no setting {name!r}. The nearest is {nearest!r}."
-        return f"{flag(name)} cannot be {error['input']!r}: {reason}."
+        return f"{flag(name)} cannot be {quoted(without_secrets(error['input']))}: {reason}."
 
 
 class ReadingSettings(Settings):
@@ -176,14 +178,3 @@ def column_names(settings: Settings) -> dict[str, str]:
     """The input's name for each of the product's columns."""
     values = settings.model_dump().items()
     return {n.removesuffix("_column"): v for n, v in values if n.endswith("_column")}
-
-
-def identity_of(settings: JobSettings) -> dict[str, Any]:
-    """The settings that a result depends on.
-
-    Stored runs are known by a hash of this. So a field that is added after a release must be left
-    out while it has its default, or none of them could be resumed or extended.
-    """
-    ignored = {*JobSettings.model_fields, *settings._incidental()}
-    values = settings.model_dump(mode="json", exclude=ignored)
-    return {name: value for name, value in values.items() if not name.endswith("_column")}

@@ -14,11 +14,12 @@ from typing import Any, NamedTuple
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as sql
 
-from spark_lda.cluster import jvm
-from spark_lda.cluster.storage import Location
+from spark_lda.cluster.hadoop import pattern
 from spark_lda.errors import UsageError
+from spark_lda.output.durable import proven_damage
 from spark_lda.output.folder import OutputFolder
 from spark_lda.output.manifest import FORMAT_VERSION, refuse_newer
+from spark_lda.storage.location import Location
 from spark_lda.training.chain import Progress
 from spark_lda.training.plan import Schedule
 
@@ -50,7 +51,7 @@ class Checkpoint(NamedTuple):
 
     def rows(self, spark: SparkSession, schedule: Schedule) -> DataFrame:
         topics = self.folder / "topics"
-        folders = [(topics / f"sweep={sweep}").pattern for sweep in self.sweeps_for(schedule)]
+        folders = [pattern(topics / f"sweep={sweep}") for sweep in self.sweeps_for(schedule)]
         reader = spark.read.schema("shard int, part int, data binary, crc long, sweep int")
         return reader.option("basePath", topics.uri).parquet(*folders)
 
@@ -157,15 +158,17 @@ class Checkpoints:
             yield Checkpoint(folder, Progress.from_json(saved["progress"]), files)
 
     def _fault(self, checkpoint: Checkpoint) -> str | None:
-        for sweep in checkpoint.sweeps_for(self._schedule):
-            if (checkpoint.folder / "topics" / f"sweep={sweep}").sizes() != checkpoint.files[sweep]:
-                return "files are missing or cut short"
-        rows = checkpoint.rows(self._spark, self._schedule)
-        try:
+        sweeps = checkpoint.sweeps_for(self._schedule)
+        folders = {sweep: checkpoint.folder / "topics" / f"sweep={sweep}" for sweep in sweeps}
+        if any(folder.sizes() != checkpoint.files[sweep] for sweep, folder in folders.items()):
+            return "files are missing or cut short"
+
+        def scan() -> str | None:
+            rows = checkpoint.rows(self._spark, self._schedule)
             wrong = rows.where(~sql.crc32("data").eqNullSafe(sql.col("crc"))).count()
-        except Exception as error:
-            return jvm.cause(error)
-        return "a checksum is wrong" if wrong else None
+            return "a checksum is wrong" if wrong else None
+
+        return proven_damage(scan, folders.values())
 
 
 def _digest(state: dict[str, Any]) -> str:

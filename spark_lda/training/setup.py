@@ -13,13 +13,13 @@ from pyspark.sql import DataFrame, SparkSession
 
 from spark_lda.cluster import jvm
 from spark_lda.cluster.frames import shared
-from spark_lda.cluster.storage import Location
 from spark_lda.corpus import sharding
 from spark_lda.corpus.survey import Survey
 from spark_lda.errors import UsageError
 from spark_lda.output.folder import OutputFolder
 from spark_lda.progress import Meter
 from spark_lda.sampling.priors import Priors
+from spark_lda.storage.location import Location
 from spark_lda.training import layout as layouts
 from spark_lda.training import memory
 from spark_lda.training.chain import Progress

@@ -11,9 +11,10 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from spark_lda.arrays import ranges
+from spark_lda.arrays import ranges, within
 from spark_lda.cluster.frames import Batches, from_bytes
 from spark_lda.corpus.shards import Documents, assemble
+from spark_lda.errors import RunError
 from spark_lda.sampling.bags import Bags
 from spark_lda.sampling.random import stream_key
 from spark_lda.sampling.shard import Shard
@@ -42,7 +43,16 @@ class ShardRows:
         """The documents, their training tokens and their held-out tokens."""
         documents = assemble([from_bytes(data) for data in self.corpus])
         key = stream_key(plan.seed, "held out")
-        return documents, *documents.bags.split(documents.keys, plan.held_out, key)
+        training, held_out = documents.bags.split(documents.keys, plan.held_out, key)
+        # These come from a checkpoint's files, and the kernels use them as indices.
+        tokens = training.counts.sum(dtype=np.int64)
+        fits = all(len(own) == tokens and within(own, plan.topics) for own in self.topics.values())
+        if not (fits and within(documents.starts, plan.topics)):
+            raise RunError(
+                "The checkpoint does not fit this run's documents. Delete _spark_lda/checkpoints "
+                "in the output, and run the job again."
+            )
+        return documents, training, held_out
 
     def shard(self, plan: Plan, sweep: int) -> Shard:
         """The shard as it stands after ``sweep``."""

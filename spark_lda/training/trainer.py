@@ -11,9 +11,9 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as sql
 
 from spark_lda.cluster import frames, jvm
-from spark_lda.cluster.storage import Location
-from spark_lda.errors import RunError
+from spark_lda.errors import RunError, is_full_disk
 from spark_lda.progress import Meter
+from spark_lda.storage.location import Location
 from spark_lda.training import layout as layouts
 from spark_lda.training import mesh, resident
 from spark_lda.training.chain import Leg, Progress, advance
@@ -76,6 +76,8 @@ class Trainer:
             try:
                 progress = carry(self.state(previous, self.layout.tasks), leg, folder)
             except Exception as error:
+                if is_full_disk(error):
+                    raise
                 cause = jvm.cause(error)
                 if attempt == ATTEMPTS or jvm.has_stopped(self.spark):
                     raise RunError(

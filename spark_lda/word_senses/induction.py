@@ -18,9 +18,9 @@ from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 
 from spark_lda.cluster import frames, jvm
 from spark_lda.cluster.frames import Batches
-from spark_lda.cluster.storage import Location
 from spark_lda.corpus.sharding import balance
 from spark_lda.sampling.random import stream_key
+from spark_lda.storage.location import Location
 from spark_lda.word_senses import routing
 from spark_lda.word_senses.contexts import ContextRule
 from spark_lda.word_senses.fitting import Fitter

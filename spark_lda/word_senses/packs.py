@@ -112,7 +112,7 @@ class Pack:
         ends, models = np.cumsum(pc.list_value_length(words)), {}
         for row, target in enumerate(pc.index_in(rows["target"], targets).to_pylist()):
             state, counts = read_state(rows, row), rows["counts"][row].values.to_numpy()
-            counts = counts.reshape(-1, len(state.weights))
+            counts = counts.reshape(len(words[row]), len(state.weights))
             senses, epsilon, smoothing = (
                 rows[name][row].as_py() for name in ("senses", "epsilon", "smoothing")
             )

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 from pyspark.sql import DataFrame, SparkSession, types
 
-from spark_lda.cluster.storage import Location
+from spark_lda.cluster.hadoop import pattern
 from spark_lda.output import durable
+from spark_lda.storage.location import Location
 
 
 class Waves:
@@ -28,6 +29,6 @@ class Waves:
         self.finished.update(targets)
 
     def rows(self, kind: str) -> DataFrame:
-        folders = [(wave / "rows" / f"kind={kind}").pattern for wave in self._waves]
+        folders = [pattern(wave / "rows" / f"kind={kind}") for wave in self._waves]
         schema = types.StructType([field for field in self._schema if field.name != "kind"])
         return self._spark.read.schema(schema).parquet(*folders)

@@ -2,47 +2,17 @@
 
 import gzip
 import json
-from collections import Counter
-from functools import partial
 
+import pyarrow as pa
 import pytest
 
-from spark_lda import TopicsSettings, UsageError
-from spark_lda.cluster import jvm
-from spark_lda.cluster.storage import Location
-from spark_lda.corpus import pieces
-from spark_lda.corpus.survey import Rules, surveyed
-from spark_lda.reading import problems, shapes, word_lists
-from spark_lda.reading.source import Source
-from spark_lda.tokenizer import Tokenizer
+from spark_lda import UsageError
+from spark_lda.reading import problems, word_lists
 from tests import jobs
+from tests.jobs import put
 
 DOCUMENTS = {"007": {"café": 2, "null": 1}, "8": {"na": 1}}
 ROWS = [{"id": "007", "text": "Café null cafe\u0301"}, {"id": "8", "text": "NA"}]
-
-
-@pytest.fixture
-def read(spark):
-    def survey(path, min_term_count=1, **options):
-        """(each document's counts, the report)."""
-        settings = TopicsSettings(input=path, output="o", **options)
-        source = Source.open(spark, settings.input, settings, shapes.DOCUMENTS_OR_BAGS)
-        to_pieces, found = partial(pieces.from_documents, Tokenizer()), {}
-        with surveyed(source, Rules("documents", to_pieces, 0, min_term_count)) as corpus:
-            for cell in jvm.collect(corpus.pieces)["data"]:
-                ids, words, _, *entries = pieces.Pieces.from_bytes(cell.as_buffer())
-                found |= {name: Counter() for name in ids.to_pylist()}
-                for owner, term, count in zip(*entries, strict=True):
-                    found[ids[owner].as_py()][words[term].as_py()] += count
-        return found, corpus.report
-
-    return survey
-
-
-def put(path, content):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return path
 
 
 def test_gzip_globs_and_awkward_paths(read, tmp_path):
@@ -98,11 +68,10 @@ def test_losses_are_warned_of_and_counted(read, tmp_path):
     assert "2 of 5 tokens are left. 3 went as rare terms" in dropped
 
 
-def test_the_first_bad_row_is_named_however_many_tasks_report(spark):
-    reports = [(f"a.csv, line {line}: bad.", 1) for line in range(99, 8, -1)]
-    frame = spark.createDataFrame(reports, "problem string, bad_rows long")
+def test_the_first_bad_row_is_named_however_many_tasks_report():
+    reports = [{"problem": f"a.csv, line {n}: bad.", "bad_rows": 1} for n in range(99, 8, -1)]
     with pytest.raises(UsageError, match=r"^a\.csv, line 9:"):
-        problems.judge(jvm.collect(frame.agg(*problems.totals())), 1, "a.csv", skip=False)
+        problems.judge(pa.Table.from_pylist(reports), 1, "a.csv", skip=False)
 
 
 @pytest.mark.parametrize(
@@ -130,7 +99,6 @@ def test_input_that_cannot_be_read_names_its_file(read, tmp_path, files, message
 
 def test_a_bare_target_is_a_word_even_beside_a_file_of_that_name(spark, tmp_path, monkeypatch):
     (tmp_path / "bank").write_text("pool")
-    of = Location.of  # The JVM's working folder cannot be changed.
-    monkeypatch.setattr(Location, "of", lambda spark, name: of(spark, str(tmp_path / name)))
+    monkeypatch.chdir(tmp_path)
     assert word_lists.targets(spark, "bank", "utf-8") == ["bank"]
     assert word_lists.targets(spark, "./bank", "utf-8") == ["pool"]

@@ -5,8 +5,8 @@ import signal
 import sys
 
 from spark_lda.cli import main
-from spark_lda.cluster.storage import Location
 from spark_lda.progress import Meter
+from spark_lda.storage.location import Location
 from spark_lda.training.checkpoints import Checkpoints
 
 

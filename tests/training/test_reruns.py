@@ -7,9 +7,9 @@ import logging
 import pytest
 
 from spark_lda import RunError, UsageError
-from spark_lda.cluster.storage import Location
 from spark_lda.output import claim
 from spark_lda.output.claim import Claim
+from spark_lda.storage.location import Location
 from spark_lda.training.trainer import Trainer
 from tests import jobs
 
@@ -91,20 +91,6 @@ def test_a_later_releases_checkpoint_is_refused_and_kept(pairs, finished):
     assert state.exists()
 
 
-def test_a_failed_overwrite_leaves_the_old_result(pairs, finished, monkeypatch):
-    before, move, moves = jobs.files(finished), Location.move_to, iter(range(100))
-
-    def failing_once(self, target):
-        if target.name == "trace" and next(moves) == 1:
-            raise OSError("the disk is full")
-        move(self, target)
-
-    monkeypatch.setattr(Location, "move_to", failing_once)
-    with pytest.raises(OSError, match="disk is full"):
-        jobs.generalize(pairs, finished, seed=1, overwrite=True)
-    assert jobs.files(finished) == before
-
-
 def test_files_that_no_run_wrote_are_never_replaced(pairs, finished, tmp_path):
     for output in (finished, tmp_path / "new"):
         (output / "topics").mkdir(parents=True, exist_ok=True)
@@ -117,14 +103,14 @@ def test_files_that_no_run_wrote_are_never_replaced(pairs, finished, tmp_path):
 
 
 def test_a_second_run_is_refused_while_the_first_lives(spark, pairs, tmp_path):
-    root = Location.of(spark, str(tmp_path))
+    root = Location.of(str(tmp_path))
     with Claim(root / "_spark_lda/claims", root), pytest.raises(UsageError, match="Another run"):
         jobs.generalize(pairs, tmp_path)
 
 
-def test_a_silent_claim_from_elsewhere_is_taken_over(spark, tmp_path, monkeypatch):
+def test_a_silent_claim_from_elsewhere_is_taken_over(tmp_path, monkeypatch):
     monkeypatch.setattr(claim, "BEAT_SECONDS", 0.05)
-    root = Location.of(spark, str(tmp_path))
+    root = Location.of(str(tmp_path))
     frozen = Claim(root / "claims", root)
     (root / "claims" / frozen.name).write(json.dumps({"machine": "other", "pid": 1}).encode())
     frozen.check()

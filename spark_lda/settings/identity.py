@@ -1,0 +1,50 @@
+"""Which settings make a run what it is, and how a stored run's settings carry over."""
+
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from spark_lda.errors import UsageError
+from spark_lda.settings.base import JobSettings
+
+Job = TypeVar("Job", bound=JobSettings)
+
+
+@dataclass(frozen=True)
+class Added:
+    """Marks a setting that is newer than some stored runs: ``Annotated[int, Added(before=0)]``.
+
+    ``before`` is the value that does what those runs did. They are taken to have it, and it is
+    left out of a run's identity, so their identities stay as they were.
+    """
+
+    before: Any
+
+
+def _values_before(settings: JobSettings) -> dict[str, Any]:
+    fields = type(settings).model_fields.items()
+    return {n: mark.before for n, f in fields for mark in f.metadata if isinstance(mark, Added)}
+
+
+def identity_of(settings: JobSettings) -> dict[str, Any]:
+    """The settings that a result depends on. Stored runs are known by a hash of this."""
+    ignored = {*JobSettings.model_fields, *settings._incidental()}
+    ignored |= {n for n, value in _values_before(settings).items() if getattr(settings, n) == value}
+    values = settings.model_dump(mode="json", exclude=ignored)
+    return {name: value for name, value in values.items() if not name.endswith("_column")}
+
+
+def filled_from(settings: Job, stored: dict[str, Any]) -> Job:
+    """The settings, with a stored run's value for each that the user did not state.
+
+    ``model_fields_set`` still names only what the user stated. Where the two cannot go together,
+    the job is not that run, and the settings come back as they are.
+    """
+    kind, stated = type(settings), settings.model_fields_set
+    values = {
+        n: v for n, v in (_values_before(settings) | stored).items() if n in kind.model_fields
+    }
+    try:
+        filled = kind(**settings.model_dump() | values | settings.model_dump(include=stated))
+    except UsageError:
+        return settings
+    return kind.model_construct(set(stated), **dict(filled))

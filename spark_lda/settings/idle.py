@@ -1,0 +1,53 @@
+"""Options that the user stated, and that can do nothing in this job."""
+
+from collections.abc import Collection, Iterable, Iterator
+
+from spark_lda.settings.base import ReadingSettings, Settings, TextSettings, flag
+from spark_lda.settings.senses import InductionSettings, SensesSettings, SenseTopicSettings
+from spark_lda.settings.training import TopicsSettings
+
+_COLLABORATIVE = ("alternations", "alternate_every", "alternation_sweeps", "rho", "rho_prior")
+
+
+def idle(settings: Settings, names: Iterable[str], why: str) -> list[str]:
+    """A warning for those of ``names`` that are stated, and not just as their defaults."""
+    fields, names = type(settings).model_fields, set(names) & settings.model_fields_set
+    flags = [flag(n) for n in sorted(names) if getattr(settings, n) != fields[n].default]
+    return [f"{', '.join(flags)} {'does' if len(flags) == 1 else 'do'} nothing {why}."] * bool(
+        flags
+    )
+
+
+def idle_options(settings: ReadingSettings, columns: Collection[str], kind: str) -> Iterator[str]:
+    """The warnings for a job that read these ``columns`` from input in the format ``kind``."""
+    named = (name for name in type(settings).model_fields if name.endswith("_column"))
+    if kind in ("lines", "files", "conllu"):
+        yield from idle(settings, named, f"in the format {kind}, which has no named columns")
+    else:
+        unread = (name for name in named if name.removesuffix("_column") not in columns)
+        read = ", ".join(sorted(name for name in columns if not name.startswith("carried")))
+        yield from idle(settings, unread, f"here, as the input was read as {read}")
+    if kind in ("parquet", "table") and not settings.model_fields_set & {"stop_words", "targets"}:
+        yield from idle(settings, ["encoding"], "here, as no text file is read")
+    if isinstance(settings, TextSettings) and "text" not in columns:
+        why = "to tokens or terms, which are used as given"
+        if "stop_words" in settings.model_fields_set and settings.stop_words.lower() != "none":
+            yield f"--stop-words does nothing {why}. Remove those words first, or give the text."
+        yield from idle(settings, ["keep_numbers"], why)
+    if isinstance(settings, InductionSettings):
+        yield from _idle_for_senses(settings)
+
+
+def _idle_for_senses(settings: InductionSettings) -> Iterator[str]:
+    if isinstance(settings, TopicsSettings):
+        every = SenseTopicSettings.model_fields.keys() - {"senses", "sense_model"}
+        if settings.senses == "none" or settings.sense_model:
+            why = "with --sense-model" if settings.sense_model else "without --senses"
+            yield from idle(settings, every, why)
+            return
+        if settings.senses == "standalone":
+            yield from idle(settings, _COLLABORATIVE, "without --senses collaborative")
+    if settings.context == "sentence":
+        yield from idle(settings, ["window"], "with --context sentence")
+    if isinstance(settings, SensesSettings) and (settings.targets or settings.instances):
+        yield from idle(settings, ["min_target_count"], "with --targets or --instances")

@@ -1,0 +1,172 @@
+"""What a file system must offer, and those that need no JVM: the local one and Arrow's."""
+
+import contextlib
+import errno
+import hashlib
+import os
+import secrets
+import shutil
+import stat
+from collections.abc import Iterator
+from typing import Literal, NamedTuple, Protocol
+
+import pyarrow as pa
+from pyarrow import fs
+
+UNFINISHED = ".unfinished-"  # starts the name of a local file that is still being written
+
+
+class Status(NamedTuple):
+    """``kind`` is "other" for a device, a pipe, or a link that leads nowhere."""
+
+    name: str
+    kind: Literal["file", "folder", "other"]
+    size: int = 0
+    modified: int = 0  # in any unit: it only tells that a file has changed
+
+
+class FileSystem(Protocol):
+    """Every failure is an ``OSError``. No move or deletion of a folder need be atomic."""
+
+    def uri(self, path: str) -> str: ...
+
+    def status(self, path: str) -> Status | None:
+        """None only where the path is known not to exist."""
+
+    def listing(self, path: str) -> list[Status]: ...
+
+    def open(self, path: str) -> pa.NativeFile: ...
+
+    def checksum(self, path: str) -> str:
+        """The SHA-256 of a file, in hexadecimal."""
+
+    def create(self, path: str) -> contextlib.AbstractContextManager[pa.NativeFile]:
+        """A stream that makes or replaces a file, and any folders above it."""
+
+    def make_folder(self, path: str) -> None: ...
+
+    def move(self, path: str, target: str) -> None:
+        """Move a file or a folder to a path that is free."""
+
+    def delete(self, path: str) -> None:
+        """Delete a file, or a folder with all that it holds. The path exists."""
+
+    def delete_empty_folder(self, path: str) -> None: ...
+
+
+def _sha256(file: pa.NativeFile) -> str:
+    digest = hashlib.sha256()
+    with file:
+        while block := file.read(2**20):
+            digest.update(block)
+    return digest.hexdigest()
+
+
+class LocalFileSystem:
+    """Through ``os``, which unlike Arrow and Hadoop takes every name that a folder can hold."""
+
+    def uri(self, path: str) -> str:
+        return "file:" + path
+
+    def status(self, path: str) -> Status | None:
+        name = os.path.basename(path)
+        try:
+            found = os.stat(path)
+        except OSError as error:
+            if error.errno not in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.ENAMETOOLONG):
+                raise
+            return Status(name, "other") if os.path.islink(path) else None
+        if stat.S_ISREG(found.st_mode):
+            return Status(name, "file", found.st_size, found.st_ctime_ns)
+        return Status(name, "folder" if stat.S_ISDIR(found.st_mode) else "other")
+
+    def listing(self, path: str) -> list[Status]:
+        found = (self.status(os.path.join(path, name)) for name in os.listdir(path))
+        return [status for status in found if status]
+
+    def open(self, path: str) -> pa.NativeFile:
+        return pa.OSFile(os.fsencode(path))
+
+    def checksum(self, path: str) -> str:
+        return _sha256(self.open(path))
+
+    @contextlib.contextmanager
+    def create(self, path: str) -> Iterator[pa.NativeFile]:
+        folder = os.path.dirname(path)
+        os.makedirs(folder, exist_ok=True)
+        draft = os.path.join(folder, UNFINISHED + secrets.token_hex(8))
+        try:
+            with open(draft, "wb") as file:
+                yield pa.PythonFile(file, "w")
+                file.flush()
+                os.fsync(file.fileno())
+            os.replace(draft, path)
+        finally:
+            with contextlib.suppress(FileNotFoundError):
+                os.unlink(draft)
+
+    def make_folder(self, path: str) -> None:
+        os.makedirs(path, exist_ok=True)
+
+    def move(self, path: str, target: str) -> None:
+        os.rename(path, target)
+
+    def delete(self, path: str) -> None:
+        is_folder = os.path.isdir(path) and not os.path.islink(path)
+        (shutil.rmtree if is_folder else os.unlink)(path)
+
+    def delete_empty_folder(self, path: str) -> None:
+        os.rmdir(path)
+
+
+class ArrowFileSystem:
+    """One of ``pyarrow.fs``, such as S3 or GCS. ``prefix`` and a path make a URI."""
+
+    def __init__(self, system: fs.FileSystem, prefix: str) -> None:
+        self._system, self._prefix = system, prefix
+
+    def uri(self, path: str) -> str:
+        return self._prefix + path
+
+    @staticmethod
+    def _status(info: fs.FileInfo) -> Status:
+        kind: Literal["file", "folder"] = "file" if info.is_file else "folder"
+        return Status(info.base_name, kind, info.size or 0, info.mtime_ns or 0)
+
+    def status(self, path: str) -> Status | None:
+        info = self._system.get_file_info(path)
+        return None if info.type == fs.FileType.NotFound else self._status(info)
+
+    def listing(self, path: str) -> list[Status]:
+        return list(map(self._status, self._system.get_file_info(fs.FileSelector(path))))
+
+    def open(self, path: str) -> pa.NativeFile:
+        return self._system.open_input_file(path)
+
+    def checksum(self, path: str) -> str:
+        return _sha256(self.open(path))
+
+    @contextlib.contextmanager
+    def create(self, path: str) -> Iterator[pa.NativeFile]:
+        self.make_folder(path.rpartition("/")[0])
+        with self._system.open_output_stream(path, compression=None) as stream:
+            yield stream
+
+    def make_folder(self, path: str) -> None:
+        self._system.create_dir(path)
+
+    def move(self, path: str, target: str) -> None:
+        if self._system.get_file_info(path).is_file:
+            return self._system.move(path, target)
+        self.make_folder(target)  # An object store moves only files.
+        for status in self.listing(path):
+            self.move(f"{path}/{status.name}", f"{target}/{status.name}")
+        self.delete(path)
+
+    def delete(self, path: str) -> None:
+        info = self._system.get_file_info(path)
+        if info.type != fs.FileType.NotFound:  # An object store's folder goes with its last file.
+            (self._system.delete_file if info.is_file else self._system.delete_dir)(path)
+
+    def delete_empty_folder(self, path: str) -> None:
+        """Arrow could delete it only with whatever another run has just put in it, so it stays."""

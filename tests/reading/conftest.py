@@ -1,0 +1,39 @@
+import secrets
+from collections import Counter
+from functools import partial
+
+import pytest
+
+from spark_lda import TopicsSettings
+from spark_lda.cluster import jvm
+from spark_lda.corpus import pieces
+from spark_lda.corpus.survey import Rules, surveyed
+from spark_lda.reading import shapes
+from spark_lda.reading.source import Source
+from spark_lda.tokenizer import Tokenizer
+
+
+@pytest.fixture
+def read(spark):
+    def survey(path, min_term_count=1, **options):
+        """(each document's counts, the report)."""
+        settings = TopicsSettings(input=path, output="o", **options)
+        source = Source.open(spark, settings.input, settings, shapes.DOCUMENTS_OR_BAGS)
+        to_pieces, found = partial(pieces.from_documents, Tokenizer()), {}
+        with surveyed(source, Rules("documents", to_pieces, 0, min_term_count)) as corpus:
+            for cell in jvm.collect(corpus.pieces)["data"]:
+                ids, words, _, *entries = pieces.Pieces.from_bytes(cell.as_buffer())
+                found |= {name: Counter() for name in ids.to_pylist()}
+                for owner, term, count in zip(*entries, strict=True):
+                    found[ids[owner].as_py()][words[term].as_py()] += count
+        return found, corpus.report
+
+    return survey
+
+
+@pytest.fixture
+def through_hadoop(spark, tmp_path):
+    """The URI of ``tmp_path`` on a file system that only Hadoop has."""
+    name = secrets.token_hex(4)
+    spark.conf.set(f"fs.viewfs.mounttable.{name}.link./data", tmp_path.as_uri())
+    return f"viewfs://{name}/data"

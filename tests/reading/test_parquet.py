@@ -1,0 +1,80 @@
+"""Parquet as pandas, Polars, DuckDB and Spark write it, and as it arrives damaged."""
+
+import datetime
+import uuid
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+import spark_lda
+from spark_lda import UsageError
+from tests import jobs
+
+KEY = uuid.UUID(int=2**127 + 7)
+ODD = {
+    "at": pa.array([1_500], pa.timestamp("ns")),
+    "key": pa.array([KEY.bytes], pa.uuid()),
+    "time": pa.array([datetime.time(12, 30)]),
+    "half": pa.array(np.array([0.5], np.float16)),
+    "_metadata": [1],
+    "tokens": [2],
+    "nothing": pa.nulls(1),
+    "large": pa.array([2**63], pa.uint64()),
+    "kind": pa.array(["a"]).dictionary_encode(),
+}
+
+
+def test_columns_that_the_job_does_not_use_stop_nothing(read, tmp_path):
+    source = jobs.write(tmp_path / "12:30.parquet", pa.table({"text": ["pear plum"], **ODD}))
+    assert read(source)[0] == {"1": {"pear": 1, "plum": 1}}
+    assert list(read(source, id_column="key")[0]) == [str(KEY)]
+
+
+def test_score_carries_columns_of_any_type(reference, tmp_path):
+    table = pa.table({"relation": ["r0"], "argument": ["a1"], **ODD})
+    paths = {"input": jobs.write(tmp_path / "in.parquet", table), "output": tmp_path / "a:b [c]"}
+    spark_lda.score(spark_lda.ScoreSettings(model=reference, **paths))
+    [row] = jobs.rows(paths["output"], "scores")
+    assert list(row) == [*table.column_names, "probability", "known_relation"]
+    assert row["at"] == datetime.datetime(1970, 1, 1, microsecond=1)
+    assert (row["key"], row["half"], row["large"], row["kind"]) == (str(KEY), 0.5, 2**63, "a")
+    assert row["time"].startswith("12:30:00")
+
+
+def test_parts_may_differ_in_how_they_store_a_type(read, tmp_path):
+    kinds = (pa.array(["pear"], pa.large_string()), pa.array(["plum"]).dictionary_encode(), [None])
+    for number, texts in enumerate(kinds):
+        jobs.write(tmp_path / f"{number}.parquet", pa.table({"id": [number], "text": texts}))
+    assert read(tmp_path)[0] == {0: {"pear": 1}, 1: {"plum": 1}, 2: {}}
+
+
+def test_rows_keep_their_places_across_row_groups(read, tmp_path):
+    texts = pa.table({"text": [f"w{number}" for number in range(1, 8)]})
+    documents = read(jobs.write(tmp_path / "a.parquet", texts, row_group_size=3))[0]
+    assert documents == {str(number): {f"w{number}": 1} for number in range(1, 8)}
+
+
+def test_invalid_utf8_is_a_bad_row(read, tmp_path):
+    texts = pa.array([b"pear", b"caf\xe9"]).view(pa.string())
+    with pytest.raises(UsageError, match=r"a\.parquet, row 2: .*UTF-8"):
+        read(jobs.write(tmp_path / "a.parquet", pa.table({"text": texts})))
+
+
+@pytest.mark.parametrize("on_hadoop", [False, True])
+def test_a_zeroed_page_is_named(read, tmp_path, through_hadoop, on_hadoop):
+    file = jobs.write(tmp_path / "a.parquet", [{"text": f"pear {n}"} for n in range(500)])
+    file.write_bytes(file.read_bytes()[:4] + bytes(200) + file.read_bytes()[204:])
+    with pytest.raises(UsageError, match=r"a\.parquet is not a whole Parquet file"):
+        read(f"{through_hadoop}/a.parquet" if on_hadoop else file)
+
+
+@pytest.mark.oldest_spark
+def test_a_view_over_one_file_concerns_that_file_alone(spark, tmp_path):
+    source = jobs.write(tmp_path / "a.parquet", [{"text": "pear plum"}])
+    jobs.write(tmp_path / "b.parquet", [{"text": "kettle"}])
+    spark.read.parquet(str(source)).createOrReplaceTempView("one_file")
+    assert jobs.topics("one_file", tmp_path / "model")["input"]["read"]["rows"] == 1
+    spark.read.parquet(str(tmp_path / "model/topics")).createOrReplaceTempView("a_folder")
+    with pytest.raises(UsageError, match="one inside the other"):
+        jobs.topics("a_folder", tmp_path / "model/topics/new", text_column="topic")

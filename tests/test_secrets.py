@@ -1,0 +1,57 @@
+"""Passwords in URLs, and wrong values of any size, stay out of what the product writes."""
+
+import json
+
+import pytest
+
+import spark_lda
+from spark_lda.cli import main
+from spark_lda.printable import without_secrets
+from tests import jobs
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("ftp://ann:hunter2@host/a", "ftp://ann:***@host/a"),
+        ("in s3a://KEY:a/b+c@d@bucket/x.", "in s3a://KEY:***@bucket/x."),
+        ("https://host/a?sv=1&sig=hunter2&b=2", "https://host/a?sv=1&sig=***&b=2"),
+        ("hdfs://host:8020/mail/ann@work", None),
+        ("abfss://container@account/a", None),
+    ],
+)
+def test_only_secrets_are_hidden(text, shown):
+    assert without_secrets({"a": [text]}) == {"a": [shown or text]}
+
+
+def test_a_password_reaches_no_log_manifest_or_report(spark, pairs, tmp_path, capsys):
+    jobs.copy(pairs.parent, tmp_path / "in")
+    spark.conf.set("fs.viewfs.mounttable.secret.link./data", tmp_path.as_uri())
+    root = "viewfs://ann:hunter2@secret/data"
+    options = jobs.flags(input=f"{root}/in", output=f"{root}/out", topics=2, sweeps=2)
+    assert main(["generalize", *options]) == 0
+    assert main(["generalize", *options, f"--input={root}/missing"]) == 2
+    assert main(["report", *jobs.flags(model=tmp_path / "out", output=tmp_path / "a.html")]) == 0
+    printed = "".join(capsys.readouterr())
+    assert "ann:***@" in printed
+    assert "hunter2" not in printed
+    assert not [f for f in tmp_path.rglob("*") if f.is_file() and b"hunter2" in f.read_bytes()]
+
+
+def test_nor_the_report_of_an_output_that_already_holds_one(tmp_path):
+    output = jobs.copy(jobs.ROOT / "tests/fixtures/format-1/topics", tmp_path / "model")
+    manifest = jobs.manifest(output)
+    manifest["settings"]["input"] = "ftp://ann:hunter2@host/a"
+    (output / "manifest.json").write_text(json.dumps(manifest))
+    spark_lda.report(spark_lda.ReportSettings(model=output, output=tmp_path / "a.html"))
+    assert "hunter2" not in (tmp_path / "a.html").read_text()
+
+
+@pytest.mark.parametrize("option", ["--topics=", "--input=", "--conf=", "--config=", "--"])
+def test_a_wrong_argument_is_not_echoed_whole(option, capsys):
+    try:
+        status = main(["topics", "--input=i", "--output=o", option + "x" * 10**6])
+    except SystemExit as ended:
+        status = ended.code
+    assert status == 2
+    assert len(capsys.readouterr().err) < 2_500
