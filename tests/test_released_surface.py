@@ -4,6 +4,7 @@
 """
 
 import inspect
+import itertools
 import json
 import operator
 import runpy
@@ -42,7 +43,9 @@ def test_a_command_takes_its_flags_and_their_choices(name, listed, tmp_path):
         return set(errors.removeprefix(f"spark-lda {name}: ").splitlines())
 
     expected = complaints()
-    assert not [flag for flag in listed if complaints(flag) - expected]
+    by_flag = itertools.groupby(listed, lambda flag: flag.partition("=")[0].replace("--no-", "--"))
+    for flags in itertools.zip_longest(*(list(choices) for _, choices in by_flag)):
+        assert not complaints(*filter(None, flags)) - expected
 
 
 @pytest.mark.parametrize("script", sorted({s for release in RELEASES for s in release["scripts"]}))

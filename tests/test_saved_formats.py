@@ -140,16 +140,13 @@ def stored_trace(run):
 
 
 def fit_lost(run, output):
-    """What the first new log-likelihood gives up, as a share of all that the run had gained.
+    """How far the first new log-likelihood is below the last stored one, in nats a token.
 
     It is measured within two sweeps of the checkpoint, so a fresh start is still far behind.
     """
     before, after = stored_trace(run), trace(output)
     assert after[: len(before)] == before
-    first, last, new = (
-        row["log_likelihood"] for row in (before[0], before[-1], after[len(before)])
-    )
-    return (last - new) / (last - first)
+    return before[-1]["log_likelihood"] - after[len(before)]["log_likelihood"]
 
 
 def documents_moved(run, output):
@@ -161,7 +158,7 @@ def documents_moved(run, output):
 
 
 def assert_carried_on(run, output):
-    assert fit_lost(run, output) < 0.15
+    assert fit_lost(run, output) < 0.1
     assert documents_moved(run, output) < 0.15
 
 
