@@ -18,12 +18,18 @@ def terminate():
     os.kill(os.getpid(), signal.SIGTERM)
 
 
-def before(owner, name, when, act):
+def last_words(moment):
+    return f"The driver dies at the moment {moment!r}."
+
+
+def die_at(moment):
+    owner, name, when, die = MOMENTS[moment]
     original = getattr(owner, name)
 
     def patched(self, *arguments):
         if when(*arguments):
-            act()
+            print(last_words(moment), flush=True)
+            die()
         return original(self, *arguments)
 
     setattr(owner, name, patched)
@@ -33,9 +39,9 @@ MOMENTS = {
     "sweep": (Meter, "update", lambda sweep: sweep == 12, kill),
     "checkpoint": (Checkpoints, "commit", lambda _, progress: progress.sweep == 24, kill),
     "terminate": (Meter, "update", lambda sweep: sweep == 20, terminate),
-    "write": (Location, "move_to", lambda target: target.name == "trace", kill),
+    "write": (Location, "move_to", lambda target: "/trace" in str(target), kill),
 }
 
 if __name__ == "__main__":
-    before(*MOMENTS[sys.argv[1]])
+    die_at(sys.argv[1])
     sys.exit(main(sys.argv[2:]))
