@@ -11,8 +11,9 @@ from pyspark.sql.pandas.types import from_arrow_type
 from spark_lda.commands.starting import started
 from spark_lda.errors import UsageError
 from spark_lda.extraction import jobs, spacy_parses
+from spark_lda.extraction.batches import Recipe
 from spark_lda.output.folder import OutputFolder
-from spark_lda.reading import shapes, treebanks
+from spark_lda.reading import problems, shapes, treebanks
 from spark_lda.reading.rows import checked_rows
 from spark_lda.reading.source import Source, find
 from spark_lda.settings import ExtractSettings, identity_of
@@ -52,9 +53,29 @@ def extract(settings: ExtractSettings, *, spark: SparkSession | None = None) -> 
             )
         identity = identity_of(settings) | {"relations": relations}
         identity["spacy_model_version"] = parser.meta["version"] if parser else None
+        if settings.spacy_model:
+            warnings, is_older = spacy_parses.warnings(settings.spacy_model), False
+        else:
+            census = jobs.census(rows.frame)
+            warnings, is_older = census.warnings(), census.is_mostly_older
+            rows.report["read"]["older_labels"] = census.older_labels
+            if census.older_labels:
+                log.info("Bringing older labels, such as dobj, to Universal Dependencies 2.")
+        for warning in warnings:
+            problems.warn(rows.report, warning)
         if finished := output.admit(identity, rows.report["hash"]):
+            _warn_if_outdated(finished, rows.report, settings.output)
             return finished
 
-        pairs = jobs.pairs(rows.frame, settings.spacy_model, relations == "templates")
-        pairs.write.parquet(output.staged("pairs").uri)
+        recipe = Recipe(relations == "templates", settings.spacy_model, is_older)
+        jobs.pairs(rows.frame, recipe).write.parquet(output.staged("pairs").uri)
         return output.publish(rows.report, jobs.metrics(spark, output.staged("pairs")))
+
+
+def _warn_if_outdated(finished: dict[str, Any], report: dict[str, Any], output: str) -> None:
+    if report["read"].get("older_labels") and "older_labels" not in finished["input"]["read"]:
+        log.warning(
+            "Warning: %s is from a release that passed over older labels such as dobj, so it "
+            "lacks pairs. Delete it and run again, or choose another --output.",
+            output,
+        )

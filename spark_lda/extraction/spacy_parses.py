@@ -5,26 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from spark_lda.errors import UsageError
+from spark_lda.extraction.labels import to_universal
 from spark_lda.extraction.trees import Word, link
 
 PIECE_CHARACTERS = 20_000  # The parser's memory grows with the text that it is given at once.
-
-_RENAMED = {
-    "nsubjpass": "nsubj:pass",
-    "csubjpass": "csubj:pass",
-    "auxpass": "aux:pass",
-    "dobj": "obj",
-    "dative": "iobj",
-    "prt": "compound:prt",
-    "neg": "advmod",
-    "poss": "nmod:poss",
-    "relcl": "acl:relcl",
-    "preconj": "cc:preconj",
-    "oprd": "xcomp",
-    "acomp": "xcomp",
-    "attr": "xcomp",
-    "npadvmod": "obl:unmarked",
-}
 
 
 @functools.cache
@@ -54,13 +38,25 @@ def parse(name: str, texts: Iterable[str]) -> Iterator[Sequence[Word]]:
         # Each text is a batch of its own, so that its parse cannot depend on its neighbours.
         for document in parser.pipe(_pieces(text), batch_size=32):
             for sentence in document.sents:
-                words = [
-                    Word(t.text, t.lemma_.lower(), t.pos_, t.dep_, str(t.morph), t.ent_type_)
-                    for t in sentence
-                ]
+                words = list(map(_word, sentence))
                 heads = [0 if t.head == t else t.head.i - sentence.start + 1 for t in sentence]
                 link(words, heads)
                 yield to_universal(words) if parser.lang == "en" else words
+
+
+def _word(token: Any) -> Word:
+    lemma = (token.lemma_ or token.text).lower()
+    return Word(token.text, lemma, token.pos_, token.dep_, str(token.morph), token.ent_type_)
+
+
+def warnings(name: str) -> list[str]:
+    """What the user should know of this model's parses."""
+    if load(name)("Some words").has_annotation("LEMMA"):
+        return []
+    return [
+        f"The spaCy model {name!r} gives no lemmas, so the words' forms stand in for them: "
+        '"goat" and "goats" count apart. Name a model that has a lemmatizer.'
+    ]
 
 
 def _pieces(text: str) -> Iterator[str]:
@@ -75,42 +71,3 @@ def _pieces(text: str) -> Iterator[str]:
                 )
             yield " ".join(paragraph[start:end].split())
             start = end
-
-
-def to_universal(words: Sequence[Word]) -> Sequence[Word]:
-    """spaCy's English models put prepositions and "be" above their complements; UD, below."""
-    for word in words:
-        if word.is_a("prep", "agent", "dative", "conj") and word.below("pobj", "pcomp"):
-            [noun, *_] = word.below("pobj", "pcomp")
-            on_noun = word.head is not None and word.head.tag in ("NOUN", "PROPN", "PRON")
-            relation = {"agent": "obl:agent", "conj": "conj"}.get(word.relation)
-            if noun.is_a("pcomp"):
-                _promote(noun, word, "advcl", "mark")
-            else:
-                _promote(noun, word, relation or ("nmod" if on_noun else "obl"), "case")
-    for word in words:
-        if word.lemma == "be" and not word.below("expl"):
-            for complement in (word.below("acomp", "attr") or word.below("obl"))[:1]:
-                _promote(complement, word, word.relation, "cop")
-    for word in words:
-        word.relation = _RENAMED.get(word.relation, word.relation)
-        if word.is_a("cc") and word.relation != "cc:preconj" and word.head:
-            for conjunct in word.head.below("conj")[:1]:
-                _attach(word, conjunct)
-    return words
-
-
-def _attach(word: Word, head: Word | None) -> None:
-    if word.head:
-        word.head.children.remove(word)
-    word.head = head
-    if head:
-        head.children.append(word)
-
-
-def _promote(child: Word, parent: Word, relation: str, demoted: str) -> None:
-    """``child`` takes its parent's place and its other children, and the parent goes below it."""
-    _attach(child, parent.head)
-    for other in [*parent.children, parent]:
-        _attach(other, child)
-    child.relation, parent.relation = relation, demoted

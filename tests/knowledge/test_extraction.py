@@ -5,7 +5,7 @@ import pytest
 import spark_lda
 from spark_lda import ExtractSettings, UsageError
 from spark_lda.extraction import english, rules, slots
-from spark_lda.extraction.spacy_parses import to_universal
+from spark_lda.extraction.labels import to_universal
 from spark_lda.extraction.trees import Word, link
 from spark_lda.reading import treebanks
 from spark_lda.reading.shapes import Problem
