@@ -26,7 +26,7 @@ def test_only_secrets_are_hidden(text, shown):
 
 def test_a_password_reaches_no_log_manifest_or_report(spark, pairs, tmp_path, capsys):
     jobs.copy(pairs.parent, tmp_path / "in")
-    spark.conf.set("fs.viewfs.mounttable.secret.link./data", tmp_path.as_uri())
+    spark.conf.set("fs.viewfs.mounttable.ann:hunter2@secret.link./data", tmp_path.as_uri())
     root = "viewfs://ann:hunter2@secret/data"
     options = jobs.flags(input=f"{root}/in", output=f"{root}/out", topics=2, sweeps=2)
     assert main(["generalize", *options]) == 0

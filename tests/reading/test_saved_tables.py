@@ -25,7 +25,7 @@ def read(text, file_format="csv", shape=DOCS, /, **names):
         if isinstance(item, pa.Table):
             order = sorted(item.column_names, key=lambda column: column != "id")
             rows += [tuple(row.values()) for row in item.select(order).to_pylist()]
-        else:
+        elif not isinstance(item, shapes.Columns):
             (problems if isinstance(item, shapes.Problem) else warnings).append(item.message)
     return rows, problems, warnings
 
