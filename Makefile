@@ -28,7 +28,7 @@ benchmark: $(VENV)/.benchmarks
 
 java:
 	@$(PYTHON) -c 'import sys; sys.exit(None if sys.version_info >= (3, 11) else "Install Python 3.11 or newer, and name it: make PYTHON=python3.11")'
-	@$(PYTHON) -I spark_lda/cluster/java.py
+	@$(PYTHON) -I spark_lda/engines/spark/java.py
 
 $(VENV)/.core: pyproject.toml | java
 	$(PYTHON) -m venv $(VENV)

@@ -11,12 +11,12 @@ import pyarrow.parquet as pq
 import pyspark
 
 from benchmarks.reporting import Options
+from spark_lda.corpus.text.tokenizer import Tokenizer
 from spark_lda.sampling.bags import Bags
 from spark_lda.settings.senses import InductionSettings
-from spark_lda.tokenizer import Tokenizer
 from spark_lda.word_senses.contexts import ContextRule, Passage
-from spark_lda.word_senses.packs import Parcel, by_target, sorted_dictionary
-from spark_lda.word_senses.words import Contexts
+from spark_lda.word_senses.word_groups import Parcel, by_target, sorted_dictionary
+from spark_lda.word_senses.word_model import Contexts
 
 
 class Corpus(NamedTuple):

@@ -24,7 +24,7 @@ from benchmarks import corpora
 from benchmarks.kernel import CASES, TURN
 from benchmarks.reporting import Options, show
 from benchmarks.samplers import Ours, compile_kernels
-from spark_lda.sampling.random import high_uniform, random_bits
+from spark_lda.sampling.primitives.random import high_uniform, random_bits
 
 SWEEPS = 20
 # Without the second, Numba would add this processor's features to those of the named one.

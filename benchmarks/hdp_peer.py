@@ -12,7 +12,7 @@ import tomotopy
 
 from benchmarks import corpora
 from spark_lda.settings.senses import InductionSettings
-from spark_lda.word_senses.words import Contexts
+from spark_lda.word_senses.word_model import Contexts
 
 SETTINGS = InductionSettings()
 

@@ -12,7 +12,7 @@ from scipy.stats import spearmanr
 
 import spark_lda
 from benchmarks.reporting import Options, show
-from spark_lda.cluster.session import session
+from spark_lda.engines.spark.session import session
 from spark_lda.settings import ReadingSettings
 
 SWEEPS = 200

@@ -10,12 +10,12 @@ import tomotopy
 from benchmarks.corpora import Corpus
 from benchmarks.reporting import Options
 from spark_lda.sampling.bags import Bags
-from spark_lda.sampling.counts import Counts
-from spark_lda.sampling.priors import Priors, log_likelihood
-from spark_lda.sampling.shard import Shard
-from spark_lda.training.crew import Crew
-from spark_lda.training.plan import Plan, Schedule, slice_terms
-from spark_lda.training.resident import Resident
+from spark_lda.sampling.lda.counts import Counts
+from spark_lda.sampling.lda.priors import Priors, log_likelihood
+from spark_lda.sampling.lda.shard import Shard
+from spark_lda.topic_models.exchange.resident import Resident
+from spark_lda.topic_models.training.plan import Plan, Schedule, slice_terms
+from spark_lda.topic_models.training.shard_group import Crew
 
 ALPHA_SUM, BETA = 50.0, 0.01
 

@@ -13,21 +13,21 @@ from scipy import sparse
 
 from benchmarks.corpora import english
 from spark_lda import TopicsSettings
-from spark_lda.model import diagnostics, document_topics
-from spark_lda.model.topic_terms import TopicTerms
 from spark_lda.sampling.bags import Bags
-from spark_lda.sampling.priors import Priors
-from spark_lda.sampling.senses import State
-from spark_lda.sampling.shard import Shard, document_counts
-from spark_lda.sense_topics.turns import recipe
+from spark_lda.sampling.hdp.chain import State
+from spark_lda.sampling.lda.priors import Priors
+from spark_lda.sampling.lda.shard import Shard, document_counts
 from spark_lda.settings import resolved
-from spark_lda.training.chain import Leg, Progress, advance
-from spark_lda.training.crew import Crew
-from spark_lda.training.plan import Plan, Schedule, slice_terms
-from spark_lda.training.resident import Resident
-from spark_lda.word_senses import words
+from spark_lda.topic_models.exchange.resident import Resident
+from spark_lda.topic_models.model import diagnostics, document_topics
+from spark_lda.topic_models.model.topic_terms import TopicTerms
+from spark_lda.topic_models.training.chain import Leg, Progress, advance
+from spark_lda.topic_models.training.plan import Plan, Schedule, slice_terms
+from spark_lda.topic_models.training.shard_group import Crew
+from spark_lda.word_senses import word_model as words
 from spark_lda.word_senses.contexts import ContextRule, Passage
-from spark_lda.word_senses.packs import Parcel, by_target, sorted_dictionary
+from spark_lda.word_senses.with_topics.alternation import recipe
+from spark_lda.word_senses.word_groups import Parcel, by_target, sorted_dictionary
 
 
 class Fit(NamedTuple):

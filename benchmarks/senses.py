@@ -12,8 +12,8 @@ from benchmarks import corpora, hdp_peer
 from benchmarks.reporting import Options, show, spread
 from spark_lda.evaluation.clusters import FOLDS, sense_scores
 from spark_lda.settings.senses import InductionSettings
-from spark_lda.word_senses import words
-from spark_lda.word_senses.words import Contexts, Recipe
+from spark_lda.word_senses import word_model as words
+from spark_lda.word_senses.word_model import Contexts, Recipe
 
 SEEDS, SWEEPS = 3, 100
 DEFAULTS = Recipe.of(InductionSettings(), 0, SWEEPS)

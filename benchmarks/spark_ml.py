@@ -19,8 +19,8 @@ from benchmarks.processes import job, watch
 from benchmarks.reporting import Options, show
 from benchmarks.samplers import ALPHA_SUM, BETA
 from spark_lda import TopicModel
-from spark_lda.model.document_topics import matrix
 from spark_lda.sampling.bags import Bags
+from spark_lda.topic_models.model.document_topics import matrix
 
 TOPICS = 100
 ALPHA = ALPHA_SUM / TOPICS

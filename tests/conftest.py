@@ -3,7 +3,7 @@ import os
 import pytest
 from hypothesis import settings
 
-from spark_lda.cluster.session import session
+from spark_lda.engines.spark.session import session
 from spark_lda.settings import ReadingSettings
 from tests import jobs
 

@@ -7,12 +7,12 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from spark_lda.sampling.bags import Bags
-from spark_lda.sampling.priors import Priors
-from spark_lda.sampling.shard import Shard
-from spark_lda.training.chain import Leg, Progress, advance
-from spark_lda.training.crew import Crew
-from spark_lda.training.plan import Plan, Schedule, slice_terms
-from spark_lda.training.resident import Resident
+from spark_lda.sampling.lda.priors import Priors
+from spark_lda.sampling.lda.shard import Shard
+from spark_lda.topic_models.exchange.resident import Resident
+from spark_lda.topic_models.training.chain import Leg, Progress, advance
+from spark_lda.topic_models.training.plan import Plan, Schedule, slice_terms
+from spark_lda.topic_models.training.shard_group import Crew
 
 
 def planted(documents=400, length=60, terms=200, alpha=(0.2,) * 5, beta=0.05, seed=0):

@@ -12,10 +12,10 @@ import tempfile
 from pathlib import Path
 
 import spark_lda
-from spark_lda.cluster.session import session
+from spark_lda.engines.spark.session import session
 from spark_lda.ml import LDA
-from spark_lda.output.manifest import FORMAT_VERSION
 from spark_lda.settings import ReadingSettings
+from spark_lda.storage.manifest import FORMAT_VERSION
 from tests import jobs, stored_runs, surface
 
 FIXTURES = jobs.ROOT / "tests/fixtures"

@@ -10,7 +10,7 @@ import pytest
 import spark_lda
 from spark_lda import GeneralizeSettings, TopicsSettings, UsageError
 from spark_lda.cli import COMMANDS, main, options
-from spark_lda.cluster.java import java_problem
+from spark_lda.engines.spark.java import java_problem
 from spark_lda.settings import identity_of
 from tests import jobs
 

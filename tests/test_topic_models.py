@@ -127,7 +127,7 @@ def test_bad_input_is_refused_with_its_cause(tmp_path, job, rows, changes, messa
 
 
 def test_a_model_too_large_for_the_machine_is_refused(pairs, tmp_path, monkeypatch):
-    monkeypatch.setattr("spark_lda.training.memory.machine_memory", lambda: 10_000)
+    monkeypatch.setattr("spark_lda.topic_models.training.memory.machine_memory", lambda: 10_000)
     with pytest.raises(UsageError, match=r"needs about .* Lower --topics"):
         jobs.generalize(pairs, tmp_path / "out")
 

@@ -7,9 +7,10 @@ import stat
 
 import pytest
 
-from spark_lda import RunError, UsageError, whole_files
+from spark_lda import RunError, UsageError
 from spark_lda.cli import main
 from spark_lda.knowledge import sheets
+from spark_lda.storage import whole_files
 from tests import jobs
 
 MODEL = jobs.ROOT / "tests/fixtures/format-1/knowledge"

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from benchmarks import corpora
 from benchmarks.reporting import Options
 from benchmarks.samplers import Mallet, Tomotopy
-from spark_lda.cluster.frames import release_memory
+from spark_lda.batches import release_memory
 
 
 def main(name: str, topics: int, sweeps: int, options: Options) -> None:

@@ -6,14 +6,14 @@ from typing import Any
 from pyspark.sql import SparkSession, types
 from pyspark.sql import functions as sql
 
-from spark_lda.cluster.session import session
+from spark_lda.corpus.reading import shapes
+from spark_lda.corpus.reading.documents import require_unique
+from spark_lda.corpus.reading.rows import checked_rows
+from spark_lda.corpus.reading.source import Source
+from spark_lda.engines.spark.session import session
+from spark_lda.engines.spark.stored import Stored
 from spark_lda.errors import UsageError
 from spark_lda.evaluation import matching
-from spark_lda.output.stored import Stored
-from spark_lda.reading import shapes
-from spark_lda.reading.documents import require_unique
-from spark_lda.reading.rows import checked_rows
-from spark_lda.reading.source import Source
 from spark_lda.settings import EvaluateSettings
 
 

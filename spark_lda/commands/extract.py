@@ -9,14 +9,15 @@ from pyspark.sql import SparkSession, types
 from pyspark.sql.pandas.types import from_arrow_type
 
 from spark_lda.commands.starting import started
+from spark_lda.corpus.reading import problems, shapes, treebanks
+from spark_lda.corpus.reading.rows import checked_rows
+from spark_lda.corpus.reading.source import Source, find
 from spark_lda.errors import UsageError
-from spark_lda.extraction import jobs, spacy_parses
-from spark_lda.extraction.batches import Recipe
-from spark_lda.output.folder import OutputFolder
-from spark_lda.reading import problems, shapes, treebanks
-from spark_lda.reading.rows import checked_rows
-from spark_lda.reading.source import Source, find
+from spark_lda.knowledge.extraction import counting as jobs
+from spark_lda.knowledge.extraction import spacy_parses
+from spark_lda.knowledge.extraction.pairs import Recipe
 from spark_lda.settings import ExtractSettings, identity_of
+from spark_lda.storage.folder import OutputFolder
 
 log = logging.getLogger(__name__)
 

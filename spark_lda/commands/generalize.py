@@ -5,16 +5,16 @@ from typing import Any
 
 from pyspark.sql import SparkSession
 
-from spark_lda.commands import lda
+from spark_lda.commands import training as lda
 from spark_lda.commands.starting import started
-from spark_lda.corpus import pieces
+from spark_lda.corpus import term_counts as pieces
+from spark_lda.corpus.reading import shapes
+from spark_lda.corpus.reading.source import Source
 from spark_lda.corpus.survey import Rules
 from spark_lda.knowledge import outputs
-from spark_lda.model import trained
-from spark_lda.output.folder import OutputFolder
-from spark_lda.reading import shapes
-from spark_lda.reading.source import Source
 from spark_lda.settings import GeneralizeSettings
+from spark_lda.storage.folder import OutputFolder
+from spark_lda.topic_models.training import outputs as trained
 
 
 def generalize(

@@ -8,26 +8,28 @@ from typing import Any
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as sql
 
+from spark_lda import batches as frames
 from spark_lda import limits
-from spark_lda.cluster import frames, jvm
-from spark_lda.cluster.hadoop import pattern
 from spark_lda.commands.starting import started
-from spark_lda.corpus import pieces
+from spark_lda.corpus import term_counts as pieces
+from spark_lda.corpus.reading import shapes
+from spark_lda.corpus.reading.documents import read_documents
+from spark_lda.corpus.reading.problems import warn
+from spark_lda.corpus.reading.source import Source
 from spark_lda.corpus.survey import Rules, surveyed
+from spark_lda.engines.spark import jvm
+from spark_lda.engines.spark.hadoop import pattern
+from spark_lda.engines.spark.stored import Stored
 from spark_lda.errors import UsageError
-from spark_lda.inference import jobs
-from spark_lda.inference.predictor import Predictor
-from spark_lda.output.folder import OutputFolder
-from spark_lda.output.stored import Stored
-from spark_lda.reading import shapes
-from spark_lda.reading.documents import read_documents
-from spark_lda.reading.problems import warn
-from spark_lda.reading.source import Source
-from spark_lda.sense_topics.frames import with_senses
 from spark_lda.settings import InferSettings, identity_of
 from spark_lda.settings.idle import idle
-from spark_lda.word_senses import induction, targets
+from spark_lda.storage.folder import OutputFolder
+from spark_lda.topic_models.inference import documents as jobs
+from spark_lda.topic_models.inference.predictor import Predictor
 from spark_lda.word_senses.contexts import ContextRule
+from spark_lda.word_senses.induction import inducer as induction
+from spark_lda.word_senses.induction import targets
+from spark_lda.word_senses.with_topics.documents import with_senses
 
 
 def infer(settings: InferSettings, *, spark: SparkSession | None = None) -> dict[str, Any]:

@@ -10,11 +10,11 @@ import numpy as np
 from spark_lda.errors import UsageError
 from spark_lda.knowledge import sheets
 from spark_lda.knowledge.sentences import proposition
-from spark_lda.output.saved import Saved
 from spark_lda.printable import printable
 from spark_lda.quoting import cut
 from spark_lda.saved_models.knowledge import KnowledgeModel
 from spark_lda.settings import JudgeSettings, flag
+from spark_lda.storage.saved import Saved
 
 log = logging.getLogger(__name__)
 

@@ -5,12 +5,12 @@ from itertools import zip_longest
 from typing import Any
 
 from spark_lda.errors import UsageError
-from spark_lda.output.saved import Saved
 from spark_lda.printable import explained
 from spark_lda.saved_models.knowledge import KnowledgeModel
 from spark_lda.saved_models.senses import SenseModel
 from spark_lda.saved_models.topics import TopicModel
 from spark_lda.settings import QuerySettings, flag
+from spark_lda.storage.saved import Saved
 
 log = logging.getLogger(__name__)
 

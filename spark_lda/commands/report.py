@@ -7,12 +7,12 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from spark_lda import whole_files
 from spark_lda.errors import UsageError
-from spark_lda.output.saved import Saved
 from spark_lda.quoting import cut
 from spark_lda.reporting import contents
 from spark_lda.settings import ReportSettings
+from spark_lda.storage import whole_files
+from spark_lda.storage.saved import Saved
 
 _MARK = b'<meta name="generator" content="spark-lda">'
 _COMMANDS = ("generalize", "topics", "senses", "infer", "score", "extract")

@@ -7,19 +7,20 @@ import numpy as np
 from pyspark.sql import SparkSession, types
 from pyspark.sql import functions as sql
 
-from spark_lda.cluster import frames, jvm
-from spark_lda.cluster.hadoop import pattern
+from spark_lda import batches as frames
 from spark_lda.commands.starting import started
+from spark_lda.corpus.reading import shapes
+from spark_lda.corpus.reading.rows import checked_rows
+from spark_lda.corpus.reading.source import Source
+from spark_lda.engines.spark import jvm
+from spark_lda.engines.spark.hadoop import pattern
+from spark_lda.engines.spark.stored import Stored
 from spark_lda.errors import UsageError
 from spark_lda.knowledge.estimates import Discounts, constrained
 from spark_lda.knowledge.scoring import scored
-from spark_lda.model.topic_terms import TopicTerms
-from spark_lda.output.folder import OutputFolder
-from spark_lda.output.stored import Stored
-from spark_lda.reading import shapes
-from spark_lda.reading.rows import checked_rows
-from spark_lda.reading.source import Source
 from spark_lda.settings import ScoreSettings, column_names, identity_of
+from spark_lda.storage.folder import OutputFolder
+from spark_lda.topic_models.model.topic_terms import TopicTerms
 
 _ADDED = ("probability", "known_relation")
 

@@ -8,16 +8,16 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
 from spark_lda.commands.starting import started
-from spark_lda.output.folder import OutputFolder
-from spark_lda.reading import shapes, word_lists
-from spark_lda.reading.documents import read_documents
-from spark_lda.reading.source import Source
+from spark_lda.corpus.reading import shapes, word_lists
+from spark_lda.corpus.reading.documents import read_documents
+from spark_lda.corpus.reading.source import Source
+from spark_lda.corpus.text.tokenizer import normalized
 from spark_lda.settings import SensesSettings, identity_of
-from spark_lda.tokenizer import normalized
-from spark_lda.word_senses import outputs, targets
+from spark_lda.storage.folder import OutputFolder
 from spark_lda.word_senses.contexts import ContextRule
-from spark_lda.word_senses.induction import Inducer
-from spark_lda.word_senses.words import Recipe
+from spark_lda.word_senses.induction import outputs, targets
+from spark_lda.word_senses.induction.inducer import Inducer
+from spark_lda.word_senses.word_model import Recipe
 
 log = logging.getLogger(__name__)
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from pyspark.sql import SparkSession
 
-from spark_lda.cluster.hadoop import locate_output
-from spark_lda.cluster.session import session
-from spark_lda.output.reruns import StoredRun
+from spark_lda.engines.spark.hadoop import locate_output
+from spark_lda.engines.spark.session import session
 from spark_lda.settings.identity import Job
+from spark_lda.storage.reruns import StoredRun
 
 
 @contextlib.contextmanager

@@ -9,27 +9,28 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql import SparkSession
 
-from spark_lda.commands import lda
+from spark_lda.commands import training as lda
 from spark_lda.commands.starting import started
-from spark_lda.corpus import pieces
+from spark_lda.corpus import term_counts as pieces
+from spark_lda.corpus.reading import shapes, word_lists
+from spark_lda.corpus.reading.documents import read_documents
+from spark_lda.corpus.reading.source import Source
 from spark_lda.corpus.survey import Rules
+from spark_lda.corpus.text.tokenizer import Tokenizer
+from spark_lda.engines.spark.stored import Stored
 from spark_lda.errors import UsageError
-from spark_lda.model import diagnostics, trained
-from spark_lda.output.folder import OutputFolder
-from spark_lda.output.reruns import StoredRun
-from spark_lda.output.stored import Stored
-from spark_lda.reading import shapes, word_lists
-from spark_lda.reading.documents import read_documents
-from spark_lda.reading.source import Source
-from spark_lda.sense_topics import outputs
-from spark_lda.sense_topics.turns import Turns
 from spark_lda.settings import TopicsSettings
 from spark_lda.settings.base import TextSettings
 from spark_lda.settings.identity import filled_from
-from spark_lda.tokenizer import Tokenizer
-from spark_lda.word_senses import outputs as sense_outputs
+from spark_lda.storage.folder import OutputFolder
+from spark_lda.storage.reruns import StoredRun
+from spark_lda.topic_models.model import diagnostics
+from spark_lda.topic_models.training import outputs as trained
 from spark_lda.word_senses.contexts import ContextRule
-from spark_lda.word_senses.induction import Inducer
+from spark_lda.word_senses.induction import outputs as sense_outputs
+from spark_lda.word_senses.induction.inducer import Inducer
+from spark_lda.word_senses.with_topics import outputs
+from spark_lda.word_senses.with_topics.alternation import Turns
 
 
 def topics(settings: TopicsSettings, *, spark: SparkSession | None = None) -> dict[str, Any]:

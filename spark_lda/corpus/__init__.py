@@ -1,1 +1,1 @@
-"""From checked input to a vocabulary and shards, on Spark."""
+"""From files to shards: reading, tokenising, the vocabulary and the input's hash."""

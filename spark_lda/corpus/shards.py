@@ -11,9 +11,9 @@ from pyspark import Broadcast
 from pyspark.sql import DataFrame
 
 from spark_lda.arrays import ranges
-from spark_lda.cluster.frames import Batches, pack, release_memory, to_bytes
-from spark_lda.corpus.pieces import Pieces
+from spark_lda.batches import Batches, pack, release_memory, to_bytes
 from spark_lda.corpus.sharding import buckets
+from spark_lda.corpus.term_counts import Pieces
 from spark_lda.sampling.bags import Bags
 
 SCHEMA = "shard int, data binary"  # each ``data`` holds some whole documents of that shard

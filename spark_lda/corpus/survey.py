@@ -20,15 +20,16 @@ from pyspark.sql import DataFrame, types
 from pyspark.sql import functions as sql
 from pyspark.sql.pandas.types import to_arrow_schema
 
-from spark_lda.cluster import frames, jvm
-from spark_lda.cluster.frames import Batches
-from spark_lda.corpus.pieces import Pieces, Read
+from spark_lda import batches as frames
+from spark_lda.batches import Batches
+from spark_lda.corpus.reading.documents import repeated_id
+from spark_lda.corpus.reading.problems import warn
+from spark_lda.corpus.reading.source import Source
 from spark_lda.corpus.sharding import BUCKETS, buckets
+from spark_lda.corpus.term_counts import Pieces, Read
+from spark_lda.corpus.text.tokenizer import DROP_REASONS
+from spark_lda.engines.spark import jvm
 from spark_lda.errors import UsageError
-from spark_lda.reading.documents import repeated_id
-from spark_lda.reading.problems import warn
-from spark_lda.reading.source import Source
-from spark_lda.tokenizer import DROP_REASONS
 
 log = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as sql
 
-from spark_lda.cluster import jvm
+from spark_lda.engines.spark import jvm
 from spark_lda.errors import UsageError
 from spark_lda.evaluation import clusters
 

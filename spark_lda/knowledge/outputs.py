@@ -13,17 +13,18 @@ from pyspark.sql import DataFrame, SparkSession, types
 from pyspark.sql import functions as sql
 from pyspark.sql.pandas.types import to_arrow_schema
 
-from spark_lda.cluster import frames, jvm
-from spark_lda.cluster.hadoop import pattern
+from spark_lda import batches as frames
+from spark_lda.engines.spark import jvm
+from spark_lda.engines.spark.hadoop import pattern
 from spark_lda.knowledge import sentences
 from spark_lda.knowledge.estimates import Discounts, Seen, constrained, shares
-from spark_lda.model import document_topics
-from spark_lda.model.mixtures import probabilities
-from spark_lda.model.topic_terms import TopicTerms
-from spark_lda.model.trained import Trained
-from spark_lda.output.folder import OutputFolder
-from spark_lda.sampling.random import stream_key
-from spark_lda.training.result import Block
+from spark_lda.sampling.primitives.random import stream_key
+from spark_lda.storage.folder import OutputFolder
+from spark_lda.topic_models.model import document_topics
+from spark_lda.topic_models.model.mixtures import probabilities
+from spark_lda.topic_models.model.topic_terms import TopicTerms
+from spark_lda.topic_models.training.outputs import Trained
+from spark_lda.topic_models.training.result import Block
 
 TABLES = ("observations", "generalizations")
 FITTING_CELLS = 2**25  # the split that fits the interpolation has this many / topics observations,

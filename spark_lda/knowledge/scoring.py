@@ -13,12 +13,12 @@ from pyspark import Broadcast
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 
-from spark_lda.cluster.frames import Batches, regroup
+from spark_lda.batches import Batches, regroup
+from spark_lda.engines.spark.stored import Stored
 from spark_lda.knowledge.estimates import Discounts, Seen, constrained, shares
-from spark_lda.model import document_topics
-from spark_lda.model.mixtures import probabilities
-from spark_lda.model.topic_terms import TopicTerms
-from spark_lda.output.stored import Stored
+from spark_lda.topic_models.model import document_topics
+from spark_lda.topic_models.model.mixtures import probabilities
+from spark_lda.topic_models.model.topic_terms import TopicTerms
 
 _KINDS = ("once", "twice", "more")
 

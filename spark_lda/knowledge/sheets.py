@@ -10,10 +10,10 @@ from openpyxl.styles import Font
 from openpyxl.utils.exceptions import InvalidFileException
 from openpyxl.worksheet.datavalidation import DataValidation
 
-from spark_lda import whole_files
 from spark_lda.errors import UsageError
 from spark_lda.printable import printable
 from spark_lda.quoting import cut, quoted
+from spark_lda.storage import whole_files
 
 RATINGS = range(1, 6)
 

@@ -28,12 +28,12 @@ from pyspark.ml.util import (
 from pyspark.sql import Column, DataFrame, SparkSession
 
 from spark_lda.arrays import largest
-from spark_lda.cluster.hadoop import locate
+from spark_lda.engines.spark.hadoop import locate
 from spark_lda.errors import UsageError
-from spark_lda.inference.predictor import Predictor
 from spark_lda.ml import columns, features, fitted, loading
 from spark_lda.ml.params import LDAParams, in_own_names
 from spark_lda.quoting import cut, quoted
+from spark_lda.topic_models.inference.predictor import Predictor
 
 __all__ = ["LDA", "DistributedLDAModel", "LDAModel", "LocalLDAModel", "PerplexityEvaluator"]
 

@@ -6,21 +6,21 @@ from typing import Any, NamedTuple
 
 from pyspark.sql import DataFrame, SparkSession
 
-from spark_lda.cluster.hadoop import locate
-from spark_lda.cluster.session import is_local, session
 from spark_lda.commands.topics import from_source
+from spark_lda.corpus.reading import shapes
+from spark_lda.corpus.reading.source import Source
+from spark_lda.engines.spark.hadoop import locate
+from spark_lda.engines.spark.session import is_local, session
+from spark_lda.engines.spark.stored import Stored
 from spark_lda.errors import UsageError
-from spark_lda.inference.predictor import Predictor
-from spark_lda.output.manifest import MANIFEST, to_bytes
-from spark_lda.output.reruns import StoredRun
-from spark_lda.output.saved import Saved
-from spark_lda.output.stored import Stored
-from spark_lda.reading import shapes
-from spark_lda.reading.source import Source
 from spark_lda.settings import ReadingSettings, TopicsSettings
 from spark_lda.settings.inference import SWEEPS
 from spark_lda.storage.location import Location
+from spark_lda.storage.manifest import MANIFEST, to_bytes
 from spark_lda.storage.memory import MemoryFileSystem
+from spark_lda.storage.reruns import StoredRun
+from spark_lda.storage.saved import Saved
+from spark_lda.topic_models.inference.predictor import Predictor
 
 _TABLES = ("vocabulary", "topic_terms", "topics", "trace")
 

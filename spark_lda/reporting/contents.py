@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from jinja2.utils import htmlsafe_json_dumps
 
-from spark_lda.model import document_topics
-from spark_lda.output.saved import Saved
 from spark_lda.reporting import plots
+from spark_lda.storage.saved import Saved
+from spark_lda.topic_models.model import document_topics
 
 LIST_BYTES = 4_000_000  # a page has at most two long lists
 ROWS = 100  # of a table that is only sampled

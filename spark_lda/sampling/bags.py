@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from spark_lda.arrays import ranges
-from spark_lda.sampling.jit import hot_kernel
-from spark_lda.sampling.random import random_bits, uniform
+from spark_lda.sampling.primitives.jit import hot_kernel
+from spark_lda.sampling.primitives.random import random_bits, uniform
 
 
 class Bags(NamedTuple):

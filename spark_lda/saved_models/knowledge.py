@@ -9,11 +9,11 @@ import pyarrow as pa
 from spark_lda.errors import UsageError
 from spark_lda.knowledge import sentences
 from spark_lda.knowledge.estimates import Discounts, Seen, constrained, shares
-from spark_lda.model import document_topics
 from spark_lda.quoting import quoted
 from spark_lda.saved_models import lookup
 from spark_lda.saved_models.topics import TopicModel, check_count
 from spark_lda.settings.knowledge import Smoothing
+from spark_lda.topic_models.model import document_topics
 
 
 class KnowledgeModel(TopicModel):

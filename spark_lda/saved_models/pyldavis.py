@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from scipy.special import entr
 
-from spark_lda.model import document_topics
-from spark_lda.model.topic_terms import TopicTerms
-from spark_lda.output.saved import Saved
+from spark_lda.storage.saved import Saved
+from spark_lda.topic_models.model import document_topics
+from spark_lda.topic_models.model.topic_terms import TopicTerms
 
 log = logging.getLogger(__name__)
 

@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
+from spark_lda.corpus.reading.in_memory import Documents, as_table
 from spark_lda.errors import UsageError
-from spark_lda.in_memory import Documents, as_table
-from spark_lda.output.saved import Saved
 from spark_lda.quoting import cut, quoted
 from spark_lda.saved_models import lookup
 from spark_lda.settings.inference import SWEEPS
+from spark_lda.storage.saved import Saved
 
 if TYPE_CHECKING:
-    from spark_lda.inference.predictor import Predictor
-    from spark_lda.inference.tagger import Tagger
+    from spark_lda.topic_models.inference.predictor import Predictor
+    from spark_lda.word_senses.tagger import Tagger
 
 
 class SenseModel:
@@ -78,12 +78,12 @@ class SenseModel:
     # These two load the compiler, which listing senses has no need of.
     @cached_property
     def _tagger(self) -> "Tagger":
-        from spark_lda.inference.tagger import Tagger
+        from spark_lda.word_senses.tagger import Tagger
 
         return Tagger(self._saved)
 
     @cached_property
     def _predictor(self) -> "Predictor | None":
-        from spark_lda.inference.predictor import Predictor
+        from spark_lda.topic_models.inference.predictor import Predictor
 
         return Predictor.read(self._saved, 0, SWEEPS) if self._tagger.needs_topics else None

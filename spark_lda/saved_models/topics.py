@@ -8,16 +8,16 @@ import numpy as np
 import pyarrow as pa
 
 from spark_lda.arrays import largest
+from spark_lda.corpus.reading.in_memory import Documents
 from spark_lda.errors import UsageError
-from spark_lda.in_memory import Documents
-from spark_lda.model.topic_terms import TopicTerms
-from spark_lda.output.saved import Saved
 from spark_lda.quoting import quoted
 from spark_lda.saved_models import lookup, pyldavis
 from spark_lda.settings.inference import SWEEPS
+from spark_lda.storage.saved import Saved
+from spark_lda.topic_models.model.topic_terms import TopicTerms
 
 if TYPE_CHECKING:
-    from spark_lda.inference.local import Local
+    from spark_lda.saved_models.inference import Local
 
 
 def check_count(value: int, name: str) -> None:
@@ -99,7 +99,7 @@ class TopicModel:
 
     @cached_property
     def _local(self) -> "Local":
-        from spark_lda.inference.local import Local  # It loads the compiler.
+        from spark_lda.saved_models.inference import Local  # It loads the compiler.
 
         return Local(self._saved)
 

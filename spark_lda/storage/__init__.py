@@ -1,1 +1,1 @@
-"""Files on any file system, behind one interface: ``Location``."""
+"""Files on any file system, and the rules of an output folder."""

@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_lda.arrays import ranges
+from spark_lda.corpus.text.tokenizer import Located, Tokenizer
 from spark_lda.settings.senses import InductionSettings
-from spark_lda.tokenizer import Located, Tokenizer
 
 # A context token is a word and a mark: 0 for a content word nearby, or else the place of any word
 # right beside the use (Lau et al. 2012), or the use's own spelling.

@@ -4,11 +4,11 @@ import pytest
 
 import spark_lda
 from spark_lda import ExtractSettings, UsageError
-from spark_lda.extraction import english, rules, slots
-from spark_lda.extraction.labels import to_universal
-from spark_lda.extraction.trees import Word, link
-from spark_lda.reading import treebanks
-from spark_lda.reading.shapes import Problem
+from spark_lda.corpus.reading import treebanks
+from spark_lda.corpus.reading.shapes import Problem
+from spark_lda.knowledge.extraction import english, rules, slots
+from spark_lda.knowledge.extraction.labels import to_universal
+from spark_lda.knowledge.extraction.trees import Word, link
 from tests import jobs
 
 

@@ -7,9 +7,10 @@ import pyarrow as pa
 import pytest
 
 import spark_lda
-from spark_lda.extraction import batches, slots
-from spark_lda.extraction.census import Census, count_words
-from spark_lda.reading import treebanks
+from spark_lda.corpus.reading import treebanks
+from spark_lda.knowledge.extraction import pairs as batches
+from spark_lda.knowledge.extraction import slots
+from spark_lda.knowledge.extraction.census import Census, count_words
 from tests import jobs
 from tests.knowledge.test_extraction import EATING, EATS, conllu, said, tree
 

@@ -7,7 +7,8 @@ from spacy.lookups import Lookups
 from spacy.training import Example
 
 import spark_lda
-from spark_lda.extraction import batches, spacy_parses
+from spark_lda.knowledge.extraction import pairs as batches
+from spark_lda.knowledge.extraction import spacy_parses
 from tests import jobs
 
 # With the labels of spaCy's English models. Heads count from 0.

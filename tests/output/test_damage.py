@@ -12,10 +12,10 @@ import pytest
 import spark_lda
 from spark_lda import KnowledgeModel, RunError, TopicModel, UsageError
 from spark_lda.cli import main
-from spark_lda.output import durable
+from spark_lda.engines import durable
 from spark_lda.storage.location import Location
 from spark_lda.storage.systems import LocalFileSystem
-from spark_lda.training.checkpoints import Checkpoint
+from spark_lda.topic_models.training.checkpoints import Checkpoint
 from tests import jobs
 
 RELEASED = jobs.ROOT / "tests/fixtures/format-1"

@@ -9,11 +9,11 @@ import pyarrow as pa
 import pytest
 
 from spark_lda import ScoreSettings, UsageError
-from spark_lda.output import claim, folder
-from spark_lda.output.folder import OutputFolder
-from spark_lda.output.saved import Saved
+from spark_lda.storage import claim, folder
+from spark_lda.storage.folder import OutputFolder
 from spark_lda.storage.location import Location
 from spark_lda.storage.memory import MemoryFileSystem
+from spark_lda.storage.saved import Saved
 from tests.output.stores import Died, FlakyStore
 
 TABLES = {"old": ("both", "dropped"), "new": ("added", "both")}

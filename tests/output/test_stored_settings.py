@@ -6,11 +6,11 @@ import pytest
 
 import spark_lda
 from spark_lda import TopicModel, TopicsSettings, UsageError
-from spark_lda.output.reruns import StoredRun
-from spark_lda.reading import word_lists
+from spark_lda.corpus.reading import word_lists
 from spark_lda.settings import identity_of
 from spark_lda.settings.identity import Added
 from spark_lda.settings.idle import idle_options
+from spark_lda.storage.reruns import StoredRun
 from tests import jobs
 
 FIXTURES = jobs.ROOT / "tests/fixtures"

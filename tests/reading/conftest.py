@@ -5,12 +5,12 @@ from functools import partial
 import pytest
 
 from spark_lda import TopicsSettings
-from spark_lda.cluster import jvm
-from spark_lda.corpus import pieces
+from spark_lda.corpus import term_counts as pieces
+from spark_lda.corpus.reading import shapes
+from spark_lda.corpus.reading.source import Source
 from spark_lda.corpus.survey import Rules, surveyed
-from spark_lda.reading import shapes
-from spark_lda.reading.source import Source
-from spark_lda.tokenizer import Tokenizer
+from spark_lda.corpus.text.tokenizer import Tokenizer
+from spark_lda.engines.spark import jvm
 
 
 @pytest.fixture

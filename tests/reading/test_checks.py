@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from spark_lda.reading import checks, shapes
+from spark_lda.corpus.reading import checks, shapes
 
 NAN = float("nan")
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 
 from spark_lda import UsageError
-from spark_lda.reading import files
+from spark_lda.corpus.reading import files
 from spark_lda.storage.location import Location
 from tests import jobs
 from tests.jobs import put

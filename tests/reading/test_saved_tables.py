@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spark_lda import UsageError
-from spark_lda.reading import quoting, shapes, text_files
+from spark_lda.corpus.reading import quoting, shapes, text_files
 
 DOCS = shapes.DOCUMENTS_OR_BAGS
 TWO = [("a", "owls hunt"), ("b", "moles dig")]

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from spark_lda import UsageError
-from spark_lda.reading import problems, word_lists
+from spark_lda.corpus.reading import problems, word_lists
 from tests import jobs
 from tests.jobs import put
 

@@ -9,8 +9,8 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from spark_lda import UsageError
-from spark_lda.reading import shapes, text_files
-from spark_lda.reading.shapes import Problem
+from spark_lda.corpus.reading import shapes, text_files
+from spark_lda.corpus.reading.shapes import Problem
 
 PAIRS = [
     {"relation": "null", "argument": "007", "count": 3},

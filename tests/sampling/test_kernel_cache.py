@@ -11,7 +11,7 @@ from pathlib import Path
 import numba
 import pytest
 
-from spark_lda.sampling import jit
+from spark_lda.sampling.primitives import jit
 
 
 def double(value):

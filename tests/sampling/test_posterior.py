@@ -8,12 +8,13 @@ import numpy as np
 import pytest
 from scipy.special import gammaln
 
-from spark_lda.sampling import abreast, gibbs
 from spark_lda.sampling.bags import Bags
-from spark_lda.sampling.counts import Counts
-from spark_lda.sampling.random import stream_key
-from spark_lda.sampling.rows import RowBuffer
-from spark_lda.sampling.tokens import Tokens
+from spark_lda.sampling.lda import interleaved as abreast
+from spark_lda.sampling.lda import sequential as gibbs
+from spark_lda.sampling.lda.counts import Counts
+from spark_lda.sampling.lda.rows import RowBuffer
+from spark_lda.sampling.lda.tokens import Tokens
+from spark_lda.sampling.primitives.random import stream_key
 
 DOCUMENTS = np.array([0, 0, 0, 0, 1, 2])
 TERMS = np.array([0, 0, 0, 1, 1, 2])  # The first pair is there three times.

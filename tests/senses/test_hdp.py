@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 from scipy.special import gammaln
 
-from spark_lda.sampling import hdp, senses
-from spark_lda.sampling.random import stream_key
-from spark_lda.sampling.senses import State
+from spark_lda.sampling.hdp import chain as senses
+from spark_lda.sampling.hdp import gibbs as hdp
+from spark_lda.sampling.hdp.chain import State
+from spark_lda.sampling.primitives.random import stream_key
 
 OFFSETS, GROUPS = np.array([0, 2, 4, 5]), np.array([0, 0, 1])
 OWNERS = np.repeat(np.arange(3), np.diff(OFFSETS))

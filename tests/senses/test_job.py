@@ -9,7 +9,7 @@ import pytest
 import spark_lda
 from spark_lda import InferSettings, SenseModel, SensesSettings, UsageError
 from spark_lda.cli import main
-from spark_lda.word_senses.waves import Waves
+from spark_lda.word_senses.induction.checkpoints import Waves
 from tests import jobs
 
 pytestmark = pytest.mark.usefixtures("spark")

@@ -10,8 +10,8 @@ import pytest
 import spark_lda
 from spark_lda import InferSettings, SenseModel, TopicModel, TopicsSettings, UsageError
 from spark_lda.cli import main
-from spark_lda.sense_topics import turns
-from spark_lda.word_senses import words
+from spark_lda.word_senses import word_model as words
+from spark_lda.word_senses.with_topics import alternation as turns
 from tests import jobs
 
 pytestmark = pytest.mark.usefixtures("spark")

@@ -9,13 +9,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
+from spark_lda.corpus.text.tokenizer import Tokenizer, normalized
 from spark_lda.evaluation import clusters
 from spark_lda.settings.senses import InductionSettings
-from spark_lda.tokenizer import Tokenizer, normalized
-from spark_lda.word_senses import words
+from spark_lda.word_senses import word_model as words
 from spark_lda.word_senses.contexts import MARKS, ContextRule, Passage
-from spark_lda.word_senses.fitting import best_examples
-from spark_lda.word_senses.words import Contexts, Recipe
+from spark_lda.word_senses.induction.fitting import best_examples
+from spark_lda.word_senses.word_model import Contexts, Recipe
 
 RECIPE = Recipe.of(InductionSettings(), seed=0, sweeps=100)
 TOKENIZER = Tokenizer(("the", "of"))

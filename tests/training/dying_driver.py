@@ -7,7 +7,7 @@ import sys
 from spark_lda.cli import main
 from spark_lda.progress import Meter
 from spark_lda.storage.location import Location
-from spark_lda.training.checkpoints import Checkpoints
+from spark_lda.topic_models.training.checkpoints import Checkpoints
 
 
 def kill():

@@ -12,14 +12,15 @@ from pyarrow import flight
 from pyspark.sql import functions as sql
 
 from spark_lda import RunError, UsageError
-from spark_lda.cluster import frames, jvm
+from spark_lda import batches as frames
 from spark_lda.corpus import sharding
-from spark_lda.training import layout, reduce
-from spark_lda.training.chain import advance
-from spark_lda.training.crew import Crew
-from spark_lda.training.mesh import Line, Mesh
-from spark_lda.training.plan import Schedule
-from spark_lda.training.resident import Resident
+from spark_lda.engines.spark import jvm, layout
+from spark_lda.engines.spark.peers import Line, Mesh
+from spark_lda.topic_models.exchange import reduce
+from spark_lda.topic_models.exchange.resident import Resident
+from spark_lda.topic_models.training.chain import advance
+from spark_lda.topic_models.training.plan import Schedule
+from spark_lda.topic_models.training.shard_group import Crew
 from tests import jobs
 from tests.corpora import dense, plan_for, planted, shards_for, train, whole_run
 

@@ -7,10 +7,10 @@ import logging
 import pytest
 
 from spark_lda import RunError, UsageError
-from spark_lda.output import claim
-from spark_lda.output.claim import Claim
+from spark_lda.storage import claim
+from spark_lda.storage.claim import Claim
 from spark_lda.storage.location import Location
-from spark_lda.training.trainer import Trainer
+from spark_lda.topic_models.training.trainer import Trainer
 from tests import jobs
 
 pytestmark = pytest.mark.usefixtures("spark")

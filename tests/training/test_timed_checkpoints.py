@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from spark_lda.training import trainer
+from spark_lda.topic_models.training import trainer
 from tests import jobs
 
 

@@ -17,8 +17,8 @@ from pyspark import TaskContext
 from pyspark.sql import SparkSession
 
 import spark_lda
-from spark_lda.training import resident, rounds
-from spark_lda.training.crew import Crew
+from spark_lda.topic_models.exchange import resident, rounds
+from spark_lda.topic_models.training.shard_group import Crew
 
 
 def fail():
@@ -62,7 +62,9 @@ def with_trouble(act, marker):
         return lambda batches: run(work, batches)
 
     def troubled_sweep(*arguments):
-        from spark_lda.training.rounds import _sweep  # The worker's own, which is not patched.
+        from spark_lda.topic_models.exchange.rounds import (
+            _sweep,  # The worker's own, which is not patched.
+        )
 
         return run(lambda batches: _sweep(*arguments[:-1], batches), arguments[-1])
 

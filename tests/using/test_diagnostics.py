@@ -6,9 +6,9 @@ from gensim.models import CoherenceModel
 from scipy import sparse
 
 from spark_lda import TopicModel
-from spark_lda.model import diagnostics
-from spark_lda.model.topic_terms import TopicTerms
-from spark_lda.training.plan import Schedule, TraceRow
+from spark_lda.topic_models.model import diagnostics
+from spark_lda.topic_models.model.topic_terms import TopicTerms
+from spark_lda.topic_models.training.plan import Schedule, TraceRow
 from tests import jobs
 from tests.using.texts import documents
 

@@ -17,7 +17,7 @@ from pyspark.sql import Row
 from scipy import sparse
 
 from spark_lda import KnowledgeModel, SenseModel, TopicModel, UsageError
-from spark_lda.in_memory import as_table
+from spark_lda.corpus.reading.in_memory import as_table
 from tests import jobs
 
 SAVED = jobs.ROOT / "tests/fixtures/format-1"

@@ -14,9 +14,9 @@ from scipy import sparse
 from scipy.spatial.distance import pdist
 
 from spark_lda import TopicModel, limits
-from spark_lda.model import document_topics
-from spark_lda.model.topic_terms import TopicTerms
 from spark_lda.saved_models.pyldavis import coordinates
+from spark_lda.topic_models.model import document_topics
+from spark_lda.topic_models.model.topic_terms import TopicTerms
 from tests import jobs
 
 SAVED = jobs.ROOT / "tests/fixtures/format-1"

@@ -1,1 +1,0 @@
-"""Spark itself: starting it, its file systems, and moving Arrow data through it."""

@@ -1,0 +1,127 @@
+"""The steps that ``generalize`` and ``topics`` share: from input to a published model."""
+
+import contextlib
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from pyspark import Broadcast
+from pyspark.sql import SparkSession
+
+from spark_lda.batches import release_memory, shared
+from spark_lda.corpus import sharding, shards
+from spark_lda.corpus.reading.source import Source
+from spark_lda.corpus.survey import Rules, Survey, surveyed
+from spark_lda.engines.spark import layout as layouts
+from spark_lda.engines.spark.stored import Stored
+from spark_lda.sampling.bags import Bags
+from spark_lda.settings import TrainingSettings, identity_of, resolved
+from spark_lda.storage.folder import OutputFolder
+from spark_lda.topic_models.inference.folding import FoldIn
+from spark_lda.topic_models.inference.initial_model import Earlier
+from spark_lda.topic_models.training.outputs import Trained, averaged
+from spark_lda.topic_models.training.setup import Finished, Training
+
+log = logging.getLogger(__name__)
+
+Complete = Callable[[Trained], None]  # adds a command's own parts to the model
+
+
+@dataclass
+class Job:
+    spark: SparkSession
+    settings: TrainingSettings
+    source: Source
+    corpus: Survey
+    output: OutputFolder
+    identity: dict[str, Any]
+
+    def admit(self) -> dict[str, Any] | None:
+        """The manifest, if the work is already done."""
+        return self.output.admit(self.identity, self.corpus.report["hash"], extent="sweeps")
+
+    def training(self) -> Training:
+        chosen = self.settings.model_dump() | self.identity | resolved(self.settings)
+        return Training(self.spark, chosen, self.corpus, self.output)
+
+    def publish(self, finished: Finished, complete: Complete) -> dict[str, Any]:
+        log.info("Writing %s", self.output.root)
+        result, vocabulary, terms, trainer = finished
+        with shared(self.spark, averaged(result)) as topic_terms:
+            model = Trained.of(result, vocabulary, topic_terms, terms, self.output)
+            release_memory()
+            model.metrics["exchange"] = trainer.layout.exchange
+            model.metrics["exchanged_bytes"] = trainer.exchanged_bytes
+            documents = self.output.staged("document_topics")
+            model.write_documents(self.spark, self.source.id_type, documents)
+            complete(model)
+        for name, table in model.tables.items():
+            self.output.staged(name).write_table([table])
+        manifest = self.output.publish(self.corpus.report, model.metrics, model=model.facts)
+        trainer.checkpoints.finish()
+        return manifest
+
+
+@contextlib.contextmanager
+def opened(
+    spark: SparkSession,
+    settings: TrainingSettings,
+    source: Source,
+    rules: Rules,
+    output: OutputFolder,
+    models: Sequence[Stored] = (),
+) -> Iterator[Job]:
+    """Claim the output and survey the input. ``models`` are further folders that the job reads."""
+    if settings.exchange == "resident" and (reason := layouts.obstacle(spark)):
+        raise layouts.refuse_resident(reason)
+    with output.claimed(source.files.roots, models), surveyed(source, rules) as corpus:
+        kept = corpus.report["kept"]
+        log.info("Kept %s.", ", ".join(f"{count:,} {name}" for name, count in kept.items()))
+        shard_count = settings.shards or sharding.default_shards(kept["tokens"])
+        identity = identity_of(settings) | resolved(settings) | {"shards": shard_count}
+        yield Job(spark, settings, source, corpus, output, identity)
+
+
+def run(
+    spark: SparkSession,
+    settings: TrainingSettings,
+    source: Source,
+    rules: Rules,
+    output: OutputFolder,
+    complete: Complete,
+) -> dict[str, Any]:
+    """Train on the input's own terms, or find the work done."""
+    earlier, models = None, []
+    if settings.init_model:
+        stored = Stored(spark, settings.init_model, [output.command])
+        earlier, models = Earlier(stored), [stored]
+        settings = earlier.adapted(settings)
+    with contextlib.ExitStack() as stack:
+        job = stack.enter_context(opened(spark, settings, source, rules, output, models))
+        job.identity["init_run"] = earlier and earlier.identity
+        if earlier:  # A prior that is not given is the earlier model's, and not the default.
+            job.identity |= settings.model_dump(include={"alpha", "beta"})
+        if finished := job.admit():
+            return finished
+        training, vocabulary = job.training(), job.corpus.vocabulary
+        start, first_topics = training.start, None
+        if earlier:
+            start = replace(start, priors=earlier.priors(settings, start.priors))
+            fold_in = earlier.fold_in(vocabulary["term"], settings.seed)
+            first_topics = partial(_first_topics, stack.enter_context(shared(spark, fold_in)))
+        encode = partial(shards.encode, job.corpus.pieces, first_topics)
+        chain = stack.enter_context(training.chain(vocabulary, encode, output.checkpoints, start))
+
+        def completed(model: Trained) -> None:
+            if earlier:
+                model.metrics |= earlier.shifts(model.topic_terms.value, model.terms.value)
+            complete(model)
+
+        return job.publish(chain, completed)
+
+
+def _first_topics(fold_in: Broadcast[FoldIn], bags: Bags) -> np.ndarray:
+    return fold_in.value.token_topics(bags)

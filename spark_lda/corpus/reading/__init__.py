@@ -1,0 +1,1 @@
+"""Files and frames to checked Arrow tables, or to problems that name their place."""

@@ -1,0 +1,163 @@
+"""Check a table's values and bring them to one type per column. A bad row never becomes a null."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spark_lda import limits
+from spark_lda.corpus.reading.shapes import Problem, Shape
+
+EXAMPLES = 5
+_BYTES = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
+
+# The rows that break a rule, and what to say of such a value.
+Faults = list[tuple[pa.Array, str]]
+
+
+def check(
+    table: pa.Table, shape: Shape, place: Callable[[int], str]
+) -> Iterator[pa.Table | Problem]:
+    """The problems of the bad rows, then a table of the good ones. ``place`` describes a row."""
+    bad = np.zeros(table.num_rows, bool)
+    columns = {}
+    for column in table.column_names:
+        given = columns[column] = table[column].combine_chunks()
+        if column not in _CHECKS:
+            continue
+        given, faults = _readable(given)
+        columns[column], further = _CHECKS[column](given)
+        faults += further
+        faults += _span(columns) if column == "end" else []
+        for broken, reason in faults:
+            rows = np.flatnonzero(broken.fill_null(False).to_numpy(zero_copy_only=False) & ~bad)
+            bad[rows] = True
+            for number, row in enumerate(rows[:EXAMPLES]):
+                said = reason.format(repr(given[row].as_py())[:60]) if "{}" in reason else reason
+                others = max(0, len(rows) - EXAMPLES) if number == 0 else 0
+                yield Problem(f"{place(row)}: {shape.name_of(column)[:60]} {said}", 1 + others)
+    checked = pa.table(columns)
+    yield checked.filter(~bad) if bad.any() else checked
+
+
+def _readable(values: pa.Array) -> tuple[pa.Array, Faults]:
+    """The values, with nulls for those that are not UTF-8, which nothing further could handle."""
+    if pa.types.is_dictionary(values.type):
+        values = values.dictionary_decode()
+    is_list = hasattr(values.type, "value_type")
+    items = values.flatten() if is_list else values
+    if items.type not in _BYTES and not pa.types.is_fixed_size_binary(items.type):
+        return values, []
+    raw = items.cast(pa.large_binary())
+    try:
+        raw.cast(pa.large_string())
+    except pa.ArrowInvalid:
+        broken = np.array([not _is_utf8(item or b"") for item in raw.to_pylist()])
+        if is_list:
+            broken = _owners(values, pa.array(broken))
+        kept = values.take(pa.array(np.arange(len(values)), mask=broken))
+        return kept, [(pa.array(broken), "is not valid UTF-8. Write it again as UTF-8 text.")]
+    return values, []
+
+
+def _is_utf8(content: bytes) -> bool:
+    try:
+        content.decode()
+    except UnicodeDecodeError:
+        return False
+    return True
+
+
+def _owners(lists: pa.Array, marked: pa.Array) -> np.ndarray:
+    """Whether each list holds one of the marked items, which are in the order of ``flatten``."""
+    lengths = pc.list_value_length(lists).fill_null(0).to_numpy()
+    items = np.flatnonzero(marked.fill_null(False).to_numpy(zero_copy_only=False))
+    owners = np.searchsorted(np.cumsum(lengths), items, side="right")
+    return np.bincount(owners, minlength=len(lists)) > 0
+
+
+def _finite(values: pa.Array) -> pa.Array:
+    """With nulls for NaN and infinity. pandas keeps a missing value as NaN."""
+    if not pa.types.is_floating(values.type):
+        return values
+    numbers = values.to_numpy(zero_copy_only=False)
+    return pa.array(numbers, mask=~np.isfinite(numbers))
+
+
+def _missing(values: pa.Array) -> tuple[pa.Array, str]:
+    missing = values.is_null()
+    if pa.types.is_string(values.type) or pa.types.is_large_string(values.type):
+        missing = pc.or_kleene(missing, pc.equal(pc.utf8_trim_whitespace(values), ""))
+    return missing, "is empty. Fill it in."
+
+
+def _id(values: pa.Array) -> tuple[pa.Array, Faults]:
+    ids = _finite(values)
+    return ids, [_missing(ids)]
+
+
+def _term(values: pa.Array) -> tuple[pa.Array, Faults]:
+    terms = _finite(values).cast(pa.string())
+    too_long = pc.greater(pc.utf8_length(terms), limits.TERM_CHARACTERS)
+    reason = f"is longer than the limit of {limits.TERM_CHARACTERS:,} characters. Shorten it."
+    return terms, [_missing(terms), (too_long, reason)]
+
+
+def _text(values: pa.Array) -> tuple[pa.Array, Faults]:
+    texts = _finite(values).cast(pa.string()).fill_null("")
+    too_long = pc.greater(pc.binary_length(texts), limits.TEXT_BYTES)
+    reason = f"is longer than the limit of {limits.TEXT_BYTES >> 20} MiB. Split the document."
+    return texts, [(too_long, reason)]
+
+
+def _tokens(values: pa.Array) -> tuple[pa.Array, Faults]:
+    lists = values.cast(pa.list_(pa.string())).fill_null([])
+    if pa.types.is_null(values.type):
+        return lists, []
+    missing = _owners(values, _finite(values.flatten()).is_null())
+    too_long = _owners(lists, pc.greater(pc.utf8_length(lists.flatten()), limits.TERM_CHARACTERS))
+    return lists, [
+        (pa.array(missing), "holds a null or NaN. Remove it from the array."),
+        (pa.array(too_long), f"holds a token of over {limits.TERM_CHARACTERS:,} characters."),
+    ]
+
+
+def _count(values: pa.Array) -> tuple[pa.Array, Faults]:
+    faults = [_missing(values)]
+    if pa.types.is_floating(values.type):
+        values = values.cast(pa.float64())
+        faults.append((pc.is_nan(values), "is NaN, which marks a missing value. Fill it in."))
+    if not (pa.types.is_integer(values.type) or pa.types.is_floating(values.type)):
+        text = pc.utf8_trim_whitespace(values.cast(pa.string()))
+        is_number = pc.match_substring_regex(text, r"^[-+]?(\d+([.,]\d*)?|\.\d+)([eE][-+]?\d+)?$")
+        if not pa.types.is_decimal(values.type):
+            grouped = pc.match_substring_regex(text, r"^\d+([.,]\d{3})+$")
+            faults.append((grouped, "{} could have decimals or thousands. Write digits alone."))
+        faults.append((pc.invert(is_number), "{} is not a number. Write digits alone."))
+        values = pc.replace_substring(pc.if_else(is_number, text, "0"), ",", ".")
+    numbers = values.cast(pa.float64(), safe=False)
+    faults += [
+        (pc.less(numbers, 0), "{} is negative. Use a whole number from 0."),
+        (pc.not_equal(numbers, pc.floor(numbers)), "{} is not a whole number. Round it."),
+        (pc.greater(numbers, limits.COUNT), f"{{}} is past the limit of {limits.COUNT:,}."),
+    ]
+    return numbers.cast(pa.int64(), safe=False), faults
+
+
+def _span(columns: dict[str, pa.Array]) -> Faults:
+    text, start, end = (columns[name] for name in ("text", "start", "end"))
+    return [
+        (pc.less_equal(end, start), "{} is not after the start. Mark at least one character."),
+        (
+            pc.greater(end, pc.utf8_length(text)),
+            "{} is outside the text. Count code points from 0.",
+        ),
+    ]
+
+
+_CHECKS = {"id": _id, "text": _text, "tokens": _tokens, "count": _count}
+_CHECKS |= dict.fromkeys(
+    ("relation", "argument", "subject", "predicate", "object", "target", "label", "term"), _term
+)
+_CHECKS |= dict.fromkeys(("start", "end"), _count)

@@ -1,0 +1,86 @@
+"""Arrow's many column types as the few that Spark also has, and which of them a job can use."""
+
+import uuid
+from collections.abc import Sequence
+
+import pyarrow as pa
+
+from spark_lda.corpus.reading.shapes import Shape, carried
+from spark_lda.errors import UsageError
+
+_PLAIN = {
+    "uint8": pa.int16(),
+    "uint16": pa.int32(),
+    "uint32": pa.int64(),
+    "uint64": pa.decimal128(20, 0),
+    "halffloat": pa.float32(),
+    "date64": pa.date32(),
+    "duration": pa.int64(),
+    **dict.fromkeys(("large_binary", "binary_view", "fixed_size_binary"), pa.binary()),
+    **dict.fromkeys(("null", "large_string", "string_view", "time32", "time64"), pa.string()),
+}
+_NAMES = {"int8": "tinyint", "int16": "smallint", "int32": "int", "int64": "bigint"}
+_NAMES |= {"bool": "boolean", "date32[day]": "date", "timestamp[us]": "timestamp_ntz"}
+
+
+def is_list(kind: pa.DataType) -> bool:
+    return hasattr(kind, "value_field") and not pa.types.is_map(kind)
+
+
+def _is_uuid(kind: pa.DataType) -> bool:
+    return getattr(kind, "extension_name", "") == "arrow.uuid"
+
+
+def plain(kind: pa.DataType, zone: str | None = None) -> pa.DataType:
+    """The type in which a column is read. ``zone`` is for times that state none."""
+    if isinstance(kind, pa.BaseExtensionType):
+        return pa.string() if _is_uuid(kind) else plain(kind.storage_type, zone)
+    if pa.types.is_dictionary(kind):
+        return plain(kind.value_type, zone)
+    if pa.types.is_map(kind):
+        return pa.map_(plain(kind.key_type, zone), plain(kind.item_type, zone))
+    if is_list(kind):
+        return pa.list_(plain(kind.value_type, zone))
+    if pa.types.is_struct(kind):
+        return pa.struct([(field.name, plain(field.type, zone)) for field in kind])
+    if pa.types.is_timestamp(kind):
+        return pa.timestamp("us", "UTC" if kind.tz else zone)
+    if pa.types.is_decimal(kind):
+        return pa.decimal128(kind.precision, kind.scale) if kind.precision <= 38 else pa.string()
+    return _PLAIN.get(str(kind).partition("[")[0], kind)
+
+
+def converted(column: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray | pa.Array:
+    """The column in its ``plain`` type. Times lose their nanoseconds."""
+    if _is_uuid(column.type):
+        values = column.cast(column.type.storage_type).to_pylist()
+        return pa.array([value and str(uuid.UUID(bytes=value)) for value in values], kind)
+    return column.cast(kind, safe=False)
+
+
+def name_of(kind: pa.DataType) -> str:
+    """Spark's name for a ``plain`` type. That of the ids is part of an input's hash."""
+    if is_list(kind):
+        return f"array<{name_of(kind.value_type)}>"
+    if pa.types.is_decimal(kind):
+        return f"decimal({kind.precision},{kind.scale})"
+    return "timestamp" if getattr(kind, "tz", None) else _NAMES.get(str(kind), str(kind))
+
+
+def locate(fields: Sequence[pa.Field], shape: Shape, where: str) -> dict[str, int]:
+    """The position of each column to read, among fields of ``plain`` types."""
+    names = [field.name for field in fields]
+    if "tokens" not in dict(shape.renamed):  # Beside a text, that name often stands for a length.
+        is_unfit = not any(is_list(fields[at].type) for at in shape.positions("tokens", names))
+        shape = other if is_unfit and (other := shape.without("tokens")).fits(names) else shape
+    places, own = shape.locate(names, where), set(map(carried, range(len(shape.carries))))
+    for column in places.keys() - own:
+        name, kind = fields[places[column]].name, fields[places[column]].type
+        scalar = kind.value_type if is_list(kind) else kind
+        if is_list(kind) != (column == "tokens") or pa.types.is_nested(scalar):
+            wanted = "an array of strings" if column == "tokens" else "one value"
+            raise UsageError(
+                f"{where}: the column {name!r} is {name_of(kind):.80}, but {column} must be "
+                f"{wanted} a row. Name another with --{column}-column."
+            )
+    return places

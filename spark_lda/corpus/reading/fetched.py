@@ -1,0 +1,56 @@
+"""What a task makes of one whole file of text.
+
+Spark's own text readers would turn bad rows into nulls and bad bytes into U+FFFD.
+"""
+
+import contextlib
+import gzip
+import io
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from spark_lda import limits
+from spark_lda.corpus.reading import files, text_files, treebanks
+from spark_lda.corpus.reading.listing import Part
+from spark_lda.corpus.reading.problems import Parsed
+from spark_lda.corpus.reading.shapes import Shape
+from spark_lda.errors import UsageError
+
+
+@dataclass(frozen=True)
+class Reader:
+    shape: Shape
+    format: str
+    encoding: str
+    base: str  # from ``Files``
+
+    def read(self, part: Part, source: pa.NativeFile) -> Parsed:
+        name, text = part.name, self._text(part.name, source)
+        if self.format == "conllu":
+            return treebanks.parse(name, text)
+        return text_files.parse(name, text, self.format, self.shape, name.removeprefix(self.base))
+
+    def header(self, part: Part, source: pa.NativeFile) -> Iterator[pa.Table]:
+        """One row, whose ``found`` names all the file's columns."""
+        with contextlib.suppress(UsageError):  # The pass over the rows reports it.
+            text = self._text(part.name, source)
+            found = text_files.records(part.name, text, self.format, self.shape).found
+            yield pa.table({"found": pa.array([found], pa.list_(pa.string()))})
+
+    def _text(self, name: str, source: pa.NativeFile) -> str:
+        return text_files.decode(name, _unzipped(name, source.read()), self.encoding)
+
+
+def _unzipped(name: str, content: bytes) -> bytes:
+    if not name.lower().endswith(".gz"):
+        return content
+    try:
+        content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(limits.FILE_BYTES + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise UsageError(f"{name} is not a whole gzip file: {error}. Copy it again.") from None
+    if len(content) > limits.FILE_BYTES:
+        raise files.too_large(name)
+    return content

@@ -1,0 +1,103 @@
+"""Find an input's files and their format."""
+
+from collections import defaultdict
+from itertools import takewhile
+from typing import NamedTuple
+
+from spark_lda import limits
+from spark_lda.corpus.reading import listing as listings
+from spark_lda.corpus.reading import snapshots
+from spark_lda.corpus.reading.listing import InputFile, Listing
+from spark_lda.errors import UsageError
+from spark_lda.storage.location import Location
+from spark_lda.storage.manifest import MANIFEST, WORK
+from spark_lda.storage.saved import Saved
+
+_FORMATS = {
+    "parquet": "parquet",
+    "pq": "parquet",
+    "csv": "csv",
+    "tsv": "tsv",
+    "tab": "tsv",
+    "jsonl": "jsonl",
+    "ndjson": "jsonl",
+    "json": "jsonl",
+    "conllu": "conllu",
+    "txt": "txt",
+    "text": "txt",
+}
+_SPREADSHEETS = ("xls", "xlsx", "xlsm", "xlsb", "ods", "numbers")
+
+
+class Files(NamedTuple):
+    """A table that is not read from files has the format "table", and no ``members``."""
+
+    roots: list[Location]
+    format: str
+    members: list[InputFile]
+    size: int
+    passed_over: dict[str, list[str]] = {}  # the files for each reason
+
+    @property
+    def base(self) -> str:
+        """What to take from the front of a file's path, to name it in an id."""
+        names = [str(file.location) for file in self.members] or [""]
+        if len(names) == 1 and self.format != "files":
+            return names[0]
+        first, last = min(names).split("/")[:-1], max(names).split("/")[:-1]
+        shared = takewhile(lambda parts: parts[0] == parts[1], zip(first, last, strict=False))
+        return "".join(part + "/" for part, _ in shared)
+
+
+def find(path: Location, stated_format: str | None) -> Files | None:
+    """The files of a file, a folder or a glob. None where there is no such path."""
+    if not (roots := listings.matches(path)):
+        return None
+    if any(
+        (root / name).exists() for root in roots if root.is_folder() for name in (MANIFEST, WORK)
+    ):
+        # The output of extract stands for its pairs.
+        tables = (Saved(root, ["extract"]).files("pairs") for root in roots)
+        listing = Listing([Listing.of(file).files[0] for table in tables for file in table])
+    else:
+        listing = Listing.of(path)
+        if path.is_folder() or not path.exists():
+            snapshots.keep_current(listing, roots)
+    passed_over = defaultdict(list)
+    for file, reason in listing.passed_over.items():
+        passed_over[reason].append(str(file))
+    if not (members := sorted(listing.files, key=lambda file: file.location.path)):
+        why = "".join(f" {min(names)} is {reason}." for reason, names in passed_over.items())
+        raise UsageError(f"The input {path} has no files to read.{why} Check its path.")
+
+    examples = {stated_format or _format_of(file.location): file.location for file in members}
+    if len(examples) > 1:
+        raise UsageError(
+            f"The input mixes formats: {' and '.join(map(str, examples.values()))}. "
+            "Choose one kind with a glob, such as 'folder/*.csv'."
+        )
+    [file_format] = examples
+    largest = max(members, key=lambda file: file.size)
+    if file_format != "parquet" and largest.size > limits.FILE_BYTES:
+        raise too_large(str(largest.location))
+    skipped = {reason: sorted(names) for reason, names in sorted(passed_over.items())}
+    return Files(roots, file_format, members, sum(file.size for file in members), skipped)
+
+
+def too_large(name: str) -> UsageError:
+    return UsageError(
+        f"{name} is past the limit of {limits.FILE_BYTES >> 30} GiB for a text file, which one "
+        "task reads whole. Split it into several files, or convert it to Parquet."
+    )
+
+
+def _format_of(file: Location) -> str:
+    extension = file.name.lower().removesuffix(".gz").rpartition(".")[2]
+    if extension in _SPREADSHEETS:
+        raise UsageError(f"{file} is a spreadsheet, which is not read. Save it as CSV in UTF-8.")
+    if extension not in _FORMATS:
+        raise UsageError(
+            f"{file} is not named as Parquet, CSV, TSV, JSON, CoNLL-U or plain text, gzipped or "
+            "not. Save it as one of those, or say which it is with --format."
+        )
+    return _FORMATS[extension]

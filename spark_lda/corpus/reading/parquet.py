@@ -1,0 +1,173 @@
+"""Parquet files as one table. Only the columns that a job uses are ever decoded."""
+
+import contextlib
+import re
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from spark_lda.corpus.reading import column_types
+from spark_lda.corpus.reading.checks import check
+from spark_lda.corpus.reading.listing import InputFile, Part
+from spark_lda.corpus.reading.shapes import Problem, Shape
+from spark_lda.corpus.reading.text_files import numbered
+from spark_lda.errors import UsageError
+from spark_lda.storage.damage import parquet_damage
+from spark_lda.storage.location import Location
+
+_BATCH_BYTES = 2**23
+_ODD = r"\[ns|time32|time64|halffloat|extension|^null|decimal256"
+
+
+class Footer(NamedTuple):
+    """What a file says of itself. A column of nulls alone has Arrow's null type."""
+
+    fields: list[pa.Field]  # under the table's names and in ``plain`` types, with partition columns
+    group_sizes: list[int]  # the bytes in each row group
+    odd: set[str]  # the columns that Spark cannot read
+
+
+def footers(files: Sequence[InputFile]) -> list[Footer]:
+    with ThreadPoolExecutor(8) as pool:
+        return list(pool.map(_footer, files))
+
+
+def _opened(source: pa.NativeFile) -> pq.ParquetFile:
+    return pq.ParquetFile(
+        source, page_checksum_verification=True, pre_buffer=False, coerce_int96_timestamp_unit="us"
+    )
+
+
+@contextlib.contextmanager
+def blaming(file: Location) -> Iterator[None]:
+    """Where reading fails and the file is proven to be at fault, say so."""
+    try:
+        yield
+    except (OSError, UnicodeError, pa.ArrowException):
+        if damage := parquet_damage(file):
+            raise not_parquet(str(file), damage) from None
+        raise
+
+
+def not_parquet(name: str, damage: str) -> UsageError:
+    return UsageError(
+        f"{name} is not a whole Parquet file ({damage}). Copy it again, or state its --format."
+    )
+
+
+def _footer(file: InputFile) -> Footer:
+    with blaming(file.location), file.location.open() as source:
+        reader = _opened(source)
+        schema, metadata = reader.schema_arrow, reader.metadata
+    # Spark's default form for a time with a zone has no mark of one.
+    zoned = {c.path.partition(".")[0] for c in metadata.schema if c.physical_type == "INT96"}
+    names = {own: name for name, own in file.table.stored_as.items()} if file.table else None
+    fields = [
+        pa.field(
+            names[field.name] if names else field.name,
+            field.type
+            if pa.types.is_null(field.type)
+            else column_types.plain(field.type, "UTC" if field.name in zoned else None),
+        )
+        for field in schema
+        if names is None or field.name in names
+    ]
+    fields = [f.with_type(pa.string()) if f.name in file.partition else f for f in fields]
+    known = {field.name for field in fields}
+    absent = dict.fromkeys(names.values() if names else (), pa.null())
+    absent |= dict.fromkeys(file.partition, pa.string())
+    fields += [pa.field(name, kind) for name, kind in absent.items() if name not in known]
+    groups = map(metadata.row_group, range(metadata.num_row_groups))
+    odd = {f.name for f in schema if f.name == "_metadata" or re.search(_ODD, str(f.type))}
+    return Footer(fields, [group.total_byte_size for group in groups], odd)
+
+
+def merged(
+    files: Sequence[InputFile], found: Sequence[Footer], shape: Shape, carry: bool
+) -> list[pa.Field]:
+    """The table's columns. Files must agree on those that are read, or rows would turn null."""
+    kinds = [{field.name: field.type for field in footer.fields} for footer in found]
+    fields, known = list(found[0].fields), set(kinds[0])
+    for footer in found[1:]:
+        fields += [field for field in footer.fields if field.name not in known]
+        known |= {field.name for field in footer.fields}
+    for number, field in enumerate(fields):
+        if not (is_needed := shape.matches([field.name])) and not carry:
+            continue
+        examples = {own.get(field.name): file for file, own in zip(files, kinds, strict=True)}
+        examples.pop(pa.null(), None)
+        if not is_needed:
+            examples.pop(None, None)
+        if len(examples) > 1 or None in examples:
+            if len(examples) == 1:  # The others have it, with nulls alone.
+                examples[pa.null()] = next(
+                    f for f, k in zip(files, kinds, strict=True) if field.name in k
+                )
+            (one, first), (other, second), *_ = sorted(examples.items(), key=lambda e: e[0] is None)
+            names = ("missing" if k is None else column_types.name_of(k) for k in (one, other))
+            raise UsageError(
+                "The schemas of {} and {} disagree: {!r} is {} in one and {} in the other. Write "
+                "them again with one schema.".format(
+                    first.location, second.location, field.name, *names
+                )
+            )
+        fields[number] = field.with_type(next(iter(examples), pa.string()))
+    return fields
+
+
+@dataclass(frozen=True)
+class Reader:
+    """``columns`` has the input's field for each of the job's columns."""
+
+    shape: Shape
+    columns: dict[str, pa.Field]
+    base: str  # from ``Files``
+
+    def stored_names(self, file: Part) -> dict[str, str]:
+        """The name in the file of each column that is not in the file's path."""
+        names = {c: f.name for c, f in self.columns.items() if f.name not in file.partition}
+        return (
+            {c: file.table.stored_as.get(n, n) for c, n in names.items()} if file.table else names
+        )
+
+    def read(self, file: Part, source: pa.NativeFile) -> Iterator[pa.Table | Problem]:
+        """The checked rows of a file, or of its part's row groups."""
+        reader = _opened(source)
+        names = sorted(set(self.stored_names(file).values()) & set(reader.schema_arrow.names))
+        found = [reader.metadata.row_group(n) for n in range(reader.num_row_groups)]
+        firsts = np.cumsum([0, *(group.num_rows for group in found)])
+        for group in file.groups or range(len(found)):
+            rows = found[group].num_rows * _BATCH_BYTES // max(1, found[group].total_byte_size)
+            done = firsts[group]
+            for batch in reader.iter_batches(
+                min(2**16, rows + 1), [group], names, use_threads=False
+            ):
+                places, done = np.arange(done, done + len(batch)), done + len(batch)
+                yield from self.checked(file, pa.table(batch), places)
+            if done != firsts[group + 1]:
+                raise pa.ArrowInvalid("rows are missing")
+
+    def checked(
+        self, file: Part, stored: pa.Table, places: np.ndarray
+    ) -> Iterator[pa.Table | Problem]:
+        """Rows of a file under its own names, and their ``places`` from 0, as the job's rows."""
+        names, columns = self.stored_names(file), {}
+        for column, field in self.columns.items():
+            if names.get(column) in stored.column_names:
+                columns[column] = column_types.converted(stored[names[column]], field.type)
+            else:
+                value = pa.scalar(file.partition.get(field.name)).cast(field.type)
+                columns[column] = pa.repeat(value, len(places))
+        table, name, rows = pa.table(columns), file.name, places + 1
+        if file.deleted_rows is not None:
+            is_kept = ~np.isin(places, file.deleted_rows)
+            table, rows = table.filter(is_kept), rows[is_kept]
+        if self.shape.lacks_ids(columns):
+            ids = [numbered(name.removeprefix(self.base), row) for row in rows.tolist()]
+            table = table.append_column("id", pa.array(ids, pa.string()))
+        return check(table, self.shape, lambda row: f"{name}, row {rows[row]}")

@@ -1,0 +1,124 @@
+"""What tasks find wrong with their input. It travels as rows beside their results.
+
+A row has a ``problem`` and ``bad_rows``. That is the number of rows that it stands for, 0 where a
+whole file is wrong, or one of the two negative codes for a finding that is no bad row.
+"""
+
+import logging
+import re
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import pyarrow as pa
+
+from spark_lda.batches import Batches, regroup, widened
+from spark_lda.corpus.reading.checks import EXAMPLES
+from spark_lda.corpus.reading.shapes import Columns, Notice, Problem
+from spark_lda.errors import UsageError
+from spark_lda.printable import without_secrets
+
+log = logging.getLogger(__name__)
+
+Parsed = Iterator[pa.Table | Problem | Notice | Columns]
+Parser = Callable[[Batches], Parsed]
+Transform = Callable[[pa.Table], Iterable[pa.Table]]
+_NOTICE, _COLUMNS = -1, -2
+_NOTICES = 20  # at most, from a task and from a job
+
+
+def run(
+    parse: Parser, transform: Transform, schema: pa.Schema, skip: bool, batches: Batches
+) -> Batches:
+    """A task's results, and then its findings."""
+    examples: list[Problem] = []
+    notices: set[str] = set()
+    layouts: dict[str, str] = {}  # a file for each set of columns
+    unlisted = 0
+
+    def good_rows() -> Batches:
+        nonlocal unlisted
+        for item in parse(batches):
+            if isinstance(item, Notice):
+                notices.add(item.message)
+            elif isinstance(item, Columns):
+                layouts.setdefault(",".join(sorted(item.names)), item.file)
+            elif not isinstance(item, Problem):
+                if examples and not skip:
+                    return
+                yield from item.to_batches()
+            elif len(examples) < EXAMPLES:
+                examples.append(item)
+            else:
+                unlisted += item.rows
+
+    try:
+        for table in regroup(good_rows()):
+            for result in transform(table):
+                yield from widened(result, schema)
+    except UsageError as error:
+        examples.append(Problem(str(error), rows=0))
+    for _ in batches:  # Spark takes unread input for a crash.
+        pass
+    if unlisted:
+        examples[0] = examples[0]._replace(rows=examples[0].rows + unlisted)
+    examples += [Problem(message, _NOTICE) for message in sorted(notices)[:_NOTICES]]
+    examples += [Problem(f"{names} {file}", _COLUMNS) for names, file in layouts.items()]
+    if examples:
+        columns = map(list, zip(*examples, strict=True))
+        yield from widened(pa.table(list(columns), ["problem", "bad_rows"]), schema)
+
+
+def _messages(found: pa.Table, is_wanted: Callable[[int], bool]) -> list[str]:
+    pairs = zip(found["problem"].to_pylist(), found["bad_rows"].to_pylist(), strict=True)
+    return sorted({message for message, rows in pairs if is_wanted(rows)}, key=_in_order)
+
+
+def judge(found: pa.Table, rows: int, name: str, skip: bool) -> dict[str, Any]:
+    """Raise the first of all the tasks' problems, or report what was skipped."""
+    if fatal := _messages(found, lambda rows: rows == 0):
+        raise UsageError(fatal[0])
+    examples = _messages(found, lambda rows: rows > 0)
+    if examples and not skip:
+        raise UsageError(f"{examples[0]} To leave out such rows, pass --skip-bad-rows.")
+    skipped = sum(count for count in found["bad_rows"].to_pylist() if count > 0)
+    if not rows:
+        raise UsageError(" ".join([f"{name} has no usable rows. Check the path.", *examples[:1]]))
+    report: dict[str, Any] = {
+        "skipped_rows": {"count": skipped, "examples": examples[:EXAMPLES]},
+        "warnings": [],
+    }
+    if skipped:
+        most = ", which is most of the input" if skipped > rows else ""
+        warn(report, f"Skipped {skipped:,} of {skipped + rows:,} rows{most}. {examples[0]}")
+    for notice in _messages(found, lambda rows: rows == _NOTICE)[:_NOTICES]:
+        warn(report, notice)
+    return report
+
+
+def columns_read(found: pa.Table, report: dict[str, Any]) -> set[str]:
+    """The columns that the tasks read from text files, which must agree on counts and on ids."""
+    layouts: dict[frozenset[str], str] = {}
+    for message in _messages(found, lambda rows: rows == _COLUMNS):
+        names, _, file = message.partition(" ")
+        layouts.setdefault(frozenset(names.split(",")), file)
+    read = set().union(*layouts)
+    for column in sorted(read, key=lambda name: (name not in ("count", "id"), name)):
+        files = {column in names: file for names, file in reversed(layouts.items())}
+        if False in files:
+            said = f"The files disagree: {files[True]} gives {column}, and {files[False]} does not."
+            if column in ("count", "id"):
+                raise UsageError(f"{said} Give every file the same columns.")
+            warn(report, f"{said} Each was read by its own columns.")
+            break
+    return read
+
+
+def warn(report: dict[str, Any], message: str) -> None:
+    """Say it now, and keep it for the manifest."""
+    log.warning("Warning: %s", without_secrets(message))
+    report["warnings"].append(message)
+
+
+def _in_order(message: str) -> list[Any]:
+    """Puts line 9 before line 10."""
+    return [int(part) if part.isdecimal() else part for part in re.split(r"(\d{1,18})", message)]

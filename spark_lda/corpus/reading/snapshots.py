@@ -1,0 +1,173 @@
+"""Folders whose log says which of their files count: Delta tables and streaming sinks.
+
+Read as plain Parquet, these would bring back deleted rows. So would Iceberg's and Hudi's, which
+are refused.
+"""
+
+import json
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import takewhile
+from pathlib import Path
+from urllib.parse import unquote
+
+import numpy as np
+import pyarrow as pa
+
+from spark_lda.corpus.reading.listing import InputFile, Listing, TableSchema
+from spark_lda.errors import UsageError
+from spark_lda.storage.location import Location
+
+_DELTA_LOG, _SINK_LOG = "_delta_log", "_spark_metadata"
+
+
+def keep_current(listing: Listing, roots: list[Location]) -> None:
+    """Leave in the listing of ``roots`` only what its tables' present snapshots hold."""
+    paths = (*listing.passed_over, *(file.location for file in listing.files))
+    folders = {folder for path in {p.parents[0] / "_" for p in paths} for folder in path.parents}
+    for path in paths:
+        if re.fullmatch(r".*/metadata/[^/]*\.metadata\.json(\.gz)?", path.path):
+            raise _refusal(path.parents[1], "an Iceberg")
+    for folder in sorted(folders, key=lambda folder: folder.path):
+        if _has(folder / ".hoodie"):
+            raise _refusal(folder, "a Hudi")
+        if folder.name == "data" and _is_iceberg(folder.parents[0]):
+            raise _refusal(folder.parents[0], "an Iceberg")
+        if _has(folder / _DELTA_LOG):
+            _replace(listing, roots, folder, _delta_files(folder), "the Delta table's snapshot")
+        elif _has(folder / _SINK_LOG):
+            files = _sink_files(folder, listing)
+            _replace(listing, roots, folder, files, "the streaming sink's log")
+
+
+def _has(path: Location) -> bool:
+    try:
+        return path.is_folder()
+    except PermissionError:  # A folder above the input need not be open to the user.
+        return False
+
+
+def _is_iceberg(folder: Location) -> bool:
+    names = (folder / "metadata").children() if _has(folder / "metadata") else []
+    return any(".metadata.json" in file.name for file in names)
+
+
+def _refusal(folder: Location, kind: str) -> UsageError:
+    return UsageError(
+        f"{folder} is {kind} table, whose files also hold deleted and replaced rows. Give --input "
+        "its name in Spark's catalog, or export it to plain Parquet."
+    )
+
+
+def _replace(
+    listing: Listing, roots: list[Location], table: Location, current: list[InputFile], log: str
+) -> None:
+    """Put a table's current files, as far as ``roots`` cover them, in place of its listed ones."""
+
+    def is_under(path: Location, folder: Location) -> bool:
+        return (path.path + "/").startswith(folder.path.rstrip("/") + "/")
+
+    is_whole = any(is_under(table, root) for root in roots)
+    listed = {file.location for file in listing.files if is_under(file.location, table)}
+    wanted = {
+        file.location: file
+        for file in current
+        if is_whole or file.location in listed or any(is_under(file.location, r) for r in roots)
+    }
+    for path in wanted.keys() - listed:
+        if not path.exists():
+            raise UsageError(f"{path} is in {log}, but is missing. Copy {table} again, whole.")
+        listing.passed_over.pop(path, None)
+    listing.passed_over |= dict.fromkeys(listed - wanted.keys(), f"not in {log}")
+    listing.files = [f for f in listing.files if f.location not in listed] + list(wanted.values())
+
+
+def _delta_files(table: Location) -> list[InputFile]:
+    import deltalake  # It is slow to load, and few inputs need it.
+
+    with _copy_of_log(table) as folder:
+        try:
+            delta = deltalake.DeltaTable(folder)
+            actions = pa.table(delta.get_add_actions()).to_pylist()
+            masks = pa.table(delta.deletion_vectors()) if actions else None
+            fields, partitioned = delta.schema().fields, delta.metadata().partition_columns
+            is_mapped = delta.metadata().configuration.get("delta.columnMapping.mode", "none")
+        except (deltalake.exceptions.DeltaError, OSError, ValueError) as error:
+            raise UsageError(
+                f"The Delta table {table} cannot be read: {str(error)[:300]}. Give --input its "
+                "name in Spark's catalog, or export it to plain Parquet."
+            ) from None
+    stored_as = {field.name: field.name for field in fields}
+    if is_mapped != "none":
+        stored_as = {f.name: f.metadata["delta.columnMapping.physicalName"] for f in fields}
+    deleted = {
+        unquote(path.as_py()).removeprefix(f"file://{folder}/"): np.flatnonzero(
+            ~np.array(mask.values)
+        )
+        for path, mask in zip(*(masks.columns if masks else ((), ())), strict=True)
+    }
+    schema, files = TableSchema(stored_as), []
+    for action in actions:
+        path, values = unquote(action["path"]), action.get("partition") or {}
+        location = table / path
+        if ":/" in path:  # A shallow clone names the files of its source.
+            location = Location(table.system, re.sub(r"^[^/]*:(//[^/]*)?", "", path))
+        found = {name: values.get(name, values.get(stored_as[name])) for name in partitioned}
+        partition = {name: None if v is None else str(v) for name, v in found.items()}
+        files.append(
+            InputFile(location, action["size_bytes"], partition, schema, deleted.pop(path, None))
+        )
+    if deleted:
+        raise _refusal(table, "a Delta")
+    return files
+
+
+@contextmanager
+def _copy_of_log(table: Location) -> Iterator[str]:
+    """A local folder with the log from its last checkpoint on, and the deletion vectors.
+
+    The library then needs neither the credentials nor the drivers of the table's file system.
+    """
+    names = [file.name for file in (table / _DELTA_LOG).children()]
+    hint = json.loads((table / _DELTA_LOG / "_last_checkpoint").read_if_there() or "{}")
+    first = f"{hint.get('version', 0):020d}"
+    wanted = [f"{_DELTA_LOG}/{name}" for name in names if name[0].isdigit() and name >= first]
+    wanted += [
+        f"{_DELTA_LOG}/_sidecars/{f.name}" for f in (table / _DELTA_LOG / "_sidecars").children()
+    ]
+    for folder in (table, *(f for f in table.children() if "=" not in f.name and f.name[0] != "_")):
+        vectors = (file for file in folder.children() if file.name.startswith("deletion_vector_"))
+        wanted += [file.path.removeprefix(table.path + "/") for file in vectors]
+    with tempfile.TemporaryDirectory() as copy:
+        for name in wanted:
+            Path(copy, name).parent.mkdir(parents=True, exist_ok=True)
+            Path(copy, name).write_bytes((table / name).read())
+        yield str(Path(copy).resolve())
+
+
+def _sink_files(sink: Location, listing: Listing) -> list[InputFile]:
+    """The log has a file for each batch, and now and then a compact one for all batches so far."""
+    batches = {
+        int(file.name.removesuffix(".compact")): file
+        for file in (sink / _SINK_LOG).children()
+        if re.fullmatch(r"\d+(\.compact)?", file.name)
+    }
+    first = max((n for n, file in batches.items() if file.name.endswith(".compact")), default=0)
+    listed, files = {file.location: file for file in listing.files}, []
+    for number in range(first, max(batches, default=-1) + 1):
+        try:
+            entries = list(map(json.loads, batches[number].read().splitlines()[1:]))
+        except (KeyError, ValueError):
+            raise UsageError(
+                f"Batch {number} of {sink / _SINK_LOG} is missing or damaged. Copy it again."
+            ) from None
+        for entry in entries:
+            # The log has the paths from before any move, so only their ends can be compared.
+            parts = unquote(entry["path"]).split("/")
+            depth = len(list(takewhile(lambda part: "=" in part, reversed(parts[:-1]))))
+            ends = [sink / "/".join(parts[-1 - n :]) for n in range(depth, -1, -1)]
+            absent = InputFile(ends[0], entry["size"])
+            files.append(next((listed[end] for end in ends if end in listed), absent))
+    return files

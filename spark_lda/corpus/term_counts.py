@@ -1,0 +1,145 @@
+"""Checked rows to pieces: an id with some of its (term, count) entries.
+
+A document is one piece. A relation has a piece for each batch of rows that mentions it. Pieces
+cross Spark in bulk, as opaque cells with a dictionary each: as rows of strings they would cost
+several times as much.
+"""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spark_lda.batches import from_bytes, pack, to_bytes
+from spark_lda.corpus.text.tokenizer import DROP_REASONS, Tokenizer
+
+
+def stable_hashes(values: pa.Array) -> np.ndarray:
+    """A uint64 for each value's text, the same on every machine and for 7 as for "7"."""
+    digests = (hashlib.blake2b(str(v).encode(), digest_size=8).digest() for v in values.to_pylist())
+    return np.frombuffer(b"".join(digests), "<u8")
+
+
+class Pieces(NamedTuple):
+    """Entry ``i`` is ``counts[i]`` of ``dictionary[terms[i]]`` in ``ids[owners[i]]``."""
+
+    ids: pa.Array
+    dictionary: pa.Array
+    keys: np.ndarray  # uint64: a stable hash of each id
+    owners: np.ndarray  # int32
+    terms: np.ndarray  # int32
+    counts: np.ndarray  # int64
+
+    @classmethod
+    def of(
+        cls,
+        ids: pa.Array,
+        dictionary: pa.Array,
+        owners: np.ndarray,
+        terms: np.ndarray,
+        counts: np.ndarray | None = None,
+    ) -> "Pieces":
+        """Repeated entries add up. Without ``counts``, each counts once."""
+        pairs = owners.astype(np.int64) << 32 | terms
+        if counts is None:
+            pairs, sums = np.unique(pairs, return_counts=True)
+        else:
+            pairs, where = np.unique(pairs[counts > 0], return_inverse=True)
+            sums = np.bincount(where, counts[counts > 0], len(pairs)).astype(np.int64)
+        halves = ((pairs >> 32).astype(np.int32), pairs.astype(np.int32))
+        return cls(ids, dictionary, stable_hashes(ids), *halves, sums)
+
+    @classmethod
+    def join(cls, parts: Sequence["Pieces"]) -> tuple["Pieces", np.ndarray]:
+        """One piece for each id, and how many it was made of."""
+        ids = pa.concat_arrays([part.ids for part in parts]).dictionary_encode()
+        words = pa.concat_arrays([part.dictionary for part in parts]).dictionary_encode()
+
+        def renumbered(encoded: pa.Array, names: str, numbers: str) -> np.ndarray:
+            ends = np.cumsum([len(getattr(part, names)) for part in parts])
+            own = np.split(encoded.indices.to_numpy(), ends[:-1])
+            return np.concatenate(
+                [new[getattr(p, numbers)] for new, p in zip(own, parts, strict=True)]
+            )
+
+        keys = np.zeros(len(ids.dictionary), np.uint64)
+        keys[ids.indices.to_numpy()] = np.concatenate([part.keys for part in parts])
+        owners, terms = renumbered(ids, "ids", "owners"), renumbered(words, "dictionary", "terms")
+        counts = np.concatenate([part.counts for part in parts])
+        joined = cls(ids.dictionary, words.dictionary, keys, owners, terms, counts)
+        return joined, np.bincount(ids.indices)
+
+    def split(self, groups: np.ndarray) -> Iterator[tuple[int, "Pieces"]]:
+        """By a number for each id; a negative one is left out. Each has only the terms it uses."""
+        order = np.argsort(groups.astype(np.int16)[self.owners], kind="stable")
+        by_entry, places = groups[self.owners[order]], np.zeros(len(groups), np.int32)
+        for group in np.unique(groups[groups >= 0]).tolist():
+            own = np.flatnonzero(groups == group)
+            places[own] = np.arange(len(own))
+            entries = order[
+                slice(*np.searchsorted(by_entry, np.array([group, group + 1], groups.dtype)))
+            ]
+            terms = pa.array(self.terms[entries]).dictionary_encode()
+            names = (self.ids.take(own), self.dictionary.take(terms.dictionary), self.keys[own])
+            numbers = (places[self.owners[entries]], terms.indices.to_numpy(), self.counts[entries])
+            yield group, Pieces(*names, *numbers)
+
+    def digest(self) -> int:
+        """Adds up to the same, modulo 2**64, however the entries are split and ordered."""
+        mixed = (self.keys[self.owners] | np.uint64(1)) * stable_hashes(self.dictionary)[self.terms]
+        mixed ^= mixed >> np.uint64(29)
+        return int((mixed * self.counts.view(np.uint64)).view(np.int64).sum())
+
+    def to_bytes(self) -> bytes:
+        return to_bytes(pack(self))
+
+    @classmethod
+    def from_bytes(cls, data: pa.Buffer) -> "Pieces":
+        ids, dictionary, *numbers = (column[0].values for column in from_bytes(data).columns)
+        return cls(ids, dictionary, *(array.to_numpy() for array in numbers))
+
+
+# Pieces, and counts by name: of tokens left out for each of DROP_REASONS, of ``unspaced`` tokens,
+# and of ``entries``, which are rows that need not have an id to themselves.
+Read = tuple[Pieces, dict[str, int]]
+
+
+def from_pairs(table: pa.Table) -> Read:
+    if "subject" in table.column_names:
+        table = _open_slots(table)
+    return _from_entries(table, "relation", "argument")
+
+
+def _from_entries(table: pa.Table, *names: str) -> Read:
+    ids, terms = (table[name].combine_chunks().dictionary_encode() for name in names)
+    counts = table["count"].to_numpy() if "count" in table.column_names else None
+    numbers = (ids.indices.to_numpy(), terms.indices.to_numpy(), counts)
+    return Pieces.of(ids.dictionary, terms.dictionary, *numbers), {"entries": len(table)}
+
+
+def _open_slots(triples: pa.Table) -> pa.Table:
+    """Each triple as two pairs: one with its object open, and one with its subject open."""
+    subjects, predicates, objects = (triples[name] for name in ("subject", "predicate", "object"))
+    halves = [((subjects, predicates, "X"), objects), (("X", predicates, objects), subjects)]
+    return pa.concat_tables(
+        triples.append_column("relation", pc.binary_join_element_wise(*parts, " ")).append_column(
+            "argument", argument
+        )
+        for parts, argument in halves
+    )
+
+
+def from_documents(tokenizer: Tokenizer, table: pa.Table) -> Read:
+    if "term" in table.column_names:
+        return _from_entries(table, "id", "term")
+    ids = table["id"].combine_chunks()
+    if "tokens" in table.column_names:
+        tokens = tokenizer.locate(table)
+        return Pieces.of(ids, tokens.dictionary, tokens.texts, tokens.terms), {}
+    words = tokenizer.split(table["text"].combine_chunks())
+    counts = dict(zip(DROP_REASONS, words.dropped.tolist(), strict=True))
+    counts["unspaced"] = words.unspaced
+    return Pieces.of(ids, words.dictionary, words.texts, words.terms), counts

@@ -1,0 +1,1 @@
+"""Running text to terms, and labels on its tokens."""

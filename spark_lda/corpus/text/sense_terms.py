@@ -1,0 +1,57 @@
+"""A document's words as terms, where a word with a sense is ``word#sense``. Needs no Spark."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spark_lda import limits
+from spark_lda.corpus.text import token_labels as marks
+from spark_lda.corpus.text.tokenizer import Tokenizer
+from spark_lda.errors import UsageError
+from spark_lda.sampling.bags import Bags
+
+
+class Placed(NamedTuple):
+    """Documents as bags, with each token's position in its text, in the order of the bags."""
+
+    bags: Bags
+    positions: np.ndarray  # int32
+    unknown: np.ndarray  # by document: tokens that are no term
+
+
+def names(words: pa.Array, senses: pa.Array) -> pa.Array:
+    """A null sense leaves its word as it is."""
+    return pc.coalesce(pc.binary_join_element_wise(words, senses.cast(pa.string()), "#"), words)
+
+
+def place(table: pa.Table, tokenizer: Tokenizer, terms: pa.Array) -> Placed:
+    """The content words of documents, which may carry ``marks.SENSES``."""
+    words = tokenizer.locate(table)
+    kept = words.is_content[words.terms]
+    rows, positions = words.texts[kept], words.positions[kept]
+    senses, span = marks.read(table, marks.SENSES, rows, positions), limits.SENSES + 1
+    pairs = pa.array(words.terms[kept].astype(np.int64) * span + senses + 1).dictionary_encode()
+    word, sense = np.divmod(pairs.dictionary.to_numpy(), span)
+    spelt = names(words.dictionary.take(word), pa.array(sense - 1, mask=sense == 0))
+    numbers = pc.index_in(spelt, terms).fill_null(-1).to_numpy()[pairs.indices.to_numpy()]
+
+    known = np.flatnonzero(numbers >= 0)
+    order = known[np.argsort(rows[known].astype(np.int64) << 32 | numbers[known], kind="stable")]
+    bags = Bags.collect(rows[order], numbers[order], np.ones(len(order), np.int32), len(table))
+    unknown = np.bincount(rows[numbers < 0], minlength=len(table))
+    return Placed(bags, positions[order].astype(np.int32), unknown)
+
+
+def vocabulary(words: pa.Table, senses: pa.Table) -> pa.Table:
+    """(term, count) with the words that ``senses`` (target, sense, count) has split into those."""
+    senses = senses.filter(pc.is_in(senses["target"], words["term"]))
+    plain = words.filter(pc.invert(pc.is_in(words["term"], senses["target"])))
+    split = pa.table(
+        [names(senses["target"], senses["sense"]), senses["count"]], schema=words.schema
+    )
+    if clash := words["term"].filter(pc.is_in(words["term"], split["term"])).to_pylist():
+        raise UsageError(f"The token {clash[0]!r} is also the name of a sense. Respell it.")
+    joined = pa.concat_tables([plain, split])
+    return joined.sort_by([("count", "descending"), ("term", "ascending")]).combine_chunks()

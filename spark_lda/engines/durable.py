@@ -1,0 +1,73 @@
+"""Rows that outlive a crash: a folder of Parquet, and a note that is written last."""
+
+import json
+import logging
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from pyspark.sql import DataFrame, SparkSession, types
+
+from spark_lda.engines.spark import jvm
+from spark_lda.engines.spark.hadoop import pattern
+from spark_lda.errors import StorageError
+from spark_lda.storage.damage import parquet_damage
+from spark_lda.storage.location import Location
+from spark_lda.storage.manifest import json_object
+
+log = logging.getLogger(__name__)
+
+_DONE = "done.json"
+
+
+def write(rows: DataFrame, folder: Location, note: dict[str, Any], *apart_by: str) -> None:
+    writer = rows.write.partitionBy(*apart_by).option("parquet.block.size", 2**24)
+    writer.parquet((folder / "rows").uri)
+    (folder / _DONE).write(json.dumps(note | {"files": _sizes(folder)}).encode())
+
+
+def read(spark: SparkSession, folder: Location, schema: types.StructType) -> DataFrame:
+    reader = spark.read.option("parquet.page.verify-checksum.enabled", True)
+    return reader.schema(schema).parquet(pattern(folder / "rows"))
+
+
+def recover(
+    spark: SparkSession, folder: Location, schema: types.StructType
+) -> dict[str, Any] | None:
+    """The note, if the rows are whole and sound. A folder that is proven not to be is deleted."""
+
+    def scan() -> None:
+        read(spark, folder, schema).write.format("noop").mode("overwrite").save()
+
+    if (content := (folder / _DONE).read_if_there()) is not None:
+        note = json_object(content)
+        damage: str | None = "files are missing or cut short"
+        if note and note.get("files") == _sizes(folder):
+            damage = proven_damage(scan, [folder / "rows"])
+        if damage is None:
+            return note
+        log.warning("Passing over the damaged checkpoint %s: %s", folder, damage)
+    folder.delete()
+    return None
+
+
+def proven_damage(scan: Callable[[], str | None], folders: Iterable[Location]) -> str | None:
+    """The damage that ``scan`` finds in these folders of Parquet, or that explains its failure.
+
+    Where it fails on sound files, the storage is at fault and ``StorageError`` is raised.
+    """
+    try:
+        return scan()
+    except Exception as error:
+        for file, _ in (entry for folder in folders for entry in folder.data_files()):
+            if damage := parquet_damage(file):
+                return damage
+            # Hadoop's own checksum of a local file may be what is damaged.
+            (file.parents[0] / f".{file.name}.crc").delete()
+        raise StorageError(
+            f"A sound checkpoint could not be read ({jvm.cause(error)}). It is kept: run the "
+            "same command again."
+        ) from error
+
+
+def _sizes(folder: Location) -> list[int]:
+    return [status.size for _, status in (folder / "rows").data_files()]

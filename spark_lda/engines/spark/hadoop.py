@@ -1,0 +1,187 @@
+"""The driver's Hadoop file systems: whatever Spark can reach, a ``Location`` can."""
+
+import contextlib
+import io
+import re
+import tempfile
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import unquote
+
+import pyarrow as pa
+from py4j.protocol import Py4JJavaError
+from pyspark.sql import SparkSession
+
+from spark_lda.engines.spark import jvm
+from spark_lda.errors import UsageError
+from spark_lda.storage.location import Location, scheme_of
+from spark_lda.storage.systems import Status
+
+_ERRORS = {
+    "FileNotFoundException": FileNotFoundError,
+    "AccessControlException": PermissionError,
+    "AccessDeniedException": PermissionError,
+}
+
+
+def locate(spark: SparkSession, text: str) -> Location:
+    """A path as Spark understands it. One with no scheme is on Hadoop's default file system."""
+    configuration = jvm.hadoop_configuration(spark)
+    scheme = scheme_of(text)
+    if (scheme or scheme_of(configuration.get("fs.defaultFS")) or "file") == "file":
+        return Location.of(text)
+    try:
+        # Hadoop would take the front of a name such as 12:30.csv for a scheme.
+        own = text if scheme or text.startswith("/") else "./" + text
+        path = jvm.java(spark).org.apache.hadoop.fs.Path(own)
+        system = path.getFileSystem(configuration)
+        qualified = system.makeQualified(path)
+    except Exception as error:
+        cause = error.java_exception.toString() if hasattr(error, "java_exception") else str(error)
+        message = f"Spark cannot reach {text}: {cause}."
+        if re.search("java.net.|Timeout|ServiceUnavailable|Throttl", cause):
+            raise OSError(message) from None
+        raise UsageError(
+            f"{message} Check the path, and that Spark has the jars and settings for its file "
+            "system."
+        ) from None
+    inner = qualified.toUri().getPath()
+    prefix = qualified.toString().removesuffix(inner)
+    return Location(HadoopFileSystem(spark, system, prefix), inner)
+
+
+def locate_output(spark: SparkSession, text: str) -> Location:
+    """The same, for a folder that Spark is to write in."""
+    location = locate(spark, text)
+    if location.is_local and not location.path.isascii():
+        encoding = jvm.java(spark).System.getProperty("sun.jnu.encoding")
+        if encoding.upper() != "UTF-8" or str(location) != location.path:
+            raise UsageError(
+                f"Java cannot spell {location}, as it takes file names for {encoding}. Set "
+                "LANG=C.UTF-8 before starting Spark, or choose an --output in ASCII."
+            )
+    return location
+
+
+def pattern(location: Location) -> str:
+    """The path for Spark's readers, which would take its brackets and stars for a glob."""
+    return re.sub(r"([*?\[\]{}\\])", r"\\\1", location.uri)
+
+
+def path_in(uri: str, is_escaped: bool = True) -> str:
+    """The ``Location.path`` of a URI that Spark reports."""
+    return re.sub(r"^[^/]*:(//[^/]*)?", "", unquote(uri) if is_escaped else uri)
+
+
+@contextlib.contextmanager
+def _as_os_errors() -> Iterator[None]:
+    try:
+        yield
+    except Py4JJavaError as error:
+        cause = error.java_exception
+        raise _ERRORS.get(cause.getClass().getSimpleName(), OSError)(cause.toString()) from None
+
+
+class HadoopFileSystem:
+    """A ``FileSystem`` for the driver alone. ``prefix`` and a path make a URI."""
+
+    def __init__(self, spark: SparkSession, system: Any, prefix: str) -> None:
+        self._system, self._prefix = system, prefix
+        apache = jvm.java(spark).org.apache
+        self._new_path, self._digests = apache.hadoop.fs.Path, apache.commons.codec.digest
+
+    def _path(self, path: str) -> Any:
+        return self._new_path(self.uri(path))
+
+    def uri(self, path: str) -> str:
+        return self._prefix + path
+
+    @staticmethod
+    def _status(found: Any) -> Status:
+        name = found.getPath().getName()
+        if found.isDirectory():
+            return Status(name, "folder")
+        return Status(name, "file", found.getLen(), found.getModificationTime())
+
+    def status(self, path: str) -> Status | None:
+        with contextlib.suppress(FileNotFoundError), _as_os_errors():
+            return self._status(self._system.getFileStatus(self._path(path)))
+        return None
+
+    @_as_os_errors()
+    def listing(self, path: str) -> list[Status]:
+        return list(map(self._status, self._system.listStatus(self._path(path))))
+
+    @_as_os_errors()
+    def open(self, path: str) -> pa.NativeFile:
+        size = self._system.getFileStatus(self._path(path)).getLen()
+        return pa.PythonFile(_Stream(self._system.open(self._path(path)), size), "r")
+
+    @_as_os_errors()
+    def checksum(self, path: str) -> str:
+        with contextlib.closing(self._system.open(self._path(path))) as stream:
+            return str(self._digests.DigestUtils.sha256Hex(stream))
+
+    @contextlib.contextmanager
+    def create(self, path: str) -> Iterator[pa.NativeFile]:
+        with tempfile.NamedTemporaryFile() as draft:  # Bytes cross to the JVM slowly otherwise.
+            yield pa.PythonFile(draft, "w")
+            draft.flush()
+            with _as_os_errors():
+                source = self._new_path("file://" + draft.name)
+                self._system.copyFromLocalFile(False, True, source, self._path(path))
+
+    # Hadoop reports these failures by what it returns.
+    @_as_os_errors()
+    def make_folder(self, path: str) -> None:
+        if not self._system.mkdirs(self._path(path)):
+            raise OSError(f"cannot create {self.uri(path)}")
+
+    @_as_os_errors()
+    def move(self, path: str, target: str) -> None:
+        # It would also move a folder into a target that exists.
+        if self.status(target) or not self._system.rename(self._path(path), self._path(target)):
+            raise OSError(f"cannot move {self.uri(path)} to {self.uri(target)}")
+
+    @_as_os_errors()
+    def delete(self, path: str) -> None:
+        if not self._system.delete(self._path(path), True) and self.status(path):
+            raise OSError(f"cannot delete {self.uri(path)}")
+
+    @_as_os_errors()
+    def delete_empty_folder(self, path: str) -> None:
+        self._system.delete(self._path(path), False)
+
+
+class _Stream(io.RawIOBase):
+    """A Hadoop input stream as a Python file."""
+
+    def __init__(self, stream: Any, size: int) -> None:
+        self._stream, self._size, self._position = stream, size, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        self._position = offset + (0, self._position, self._size)[whence]
+        return self._position
+
+    @_as_os_errors()
+    def read(self, size: int = -1) -> bytes:
+        end, blocks = self._size if size < 0 else min(self._size, self._position + size), []
+        while self._position < end:
+            self._stream.seek(self._position)
+            blocks.append(bytes(self._stream.readNBytes(min(end - self._position, 2**24))))
+            if not blocks[-1]:
+                raise OSError("a file ended before its stated size")
+            self._position += len(blocks[-1])
+        return b"".join(blocks)
+
+    @_as_os_errors()
+    def close(self) -> None:
+        if not self.closed:
+            super().close()
+            self._stream.close()

@@ -1,0 +1,208 @@
+"""Get a Spark session: the caller's, that of spark-submit, or a new one."""
+
+import contextlib
+import logging
+import os
+import signal
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import psutil
+from pyspark import SparkConf, SparkContext
+from pyspark.errors import PySparkRuntimeError
+from pyspark.java_gateway import launch_gateway
+from pyspark.sql import SparkSession
+
+from spark_lda.engines.spark import jvm
+from spark_lda.engines.spark.java import java_problem
+from spark_lda.errors import UsageError, explaining_storage, is_full_disk
+from spark_lda.printable import without_secrets
+from spark_lda.settings import ReadingSettings
+
+log = logging.getLogger(__name__)
+
+_CONNECT = (
+    "Spark Connect is not supported: the jobs need broadcasts, barrier stages and the driver's "
+    "file system. Unset SPARK_REMOTE and give a classic --master, or use spark-submit."
+)
+
+
+def machine_memory() -> int:
+    """Bytes of memory in this machine, or in this container where that is less."""
+    total = int(psutil.virtual_memory().total)
+    for limit in ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"):
+        with contextlib.suppress(OSError, ValueError):
+            total = min(total, int(Path(limit).read_text()))
+    return total
+
+
+def is_local(master: str | None) -> bool:
+    return str(master).partition("[")[0] == "local"
+
+
+@contextlib.contextmanager
+def session(
+    command: str, settings: ReadingSettings, given: SparkSession | None = None
+) -> Iterator[SparkSession]:
+    """A session for one job. One that is started here ends with the last job that uses it."""
+    master, conf = settings.master, settings.conf
+    if given is None and (
+        os.environ.get("SPARK_REMOTE") or "spark.remote" in conf or str(master).startswith("sc://")
+    ):
+        raise UsageError(_CONNECT)
+    with explaining_storage(), contextlib.ExitStack() as stack:
+        with _OWN.lock:
+            spark = given or _running()
+            if spark is None:
+                spark = _OWN.start(f"spark-lda {command}", master, conf)
+            elif ".connect." in type(spark).__module__:
+                raise UsageError(_CONNECT)
+            elif master not in (None, spark.sparkContext.master) or any(
+                spark.conf.get(name, None) != value for name, value in conf.items()
+            ):
+                raise UsageError("master and conf cannot change a running session. Leave them out.")
+            if spark is _OWN.spark:
+                _OWN.jobs += 1
+                stack.push(_OWN.release)
+        stack.enter_context(_bounded_batches(spark))
+        yield spark
+
+
+def _running() -> SparkSession | None:
+    """The process's session. Spark's "active" one is known only to the thread that made it."""
+    if _OWN.spark is not None:
+        return _OWN.spark
+    with contextlib.suppress(PySparkRuntimeError):
+        if (
+            not jvm.has_stopped(spark := SparkSession.active())
+            or ".connect." in type(spark).__module__
+        ):
+            return spark
+    return SparkSession.builder.getOrCreate() if SparkContext._active_spark_context else None
+
+
+class _OwnSession:
+    """The session that a job had to start, which jobs in other threads may share."""
+
+    def __init__(self) -> None:
+        self.lock, self.jobs = threading.RLock(), 0
+        self.spark: SparkSession | None = None
+        self._cleanup = contextlib.ExitStack()
+
+    def start(self, name: str, master: str | None, conf: Mapping[str, str]) -> SparkSession:
+        with contextlib.ExitStack() as stack:
+            for variable in {"SPARK_LOCAL_IP", "PYSPARK_PYTHON"} - os.environ.keys():
+                stack.callback(os.environ.pop, variable, None)
+            if "PYSPARK_GATEWAY_PORT" not in os.environ and SparkContext._gateway is None:
+                stack.enter_context(_launched(master or "local[*]", conf))
+            self.spark = _start(name, master, conf)
+            stack.callback(self.spark.stop)
+            self._cleanup = stack.pop_all()
+        return self.spark
+
+    def release(self, *failure: Any) -> None:
+        with self.lock:
+            self.jobs -= 1
+            if not self.jobs:
+                self.spark = None
+                self._cleanup.__exit__(*failure)
+
+
+_OWN = _OwnSession()
+
+
+def _bounded_batches(spark: SparkSession) -> contextlib.AbstractContextManager[None]:
+    """Spark 3.5 ends an Arrow batch by rows alone, and fails at 2 GiB. Our rows reach 8 MiB."""
+    if spark.version.startswith("3."):
+        return jvm.setting(spark, "spark.sql.execution.arrow.maxRecordsPerBatch", "200")
+    return contextlib.nullcontext()
+
+
+@contextlib.contextmanager
+def _launched(master: str, conf: Mapping[str, str]) -> Iterator[None]:
+    """A JVM of its own, with its noise in a file that is kept only after an unexplained failure.
+
+    It ends with the block: its properties are the JVM's, and would pass to any later session.
+    """
+    if problem := java_problem():
+        raise UsageError(problem)
+    properties = {"spark.master": master}
+    if master.startswith("local"):
+        os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
+        properties |= {
+            # Sampling happens in Python, so the JVM gets the smaller share.
+            "spark.driver.memory": f"{max(1024, machine_memory() // 3 >> 20)}m",
+            "spark.driver.defaultJavaOptions": _local_java_options(),
+            "spark.buffer.pageSize": "4m",
+            "spark.driver.maxResultSize": "0",
+            "spark.ui.enabled": "false",
+            # It costs several calls to the JVM for each column expression.
+            "spark.python.sql.dataFrameDebugging.enabled": "false",
+        }
+    launch = SparkConf(loadDefaults=False).setAll(list({**properties, **conf}.items()))
+    with tempfile.NamedTemporaryFile(prefix="spark-lda-", suffix=".log", delete=False) as noise:
+        keep = False
+        try:
+            gateway = launch_gateway(launch, {"stdout": noise, "stderr": noise})
+            SparkContext._ensure_initialized(gateway=gateway)
+            try:
+                yield
+            finally:
+                jvm.shut_down(gateway)
+        except Exception as error:
+            if keep := not isinstance(error, UsageError | OSError) and not is_full_disk(error):
+                path = Path(noise.name)
+                path.write_text(without_secrets(path.read_text(errors="replace")))
+                log.error("Spark's own log is in %s", path)
+            raise
+        finally:
+            if not keep:
+                Path(noise.name).unlink(missing_ok=True)
+
+
+def _local_java_options() -> str:
+    young = min(256, 64 * (os.cpu_count() or 1))
+    # The default collector would fill the heap with garbage; this one grows only with live data.
+    heap = (
+        f"-XX:+UseSerialGC -Xmn{young}m -Xms{young + 128}m "
+        "-XX:MinHeapFreeRatio=10 -XX:MaxHeapFreeRatio=30 -XX:-ShrinkHeapInSteps"
+    )
+    # Twenty times the usual. The optimising compiler would spend a core on Spark's start-up code.
+    thresholds = (
+        "-XX:Tier4InvocationThreshold=100000 -XX:Tier4MinInvocationThreshold=12000 "
+        "-XX:Tier4CompileThreshold=300000 -XX:Tier4BackEdgeThreshold=800000"
+    )
+    return f"{heap} {thresholds}"
+
+
+def _start(name: str, master: str | None, conf: Mapping[str, str]) -> SparkSession:
+    SparkContext._ensure_initialized()
+    properties = SparkConf().setAll(list(conf.items()))
+    master = master or properties.get("spark.master", "local[*]")
+    properties.setMaster(master)
+    if not master.startswith(("yarn", "k8s")):  # There the driver's path means nothing.
+        os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+    if "PYSPARK_GATEWAY_PORT" not in os.environ and "spark.app.name" not in conf:
+        properties.setAppName(name)
+    properties.setIfMissing("spark.ui.showConsoleProgress", "false")
+    properties.setIfMissing("spark.log.level", "ERROR")
+    if is_local(master):
+        properties.setIfMissing("spark.sql.shuffle.partitions", str(4 * (os.cpu_count() or 1)))
+
+    interrupt = signal.getsignal(signal.SIGINT)
+    try:
+        spark = SparkSession.builder.config(conf=properties).getOrCreate()
+    except Exception as error:
+        if "master url" in str(error).lower():
+            raise UsageError(
+                f"--master cannot be {master!r:.80}: use local[*], spark://HOST:PORT, yarn or k8s://URL."
+            ) from None
+        raise
+    if threading.current_thread() is threading.main_thread():
+        # PySpark's handler calls the JVM from inside the interrupted call, and fails there.
+        signal.signal(signal.SIGINT, interrupt)
+    return spark

@@ -1,1 +1,0 @@
-"""From dependency parses to (relation, argument) pairs."""

@@ -1,1 +1,0 @@
-"""New documents under a saved topic model. Only ``jobs`` needs Spark."""

@@ -1,0 +1,1 @@
+"""From parses or running text to (relation, argument) pairs."""

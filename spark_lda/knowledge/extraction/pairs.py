@@ -1,0 +1,57 @@
+"""From Arrow batches of parses or texts to batches of counted pairs, with no Spark."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from spark_lda import limits
+from spark_lda.knowledge.extraction import english, labels, rules, slots, spacy_parses
+from spark_lda.knowledge.extraction.trees import Word, link
+
+
+class Recipe(NamedTuple):
+    as_templates: bool  # or else as lemma:slot
+    spacy_model: str | None = None  # for texts
+    is_mostly_older: bool = False  # decides for a parse whose own labels do not show its scheme
+
+
+def pairs(recipe: Recipe, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """Rows of relation, argument and count. A pair may come again in a later batch."""
+    phrase = english.pairs if recipe.as_templates else slots.pairs
+    for batch in batches:
+        counts = Counter(
+            tuple(unicodedata.normalize("NFC", part) for part in pair)
+            for words in _sentences(recipe, batch[0].to_pylist())
+            for claim in rules.claims(words)
+            for pair in phrase(claim)
+            if max(map(len, pair)) <= limits.TERM_CHARACTERS
+        )
+        if counts:
+            columns = [*map(list, zip(*counts, strict=True)), list(counts.values())]
+            yield pa.record_batch(columns, ["relation", "argument", "count"])
+
+
+def _sentences(recipe: Recipe, values: list[Any]) -> Iterator[Sequence[Word]]:
+    if recipe.spacy_model:
+        yield from spacy_parses.parse(recipe.spacy_model, values)
+        return
+    for words in map(_tree, values):
+        is_older = labels.is_older(words, otherwise=recipe.is_mostly_older)
+        yield labels.to_universal(words) if is_older else words
+
+
+def _tree(rows: list[dict[str, Any]]) -> Sequence[Word]:
+    words = [
+        Word(
+            row["form"],
+            (row["form"] if row["lemma"] == "_" else row["lemma"]).lower(),
+            row["upos"],
+            row["deprel"],
+            row["feats"],
+        )
+        for row in rows
+    ]
+    return link(words, [row["head"] for row in rows])

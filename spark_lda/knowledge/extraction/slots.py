@@ -1,0 +1,26 @@
+"""Claims in any language, as relations of the form lemma:slot."""
+
+from collections.abc import Iterator
+
+from spark_lda.knowledge.extraction.rules import Claim, Clause, Possession, Quality
+from spark_lda.knowledge.extraction.trees import Word
+
+
+def pairs(claim: Claim) -> Iterator[tuple[str, str]]:
+    for lemma, slot, word in _slots(claim):
+        if word.tag != "PRON" and any(map(str.isalpha, word.lemma)):
+            yield f"{lemma}:{slot}", word.lemma
+
+
+def _slots(claim: Claim) -> Iterator[tuple[str, str, Word]]:
+    if isinstance(claim, Clause):
+        verb = f"{claim.verb.lemma} {claim.particle}".strip()
+        yield from ((verb, "subj", word) for word in claim.subjects)
+        yield from ((verb, "obj", word) for word in claim.objects)
+        yield from ((verb, preposition, word) for preposition, word in claim.obliques)
+    elif isinstance(claim, Quality):
+        yield claim.adjective.lemma, "adj", claim.noun
+    elif isinstance(claim, Possession):
+        yield claim.thing.lemma, "poss", claim.owner
+    elif claim.noun.tag == "NOUN":
+        yield claim.noun.lemma, claim.preposition, claim.other

@@ -1,1 +1,0 @@
-"""A topic model as tables: its probabilities, and writing and reading them."""

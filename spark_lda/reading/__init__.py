@@ -1,1 +1,0 @@
-"""The one strict way in: files to checked Arrow tables, or to problems that name their place."""

@@ -1,0 +1,161 @@
+"""Sparse term-by-topic tables: the counts of a model, or a shard's changes to them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from spark_lda.sampling.primitives.jit import hot_kernel, step
+from spark_lda.sampling.primitives.simd import lowest_bit, raw, wide
+
+
+class Counts(NamedTuple):
+    """Row ``i`` is term ``terms[i]``, with its cells at ``offsets[i]:offsets[i + 1]``.
+
+    Terms ascend, and no cell is zero. After ``add``, topics ascend within a row: that canonical
+    order is what makes a sweep independent of how the counts were put together.
+    """
+
+    terms: np.ndarray  # int32 (rows,)
+    offsets: np.ndarray  # int64 (rows + 1,); need not start at 0
+    topics: np.ndarray  # uint16 (cells,)
+    values: np.ndarray  # int32 (cells,)
+
+    @classmethod
+    def empty(cls) -> "Counts":
+        return cls.allocate(np.empty(0, np.int32), 0)
+
+    @classmethod
+    def allocate(cls, terms: np.ndarray, cells: int) -> "Counts":
+        """Room for a kernel to fill. Pages that it never touches cost nothing."""
+        offsets = np.zeros(len(terms) + 1, np.int64)
+        room = cells + 1  # ``drain`` writes one cell ahead.
+        return cls(terms, offsets, np.empty(room, np.uint16), np.empty(room, np.int32))
+
+    @property
+    def size(self) -> int:
+        return int(self.offsets[-1] - self.offsets[0])
+
+    def trimmed(self) -> "Counts":
+        """The same table without the cells outside its rows."""
+        cells = slice(self.offsets[0], self.offsets[-1])
+        offsets = self.offsets - self.offsets[0]
+        return Counts(self.terms, offsets, self.topics[cells], self.values[cells])
+
+    def between(self, low: int, high: int) -> "Counts":
+        """A view of the rows of the terms ``low <= term < high``."""
+        first, last = np.searchsorted(self.terms, np.array([low, high], np.int32))
+        return self._replace(terms=self.terms[first:last], offsets=self.offsets[first : last + 1])
+
+    def select(self, terms: np.ndarray) -> "Counts":
+        """A copy of the rows of ``terms``, which ascend and are all in the table."""
+        chosen = Counts.allocate(terms, self.size)
+        _select(self, chosen)
+        return chosen.trimmed()
+
+    def totals(self, topic_count: int) -> np.ndarray:
+        """The sum of each topic's cells, int64 (topics,)."""
+        totals = np.zeros(topic_count, np.int64)
+        _totals(self, totals)
+        return totals
+
+
+def concatenate(tables: Sequence[Counts]) -> Counts:
+    """Stack tables whose terms follow one another."""
+    if len(tables) == 1:
+        return tables[0]
+    tables = [table.trimmed() for table in tables]
+    starts = np.cumsum([0] + [table.size for table in tables])
+    offsets = [table.offsets[:-1] + start for table, start in zip(tables, starts, strict=False)]
+    return Counts(
+        np.concatenate([table.terms for table in tables]),
+        np.concatenate([*offsets, starts[-1:]]),
+        np.concatenate([table.topics for table in tables]),
+        np.concatenate([table.values for table in tables]),
+    )
+
+
+def add(tables: Sequence[Counts], topic_count: int) -> Counts:
+    """The sum of the tables, in canonical order."""
+    stacked = concatenate(tables)
+    bounds = np.cumsum([0] + [len(table.terms) for table in tables])
+    total = Counts.allocate(np.empty_like(stacked.terms), stacked.size)
+    rows = _add(stacked, bounds[:-1].copy(), bounds[1:], *scratch_row(topic_count), total)
+    return total._replace(terms=total.terms[:rows], offsets=total.offsets[: rows + 1]).trimmed()
+
+
+def scratch_row(topic_count: int) -> tuple[np.ndarray, np.ndarray]:
+    """A dense row of zeros for ``tally`` and ``drain``, and a bit for each of its cells."""
+    words = -(-topic_count // 64)
+    return np.zeros(words * 64, np.int32), np.zeros(words, np.int64)
+
+
+@step
+def tally(sums: np.ndarray, touched: np.ndarray, topic: int, value: int) -> None:
+    """Add to one cell of a scratch row."""
+    raw(sums)[topic] += value
+    raw(touched)[topic >> 6] |= 1 << (topic & 63)
+
+
+@step
+def drain(sums: np.ndarray, touched: np.ndarray, out: Counts, cell: int) -> int:
+    """Move a scratch row's non-zero cells into ``out`` from ``cell`` on. Returns the next cell."""
+    row, topics, values = raw(sums), raw(out.topics), raw(out.values)
+    for word in range(len(touched)):
+        bits = touched[word]
+        touched[word] = 0
+        while bits:
+            topic = word * 64 + lowest_bit(bits)
+            bits &= bits - 1
+            topics[cell], values[cell] = topic, row[topic]
+            cell += row[topic] != 0
+            row[topic] = 0
+    return cell
+
+
+@hot_kernel
+def _add(
+    stacked: Counts,
+    cursors: np.ndarray,
+    ends: np.ndarray,
+    sums: np.ndarray,
+    touched: np.ndarray,
+    total: Counts,
+) -> int:
+    topics, values = raw(stacked.topics), raw(stacked.values)
+    rows = 0
+    while True:
+        term = 2**31
+        for table in range(len(cursors)):
+            if cursors[table] < ends[table]:
+                term = min(term, stacked.terms[cursors[table]])
+        if term == 2**31:
+            return rows
+        for table in range(len(cursors)):
+            row = cursors[table]
+            if row < ends[table] and stacked.terms[row] == term:
+                cursors[table] += 1
+                for cell in range(stacked.offsets[row], stacked.offsets[row + 1]):
+                    tally(sums, touched, wide(topics[cell]), values[cell])
+        total.terms[rows] = term
+        total.offsets[rows + 1] = drain(sums, touched, total, total.offsets[rows])
+        rows += 1
+
+
+@hot_kernel
+def _select(table: Counts, chosen: Counts) -> None:
+    topics, values = raw(chosen.topics), raw(chosen.values)
+    row = end = 0
+    for position in range(len(chosen.terms)):
+        while table.terms[row] != chosen.terms[position]:
+            row += 1
+        for cell in range(table.offsets[row], table.offsets[row + 1]):
+            topics[end], values[end] = raw(table.topics)[cell], raw(table.values)[cell]
+            end += 1
+        chosen.offsets[position + 1] = end
+
+
+@hot_kernel
+def _totals(table: Counts, totals: np.ndarray) -> None:
+    for cell in range(table.offsets[0], table.offsets[-1]):
+        totals[raw(table.topics)[cell]] += raw(table.values)[cell]

@@ -1,0 +1,189 @@
+"""Gibbs sampling of new documents' topics, with the topics themselves fixed.
+
+A token of term w takes topic k with probability proportional to (n_dk + alpha_k) P(w | k), with
+itself left out of n_dk. Documents do not meet, and each has a random stream of its own.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from spark_lda.sampling.bags import Bags
+from spark_lda.sampling.lda.rows import aligned_zeros
+from spark_lda.sampling.primitives import simd
+from spark_lda.sampling.primitives.draws import draw
+from spark_lda.sampling.primitives.jit import hot_kernel, step
+from spark_lda.sampling.primitives.random import high_uniform, random_bits
+from spark_lda.sampling.primitives.simd import LANES, raw, wide
+
+KEPT_CELLS = 2**24  # of one document's rows of P(w | k); further rows are made afresh in each sweep
+
+
+class Model(NamedTuple):
+    """n_wk as sparse rows by term. The last two are float32, padded to whole blocks."""
+
+    offsets: np.ndarray  # int64 (terms + 1,)
+    topics: np.ndarray  # int32
+    chances: np.ndarray  # float32: P(w | k) in those cells
+    floor: np.ndarray  # P(w | k) where n_wk is zero
+    alpha: np.ndarray
+
+
+class _Scratch(NamedTuple):
+    rows: np.ndarray  # float32: P(w | k) for the document's entries
+    counts: np.ndarray  # int32: n_dk
+    weights: np.ndarray  # float32: of one draw, and then its lanes
+    sums: np.ndarray  # float32: the conditionals of one sweep's tokens
+
+
+def content_keys(bags: Bags) -> np.ndarray:
+    """A uint64 for each document that depends on its terms and counts alone."""
+    keys = np.zeros(len(bags.offsets) - 1, np.uint64)
+    _hash(bags, keys)
+    return keys
+
+
+def sample(
+    model: Model, bags: Bags, keys: np.ndarray, sweeps: int, kept_cells: int = KEPT_CELLS
+) -> tuple[np.ndarray, np.ndarray]:
+    """(the mean of n_dk, padded, over the last half of the sweeps; each token's last topic).
+
+    The mean is taken over the conditionals and not the draws, which leaves it far less noisy.
+    """
+    width = len(model.alpha)
+    rows = min(int(np.diff(bags.offsets).max(initial=0)), kept_cells // width) + 1
+    scratch = _Scratch(
+        rows=aligned_zeros(rows * width, np.float32),
+        counts=aligned_zeros(width, np.int32),
+        weights=aligned_zeros(width + LANES, np.float32),
+        sums=aligned_zeros(width, np.float32),
+    )
+    means, topics = np.zeros((len(keys), width)), np.zeros(bags.counts.sum(), np.uint16)
+    _sample(model, bags, keys, sweeps, scratch, means, topics)
+    return means / (sweeps - sweeps // 2), topics
+
+
+@hot_kernel
+def _hash(bags: Bags, keys: np.ndarray) -> None:
+    for document in range(len(keys)):
+        for entry in range(bags.offsets[document], bags.offsets[document + 1]):
+            both = wide(bags.terms[entry]) << 32 | bags.counts[entry]
+            keys[document] = random_bits(keys[document], both)
+
+
+@hot_kernel
+def _sample(
+    model: Model,
+    bags: Bags,
+    keys: np.ndarray,
+    sweeps: int,
+    scratch: _Scratch,
+    means: np.ndarray,
+    topics: np.ndarray,
+) -> None:
+    width, start = len(model.alpha), 0
+    for document, key in enumerate(keys):
+        entries = (bags.offsets[document], bags.offsets[document + 1])
+        end = _start(model, bags, entries, random_bits(key, 0), scratch, topics, start)
+        for sweep in range(1, sweeps + 1):
+            sums = raw(means[document])
+            counted = 2 * sweep > sweeps
+            own = topics[start:end]
+            _sweep(model, bags, entries, random_bits(key, sweep), scratch, own, counted, sums)
+            if counted:
+                _drain(scratch, width, sums)
+        start = end
+
+
+@step
+def _row(model: Model, scratch: _Scratch, place: int, term: int, is_new: bool) -> int:
+    """Where the ``place``-th entry's row is. The last row serves all that have none."""
+    width, rows = len(model.alpha), raw(scratch.rows)
+    start = min(place * width, len(scratch.rows) - width)
+    if is_new or start == len(scratch.rows) - width:
+        for block in range(0, width, LANES):
+            simd.store(rows, start + block, simd.load(model.floor, block))
+        for cell in range(model.offsets[term], model.offsets[term + 1]):
+            rows[start + raw(model.topics)[cell]] = raw(model.chances)[cell]
+    return start
+
+
+@step
+def _start(
+    model: Model,
+    bags: Bags,
+    entries: tuple[int, int],
+    key: np.uint64,
+    scratch: _Scratch,
+    topics: np.ndarray,
+    token: int,
+) -> int:
+    """Draw each token by its term alone, so that no early token sways the rest. Returns the end."""
+    width, weights = len(model.alpha), raw(scratch.weights)
+    for block in range(0, width, LANES):
+        simd.store(scratch.counts, block, simd.ints(0))
+    first = token
+    for entry in range(entries[0], entries[1]):
+        row = _row(model, scratch, entry - entries[0], wide(bags.terms[entry]), True)
+        for block in range(0, width, LANES):
+            weight = simd.load(scratch.rows, row + block) * simd.load(model.alpha, block)
+            simd.store(weights, block, weight)
+        for _ in range(bags.counts[entry]):
+            bits = random_bits(key, token - first)
+            topics[token] = draw(weights, 0, width, bits, raw(scratch.weights[width:]))
+            scratch.counts[topics[token]] += 1
+            token += 1
+    return token
+
+
+@step
+def _sweep(
+    model: Model,
+    bags: Bags,
+    entries: tuple[int, int],
+    key: np.uint64,
+    scratch: _Scratch,
+    topics: np.ndarray,
+    counted: bool,
+    sums: Any,
+) -> None:
+    width, weights, counts = len(model.alpha), raw(scratch.weights), raw(scratch.counts)
+    token, last = 0, -1
+    for entry in range(entries[0], entries[1]):
+        row = _row(model, scratch, entry - entries[0], wide(raw(bags.terms)[entry]), False)
+        for _ in range(raw(bags.counts)[entry]):
+            old, lanes, block = wide(raw(topics)[token]), simd.floats(0), 0
+            while block < width:
+                # The last token is counted here, as a vector load would wait for a scalar store.
+                own, numbers = simd.load(counts, block), simd.lane_numbers() + simd.ints(block)
+                own = simd.where(numbers == simd.ints(last), own + simd.ints(1), own)
+                own = simd.where(numbers == simd.ints(old), own - simd.ints(1), own)
+                simd.store(counts, block, own)
+                mix = simd.floats(own) + simd.load(model.alpha, block)
+                weight = mix * simd.load(scratch.rows, row + block)
+                simd.store(weights, block, weight)
+                lanes, block = lanes + weight, simd.opaque(block + LANES)
+            bits, total = random_bits(key, token), simd.last_lane(simd.running_sum(lanes))
+            if counted:
+                scale, block = simd.floats(np.float32(1) / total), 0
+                while block < width:
+                    share = simd.load(weights, block) * scale
+                    simd.store(scratch.sums, block, simd.load(scratch.sums, block) + share)
+                    block = simd.opaque(block + LANES)
+                if token & 0xFFF == 0xFFF:  # Before float32 starts to lose the small shares.
+                    _drain(scratch, width, sums)
+            last = old
+            if high_uniform(bits) * total > weights[old]:
+                weights[old] = 0
+                last = draw(weights, 0, width, bits, raw(scratch.weights[width:]))
+                raw(topics)[token] = last
+            token += 1
+    if last >= 0:
+        counts[last] += 1
+
+
+@step
+def _drain(scratch: _Scratch, width: int, sums: Any) -> None:
+    for topic in range(width):
+        sums[topic] += raw(scratch.sums)[topic]
+        raw(scratch.sums)[topic] = 0

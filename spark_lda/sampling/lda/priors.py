@@ -1,0 +1,60 @@
+"""The Dirichlet priors: the joint likelihood under them, and their fixed-point updates."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import digamma, gammaln
+
+from spark_lda.limits import LARGEST_PRIOR, SMALLEST_PRIOR
+from spark_lda.sampling.lda.statistics import Statistics
+
+ITERATIONS = 10
+
+
+class Priors(NamedTuple):
+    alpha: np.ndarray  # float64 (topics,)
+    beta: float
+
+
+def log_likelihood(
+    statistics: Statistics, totals: np.ndarray, priors: Priors, vocabulary_size: int
+) -> float:
+    """log P(terms, topics | alpha, beta) per token, in nats."""
+    alpha, beta = priors
+    # log P(topics | alpha)
+    lengths, documents = statistics.document_lengths
+    keys, cells = statistics.document_counts
+    own = alpha[keys >> 32]
+    total = (cells * (gammaln((keys & 0xFFFFFFFF) + own) - gammaln(own))).sum()
+    total -= (documents * (gammaln(lengths + alpha.sum()) - gammaln(alpha.sum()))).sum()
+    # log P(terms | topics, beta)
+    counts, cells = statistics.term_counts
+    total += (cells * (gammaln(counts + beta) - gammaln(beta))).sum()
+    total -= (gammaln(totals + vocabulary_size * beta) - gammaln(vocabulary_size * beta)).sum()
+    return float(total / totals.sum())
+
+
+def learn_priors(
+    statistics: Statistics, totals: np.ndarray, priors: Priors, vocabulary_size: int
+) -> Priors:
+    """Priors under which the present counts are likelier, by Minka's fixed-point iteration."""
+    alpha, beta = priors
+    lengths, documents = statistics.document_lengths
+    keys, document_cells = statistics.document_counts
+    topics, document_counts = keys >> 32, keys & 0xFFFFFFFF
+    term_counts, term_cells = statistics.term_counts
+    for _ in range(ITERATIONS):
+        gains = document_cells * (digamma(document_counts + alpha[topics]) - digamma(alpha)[topics])
+        cost = (documents * (digamma(lengths + alpha.sum()) - digamma(alpha.sum()))).sum()
+        alpha = _settled(alpha * np.bincount(topics, gains, len(alpha)) / cost)
+
+        gain = (term_cells * (digamma(term_counts + beta) - digamma(beta))).sum()
+        smoothing = vocabulary_size * beta
+        cost = vocabulary_size * (digamma(totals + smoothing) - digamma(smoothing)).sum()
+        beta = float(_settled(beta * gain / cost))
+    return Priors(alpha, beta)
+
+
+def _settled(prior: np.ndarray) -> np.ndarray:
+    # Rounding to float32 hides last-digit differences between maths libraries from the chain.
+    return np.clip(prior, SMALLEST_PRIOR, LARGEST_PRIOR).astype(np.float32).astype(np.float64)

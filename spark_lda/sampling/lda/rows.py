@@ -1,0 +1,168 @@
+"""A shard's working copy of the term-by-topic counts, laid out for the sweep.
+
+Each term has a row of blocks, one cache line of 16 int32 cells each, in one of two forms:
+
+- dense: cell ``k`` is the count of topic ``k``;
+- sparse: each cell is ``count << shift | topic``, in no order. A cell whose count is zero is free.
+
+A term is sparse when that takes far fewer blocks, so the choice depends on the counts alone and
+memory follows the non-zero counts, not terms times topics. The first row is dense and all zero,
+and the terms' rows follow in order.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from spark_lda.sampling.lda.counts import Counts, drain, scratch_row, tally
+from spark_lda.sampling.primitives import simd
+from spark_lda.sampling.primitives.jit import hot_kernel, step
+from spark_lda.sampling.primitives.simd import LANES, raw, wide
+
+# A sparse block costs about as much to weigh as this many dense ones.
+SPARSE_COST = 4
+
+
+class Rows(NamedTuple):
+    places: np.ndarray  # int64 (terms,): first cell << 16 | sparse blocks in use (0: dense)
+    cells: np.ndarray  # int32
+    width: int  # cells in a dense row
+    shift: int  # bits of a sparse cell that hold the topic; all ones mark an unused cell
+
+
+def aligned_zeros(size: int, dtype: type) -> np.ndarray:
+    """Zeros that start on a cache line, so that no block straddles two."""
+    memory: np.ndarray = np.zeros(size + 64, dtype)
+    start = -memory.ctypes.data % 64 // memory.itemsize
+    return memory[start : start + size]
+
+
+class RowBuffer:
+    """Memory for one thread's rows, kept between sweeps because fresh pages are slow."""
+
+    def __init__(self, topic_count: int, sparse_cost: int = SPARSE_COST) -> None:
+        self._topic_count = topic_count
+        self._sparse_cost = sparse_cost
+        self._cells = aligned_zeros(0, np.int32)
+
+    def load(self, table: Counts, table_rows: np.ndarray, uses: np.ndarray) -> Rows:
+        """Rows for a shard whose term ``i`` is row ``table_rows[i]``, used ``uses[i]`` times."""
+        width = -(-self._topic_count // LANES) * LANES
+        places = np.empty(len(table_rows), np.int64)
+        rows = Rows(places, self._cells, width, self._topic_count.bit_length())
+        size = _plan(table, table_rows, uses, self._sparse_cost, rows)
+        if size > len(self._cells):
+            self._cells = aligned_zeros(size + size // 8, np.int32)
+            rows = rows._replace(cells=self._cells)
+        _fill(table, table_rows, rows)
+        return rows
+
+
+def changes(rows: Rows, table: Counts, table_rows: np.ndarray, tokens: int) -> Counts:
+    """What a shard of ``tokens`` tokens has done to ``rows`` since they were loaded."""
+    room = min(2 * tokens, len(table_rows) * rows.width)
+    difference = Counts.allocate(table.terms[table_rows], room)
+    _subtract(rows, table, table_rows, *scratch_row(rows.width), difference)
+    return difference.trimmed()
+
+
+@step
+def insert(rows: Rows, term: int, topic: int) -> None:
+    """Add one to ``topic`` in a sparse row that may have no cell for it."""
+    cells = raw(rows.cells)
+    start, blocks = rows.places[term] >> 16, rows.places[term] & 0xFFFF
+    one = 1 << rows.shift
+    end = free = start + blocks * LANES
+    for block in range(start, end, LANES):
+        packed = simd.load(cells, block)
+        match = simd.bits(packed & simd.ints(one - 1) == simd.ints(topic))
+        if match:
+            cells[block + simd.lowest_bit(match)] += one
+            return
+        empty = simd.bits(packed < simd.ints(one))
+        free = block + simd.lowest_bit(empty) if empty else free
+    if free == end:
+        simd.store(cells, end, simd.ints(one - 1))
+        rows.places[term] += 1
+    cells[free] = one | topic
+
+
+@hot_kernel
+def _plan(
+    table: Counts, table_rows: np.ndarray, uses: np.ndarray, sparse_cost: int, rows: Rows
+) -> int:
+    end = rows.width
+    for term, row in enumerate(table_rows):
+        filled = table.offsets[row + 1] - table.offsets[row]
+        blocks = max(1, -(-filled // LANES))
+        total = 2**31
+        if blocks * sparse_cost * LANES < rows.width:
+            total = 0
+            for cell in range(table.offsets[row], table.offsets[row + 1]):
+                total += raw(table.values)[cell]
+        if total < 1 << (31 - rows.shift):
+            # Each of the shard's tokens may open one more topic.
+            most = max(1, min(filled + uses[term], total, rows.width))
+            rows.places[term] = end << 16 | blocks
+            end += -(-most // LANES) * LANES
+        else:
+            rows.places[term] = end << 16
+            end += rows.width
+    return end
+
+
+@hot_kernel
+def _fill(table: Counts, table_rows: np.ndarray, rows: Rows) -> None:
+    cells, topics, values = raw(rows.cells), raw(table.topics), raw(table.values)
+    for term, row in enumerate(table_rows):
+        start, blocks = rows.places[term] >> 16, rows.places[term] & 0xFFFF
+        first, last = table.offsets[row], table.offsets[row + 1]
+        if blocks:
+            simd.store(cells, start + (blocks - 1) * LANES, simd.ints((1 << rows.shift) - 1))
+            for cell in range(first, last):
+                cells[start + cell - first] = values[cell] << rows.shift | topics[cell]
+        else:
+            for block in range(start, start + rows.width, LANES):
+                simd.store(cells, block, simd.ints(0))
+            for cell in range(first, last):
+                cells[start + topics[cell]] = values[cell]
+
+
+@hot_kernel
+def _subtract(
+    rows: Rows,
+    table: Counts,
+    table_rows: np.ndarray,
+    sums: np.ndarray,
+    touched: np.ndarray,
+    difference: Counts,
+) -> None:
+    """Spends ``rows``: it is quickest to subtract the old counts in place."""
+    cells, topics, values = raw(rows.cells), raw(table.topics), raw(table.values)
+    out_topics, out_values = raw(difference.topics), raw(difference.values)
+    topic_bits = (1 << rows.shift) - 1
+    end = 0
+    for term, row in enumerate(table_rows):
+        start, blocks = rows.places[term] >> 16, rows.places[term] & 0xFFFF
+        first, last = table.offsets[row], table.offsets[row + 1]
+        if blocks:
+            for cell in range(first, last):
+                tally(sums, touched, wide(topics[cell]), -values[cell])
+            for block in range(start, start + blocks * LANES, LANES):
+                bits = simd.bits(simd.ints(topic_bits) < simd.load(cells, block))
+                while bits:
+                    packed = cells[block + simd.lowest_bit(bits)]
+                    bits &= bits - 1
+                    tally(sums, touched, packed & topic_bits, packed >> rows.shift)
+            end = drain(sums, touched, difference, end)
+        else:
+            for cell in range(first, last):
+                cells[start + topics[cell]] -= values[cell]
+            for block in range(0, rows.width, LANES):
+                bits = simd.bits(simd.load(cells, start + block) == simd.ints(0)) ^ 0xFFFF
+                while bits:
+                    topic = block + simd.lowest_bit(bits)
+                    bits &= bits - 1
+                    out_topics[end], out_values[end] = topic, cells[start + topic]
+                    end += 1
+        difference.offsets[term + 1] = end

@@ -1,0 +1,300 @@
+"""One sweep of collapsed Gibbs sampling over a shard, a token at a time.
+
+Each token of term w in document d takes topic k with probability proportional to
+
+    (n_wk + beta) weight_k,  where weight_k = (n_dk + alpha_k) / (n_k + V beta),
+
+with the token itself left out of every count. That mass is split three ways:
+
+- stay: all of the token's present topic. Most draws end here, and change nothing.
+- others: n_wk weight_k over the other cells of the term's row, which is short (see ``rows``).
+- flat: beta weight_k over the other topics. It is small, and searched only when a draw falls in it.
+
+The copies of a pair share one weighing of the row: a move changes two of its cells, and only those
+are weighed again. Each copy still has its own topic and its own draw, in a fixed order.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from spark_lda.sampling.lda.rows import Rows, aligned_zeros, insert
+from spark_lda.sampling.lda.tokens import LOOK_AHEAD, Tokens
+from spark_lda.sampling.primitives import simd
+from spark_lda.sampling.primitives.draws import draw
+from spark_lda.sampling.primitives.jit import hot_kernel, inner, step
+from spark_lda.sampling.primitives.random import high_uniform, random_bits
+from spark_lda.sampling.primitives.simd import LANES, raw, wide
+
+# Sums that are kept by adding and subtracting gather rounding errors. These two bound them.
+_COPIES = 256  # that share a weighing
+_TRUSTED = np.float32(2**-10)  # the least share of such a sum that a draw may rest on
+
+
+class _State(NamedTuple):
+    """The arrays are by topic, but for the last two."""
+
+    totals: Any  # int64: n_k
+    counts: Any  # int32: n_dk
+    alpha: Any  # float32, as is all that follows
+    scales: Any  # 1 / (n_k + V beta)
+    weights: Any
+    masses: Any  # n_wk weight_k, by cell of the row
+    scratch: Any  # a block of zeros, and a spare one
+    beta: Any
+    smoothing: Any  # V beta
+
+
+class _Row(NamedTuple):
+    term: int
+    start: int
+    width: int
+    shift: int  # of a count in its cell; 0 in a dense row
+
+
+def sweep(
+    tokens: Tokens,
+    rows: Rows,
+    totals: np.ndarray,
+    alpha: np.ndarray,
+    beta: float,
+    vocabulary_size: int,
+    key: np.uint64,
+) -> None:
+    """Resample every token once, updating ``tokens.topics``, ``rows`` and ``totals`` (n_k)."""
+    # An unused sparse cell names topic 2**shift - 1, which must have a weight.
+    size = max(2 * LANES, 1 << rows.shift)
+    state = _State(
+        totals,
+        aligned_zeros(size, np.int32),
+        *(aligned_zeros(size, np.float32) for _ in range(5)),
+        *np.array([beta, vocabulary_size * beta], np.float32),
+    )
+    state.alpha[: len(alpha)] = alpha
+    state.scales[: len(alpha)] = 1 / (totals.astype(np.float32) + state.smoothing)
+    _sweep(tokens, rows, state, key)
+
+
+@hot_kernel
+def _sweep(tokens: Tokens, rows: Rows, arrays: _State, key: np.uint64) -> None:
+    state = _State(
+        raw(arrays.totals), raw(arrays.counts), raw(arrays.alpha), raw(arrays.scales),
+        raw(arrays.weights), raw(arrays.masses), raw(arrays.scratch), *arrays[7:],
+    )  # fmt: skip
+    pair = token = 0
+    for end in tokens.offsets[1:]:
+        if token == end:
+            continue
+        weight_sum = _open(tokens, rows, state, token, end)
+        first_flat = state.beta * np.float32(weight_sum)
+        while token < end:
+            _prefetch(tokens, rows, pair, token)
+            term, last = wide(raw(tokens.terms)[pair]), token + raw(tokens.copies)[pair]
+            pair += 1
+            while token < last:
+                copies = (token, min(last, token + _COPIES))
+                token, weight_sum = _resample(
+                    tokens, rows, state, _row(rows, term), copies, weight_sum, first_flat, key
+                )
+
+
+@step
+def _open(tokens: Tokens, rows: Rows, state: _State, start: int, end: int) -> float:
+    """Count a document's topics and weigh them. Returns the sum of the weights."""
+    for block in range(0, rows.width, LANES):
+        simd.store(state.counts, block, simd.ints(0))
+    for token in range(start, end):
+        state.counts[raw(tokens.topics)[token]] += 1
+    lanes = simd.floats(0)
+    for block in range(0, rows.width, LANES):
+        counts = simd.floats(simd.load(state.counts, block))
+        weights = (counts + simd.load(state.alpha, block)) * simd.load(state.scales, block)
+        simd.store(state.weights, block, weights)
+        lanes = lanes + weights
+    return np.float64(simd.last_lane(simd.running_sum(lanes)))
+
+
+@step
+def _row(rows: Rows, term: int) -> _Row:
+    place = raw(rows.places)[term]
+    blocks = place & 0xFFFF
+    return _Row(term, place >> 16, blocks * LANES or rows.width, rows.shift if blocks else 0)
+
+
+@step
+def _prefetch(tokens: Tokens, rows: Rows, pair: int, token: int) -> None:
+    simd.prefetch(tokens.terms, pair + 64)
+    simd.prefetch(tokens.copies, pair + 64)
+    simd.prefetch(tokens.topics, token + 128)
+    simd.prefetch(rows.places, wide(raw(tokens.terms)[pair + LOOK_AHEAD]))
+    row = _row(rows, wide(raw(tokens.terms)[pair + 6]))
+    # Most rows end within four blocks. Asking for those again beats a mispredicted loop.
+    for block in range(0, 4 * LANES, LANES):
+        simd.prefetch(rows.cells, row.start + min(block, row.width - 1))
+    block = 4 * LANES
+    while block < row.width:
+        for ahead in range(0, 3 * LANES, LANES):
+            simd.prefetch(rows.cells, row.start + block + ahead)
+        block = simd.opaque(block + 3 * LANES)
+
+
+@step
+def _resample(
+    tokens: Tokens,
+    rows: Rows,
+    state: _State,
+    row: _Row,
+    copies: tuple[int, int],
+    weight_sum: float,
+    first_flat: Any,
+    key: np.uint64,
+) -> tuple[int, float]:
+    """Weigh a row, and draw the tokens from ``copies[0]`` to ``copies[1]`` while that serves.
+
+    Returns the next token to draw, and the new sum of the weights.
+    """
+    cells, topics, masses = raw(rows.cells), raw(tokens.topics), state.masses
+    across = _weigh(rows, state, row)
+    total = largest = simd.last_lane(across)
+    token, last = copies
+    while token < last:
+        old, bits = wide(topics[token]), random_bits(key, token)
+        token += 1
+        cell = _find(rows, row, old) if row.shift else old
+        own, left = masses[cell], _count(cells[row.start + cell], row, -1)
+        scale, weight = _weight(state, old, -1)
+        other_weights = weight_sum - state.weights[old]
+        stay, others = (left + state.beta) * weight, total - own
+        mass = others + (stay + state.beta * np.float32(other_weights))
+        point = high_uniform(bits) * mass - stay
+        is_trusted = mass > (largest + first_flat) * _TRUSTED
+        if is_trusted and point < 0:
+            continue
+
+        cells[row.start + cell] -= 1 << row.shift
+        _move(state, old, -1, scale, weight)
+        masses[cell], across = 0, _adjusted(across, cell, -own)
+        found = _locate(state, across, row.width, point) if is_trusted and point < others else -1
+        if found >= 0:
+            packed = cells[row.start + found]
+            cells[row.start + found] = packed + (1 << row.shift)
+            new = packed & ((1 << row.shift) - 1) if row.shift else found
+        else:
+            packed = 0
+            new = _draw_apart(rows, state, row, old, is_trusted and point >= others, bits)
+        topics[token - 1] = new
+        scale, raised = _weight(state, new, 1)
+        weight_sum = other_weights + weight - state.weights[new] + raised
+        _move(state, new, 1, scale, raised)
+        if found < 0 or token == last:
+            break
+
+        kept, grown = left * weight, _count(packed, row, 1) * raised
+        growth = grown - masses[found]
+        masses[cell], masses[found] = kept, grown
+        across = _adjusted(_adjusted(across, cell, kept), found, growth)
+        total = others + kept + growth
+        largest = max(largest, total)
+    return token, weight_sum
+
+
+@step
+def _weigh(rows: Rows, state: _State, row: _Row) -> Any:
+    """Fill ``masses``. Returns the running sum across their lanes."""
+    lanes, block = simd.floats(0), 0
+    while row.shift and block < row.width:
+        counts = simd.load(rows.cells, row.start + block) >> simd.ints(row.shift)
+        weights = simd.look_up(state.weights, rows.cells, row.start + block, (1 << row.shift) - 1)
+        masses = simd.floats(counts) * weights
+        simd.store(state.masses, block, masses)
+        lanes, block = lanes + masses, simd.opaque(block + LANES)
+    while block < row.width:
+        counts = simd.load(rows.cells, row.start + block)
+        masses = simd.floats(counts) * simd.load(state.weights, block)
+        simd.store(state.masses, block, masses)
+        lanes, block = lanes + masses, simd.opaque(block + LANES)
+    return simd.running_sum(lanes)
+
+
+@step
+def _find(rows: Rows, row: _Row, topic: int) -> int:
+    """A topic's cell in a sparse row. Leaving the loop early would cost a misprediction."""
+    block = cell = 0
+    while True:
+        topics = simd.load(rows.cells, row.start + block) & simd.ints((1 << row.shift) - 1)
+        match = simd.bits(topics == simd.ints(topic))
+        cell = block + simd.lowest_bit(match) if match else cell
+        block = simd.opaque(block + LANES)
+        if block == row.width:
+            return cell
+
+
+@step
+def _count(packed: int, row: _Row, change: int) -> Any:
+    return np.float32(np.int32((packed >> row.shift) + change))
+
+
+@step
+def _weight(state: _State, topic: int, change: int) -> tuple[Any, Any]:
+    """A topic's scale and weight, if ``change`` were added to its n_dk and n_k."""
+    scale = np.float32(1) / (np.float32(state.totals[topic] + change) + state.smoothing)
+    return scale, (np.float32(np.int32(state.counts[topic] + change)) + state.alpha[topic]) * scale
+
+
+@step
+def _move(state: _State, topic: int, change: int, scale: Any, weight: Any) -> None:
+    state.totals[topic] += change
+    state.counts[topic] += change
+    state.scales[topic], state.weights[topic] = scale, weight
+
+
+@step
+def _adjusted(across: Any, cell: int, change: Any) -> Any:
+    """The running sum across lanes, after a change to one cell's mass."""
+    is_reached = simd.ints(cell & (LANES - 1)) <= simd.lane_numbers()
+    return simd.where(is_reached, across + simd.floats(change), across)
+
+
+@step
+def _locate(state: _State, across: Any, width: int, point: Any) -> int:
+    """The cell at ``point`` in the masses, read lane by lane; -1 where rounding finds none."""
+    simd.store(state.scratch, LANES, across)
+    cell = simd.lowest_bit(simd.bits(simd.floats(point) < across) | 1 << (LANES - 1))
+    rest = point - state.scratch[LANES - 1 + cell]
+    if width <= 4 * LANES:  # Too short to be worth a mispredicted exit.
+        probe = cell
+        while probe + LANES < width:
+            rest -= state.masses[probe]
+            probe = simd.opaque(probe + LANES)
+            cell = probe if rest >= 0 else cell
+    else:
+        while cell + LANES < width and rest >= state.masses[cell]:
+            rest -= state.masses[cell]
+            cell = simd.opaque(cell + LANES)
+    return cell if state.masses[cell] > 0 else -1
+
+
+@inner  # Inlined, its set-up would be hoisted into every pair's path.
+def _draw_apart(
+    rows: Rows, state: _State, row: _Row, old: int, is_flat: bool, key: np.uint64
+) -> int:
+    """Draw from the flat part, or else afresh from the whole conditional, and count it in n_wk."""
+    cells, masses = raw(rows.cells), state.masses
+    if is_flat:
+        weight, state.weights[old] = state.weights[old], 0
+        new = draw(state.weights, 0, rows.width, key, state.scratch)
+        state.weights[old] = weight
+    else:
+        for topic in range(rows.width):
+            masses[topic] = state.beta * state.weights[topic]
+        for cell in range(row.width):
+            packed = cells[row.start + cell]
+            topic = packed & ((1 << row.shift) - 1) if row.shift else cell
+            masses[topic] += _count(packed, row, 0) * state.weights[topic]
+        new = draw(masses, 0, rows.width, key, state.scratch)
+    simd.store(state.scratch, 0, simd.floats(0))
+    if row.shift:
+        insert(rows, row.term, new)
+    else:
+        cells[row.start + new] += 1
+    return new

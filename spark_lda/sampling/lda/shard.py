@@ -1,0 +1,188 @@
+"""One shard of a corpus: its tokens, their topics, and what can be counted from them."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from spark_lda.sampling.bags import Bags
+from spark_lda.sampling.lda import interleaved as abreast
+from spark_lda.sampling.lda import rows
+from spark_lda.sampling.lda import sequential as gibbs
+from spark_lda.sampling.lda.counts import Counts, drain, scratch_row, tally
+from spark_lda.sampling.lda.priors import Priors
+from spark_lda.sampling.lda.statistics import BITS_UNIT, SMALL, Histogram, Statistics
+from spark_lda.sampling.lda.tokens import Tokens
+from spark_lda.sampling.primitives.jit import hot_kernel
+from spark_lda.sampling.primitives.random import stream_key, uniform
+from spark_lda.sampling.primitives.simd import raw, wide
+
+
+class Shard:
+    """Tokens in a fixed order, each with a topic.
+
+    ``training`` and ``held_out`` are the two halves of ``Bags.split``. Methods that take a table
+    also take ``table_rows``, the row in it of each of ``self.terms``.
+    """
+
+    def __init__(self, number: int, training: Bags, held_out: Bags, topic_count: int) -> None:
+        self.number = number
+        self.topic_count = topic_count
+        present = np.bincount(training.terms) > 0
+        self.terms = np.flatnonzero(present).astype(np.int32)
+        local = (np.cumsum(present, dtype=np.int32) - 1)[training.terms]
+        self._uses = np.bincount(local, training.counts, len(self.terms)).astype(np.int64)
+        self._held_out = held_out._replace(terms=local).without_zeros()
+        bags = training._replace(terms=local).without_zeros()
+        self.tokens = Tokens.of(bags)
+        first = abreast.first_document(self.tokens, len(self.terms), topic_count)
+        parts = zip((gibbs, abreast), self.tokens.split(first, bags.offsets[first]), strict=True)
+        self._parts = [(kernel.sweep, own) for kernel, own in parts if len(own.offsets) > 1]
+
+    def start(self, seed: int) -> None:
+        """Give every token a topic uniformly at random."""
+        _scatter(self.tokens.topics, self.topic_count, stream_key(seed, "start", self.number))
+
+    def counts(self, topics: np.ndarray | None = None) -> Counts:
+        """The shard's own term-by-topic counts, now or under an earlier copy of its topics."""
+        tokens = self.tokens if topics is None else self.tokens._replace(topics=topics)
+        table = Counts.allocate(self.terms, int(np.minimum(self._uses, self.topic_count).sum()))
+        cursors = np.cumsum(self._uses) - self._uses
+        by_term = np.empty_like(tokens.topics)
+        _count(tokens, cursors, by_term, *scratch_row(self.topic_count), table)
+        return table.trimmed()
+
+    def sweep(
+        self,
+        table: Counts,
+        table_rows: np.ndarray,
+        totals: np.ndarray,
+        priors: Priors,
+        vocabulary_size: int,
+        seed: int,
+        sweeps: Iterable[int],
+        buffer: rows.RowBuffer,
+    ) -> tuple[Counts, np.ndarray]:
+        """Run the numbered sweeps against the global counts. Returns the changes to both."""
+        working, own_totals = buffer.load(table, table_rows, self._uses), totals.copy()
+        for sweep in sweeps:
+            for part, (kernel, tokens) in enumerate(self._parts):
+                key = stream_key(seed, "sweep", self.number, sweep, part)
+                kernel(tokens, working, own_totals, *priors, vocabulary_size, key)
+        changes = rows.changes(working, table, table_rows, len(self.tokens.topics))
+        return changes, own_totals - totals
+
+    def statistics(
+        self,
+        table: Counts,
+        table_rows: np.ndarray,
+        totals: np.ndarray,
+        priors: Priors,
+        vocabulary_size: int,
+    ) -> Statistics:
+        """The shard's documents and held-out tokens; the histogram of terms is left empty."""
+        small = np.zeros((self.topic_count, SMALL), np.int64)
+        large = np.empty(len(self.tokens.topics) // SMALL, np.int64)
+        counts, weights = np.zeros(self.topic_count, np.int64), np.empty(self.topic_count)
+        scales = 1 / (totals + vocabulary_size * priors.beta)
+        filled, bits = _measure(
+            self.tokens, self._held_out, table, table_rows, priors, scales,
+            counts, weights, small, large,
+        )  # fmt: skip
+        topics, values = np.nonzero(small)
+        tallied = Histogram(topics << 32 | values, small[topics, values])
+        return Statistics(
+            Histogram.of(np.diff(self.tokens.offsets)),
+            Histogram.merge([tallied, Histogram.of(large[:filled])]),
+            Histogram.of(large[:0]),
+            np.array([self._held_out.counts.sum(), round(bits * BITS_UNIT)], np.int64),
+        )
+
+
+def document_counts(offsets: np.ndarray, snapshots: list[np.ndarray], topics: int) -> np.ndarray:
+    """n_dk averaged over copies of a shard's topics, for the documents between ``offsets``."""
+    counts = np.zeros((len(offsets) - 1, topics))
+    for snapshot in snapshots:
+        _count_documents(offsets, snapshot, counts)
+    return counts / len(snapshots)
+
+
+@hot_kernel
+def _scatter(topics: np.ndarray, topic_count: int, key: np.uint64) -> None:
+    for token in range(len(topics)):
+        topics[token] = int(uniform(key, token) * topic_count)
+
+
+@hot_kernel
+def _count(
+    tokens: Tokens,
+    cursors: np.ndarray,
+    by_term: np.ndarray,
+    sums: np.ndarray,
+    touched: np.ndarray,
+    table: Counts,
+) -> None:
+    token = 0
+    for pair, copies in enumerate(tokens.copies):
+        for _ in range(copies):
+            by_term[cursors[tokens.terms[pair]]] = tokens.topics[token]
+            cursors[tokens.terms[pair]] += 1
+            token += 1
+    start = 0
+    for term, end in enumerate(cursors):
+        for token in range(start, end):
+            tally(sums, touched, wide(by_term[token]), 1)
+        table.offsets[term + 1] = drain(sums, touched, table, table.offsets[term])
+        start = end
+
+
+@hot_kernel
+def _count_documents(offsets: np.ndarray, topics: np.ndarray, counts: np.ndarray) -> None:
+    for document in range(len(offsets) - 1):
+        for token in range(offsets[document], offsets[document + 1]):
+            counts[document, topics[token]] += 1
+
+
+@hot_kernel
+def _measure(
+    tokens: Tokens,
+    held_out: Bags,
+    table: Counts,
+    table_rows: np.ndarray,
+    priors: Priors,
+    scales: np.ndarray,
+    counts: np.ndarray,
+    weights: np.ndarray,
+    small: np.ndarray,
+    large: np.ndarray,
+) -> tuple[int, float]:
+    """Tally each n_dk in ``small`` or list it in ``large``, and cost the held-out tokens under
+
+    P(w | d) = sum over k of (n_dk + alpha_k) / (n_d + sum of alpha) * (n_wk + beta) * scale_k.
+    """
+    topics = raw(tokens.topics)
+    filled, bits, alpha_sum = 0, 0.0, 0.0
+    for alpha in priors.alpha:
+        alpha_sum += alpha
+    for document in range(len(tokens.offsets) - 1):
+        start, end = tokens.offsets[document], tokens.offsets[document + 1]
+        for token in range(start, end):
+            counts[topics[token]] += 1
+        if held_out.offsets[document] < held_out.offsets[document + 1]:
+            flat = 0.0
+            for topic in range(len(counts)):
+                weights[topic] = (counts[topic] + priors.alpha[topic]) * scales[topic]
+                flat += weights[topic] * priors.beta
+            for entry in range(held_out.offsets[document], held_out.offsets[document + 1]):
+                row, mass = table_rows[held_out.terms[entry]], flat
+                for cell in range(table.offsets[row], table.offsets[row + 1]):
+                    mass += raw(table.values)[cell] * weights[raw(table.topics)[cell]]
+                bits -= held_out.counts[entry] * np.log2(mass / (end - start + alpha_sum))
+        for token in range(start, end):
+            count = counts[topics[token]]
+            counts[topics[token]] = 0
+            if count < SMALL:
+                small[topics[token], count] += count > 0
+            else:
+                large[filled] = wide(topics[token]) << 32 | count
+                filled += 1
+    return filled, bits

@@ -1,0 +1,1 @@
+"""What all kernels are made of: compiling, vector instructions and random numbers."""

@@ -1,0 +1,159 @@
+"""Compile kernels, and cache them where any worker can.
+
+Numba's own ``cache=True`` writes beside the source, which fails in a zip or a read-only folder.
+It misses edits to callees in other files, fails on a full disk, and hands damaged machine code to
+the processor. Its cache locators mend only the first two, and apply to the whole process.
+
+This cache lives in the user's cache folder, under a digest of every kernel source, the compiler
+and the processor. It only ever saves time: a kernel that cannot be loaded is compiled again.
+"""
+
+import contextlib
+import functools
+import hashlib
+import logging
+import os
+import pickle
+import secrets
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from importlib import resources
+from importlib.resources.abc import Traversable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import llvmlite.binding
+import numba
+import platformdirs
+from numba.core import caching, serialize
+
+log = logging.getLogger(__name__)
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def digest(package: Traversable) -> str:
+    """Changes with the compiler, the processor, or any source in the package or its subfolders."""
+    compiler = (
+        sys.version,
+        numba.__version__,
+        llvmlite.__version__,
+        numba.config.CPU_NAME or llvmlite.binding.get_host_cpu_name(),
+        numba.config.CPU_FEATURES,
+        llvmlite.binding.get_host_cpu_features().flatten(),
+        numba.config.BOUNDSCHECK,
+    )
+    return _name_for(compiler, sorted(_sources(package)))
+
+
+def _sources(folder: Traversable, prefix: str = "") -> Iterator[tuple[str, bytes]]:
+    for entry in folder.iterdir():
+        if entry.is_dir():
+            yield from _sources(entry, f"{prefix}{entry.name}/")
+        elif entry.name.endswith(".py"):
+            yield prefix + entry.name, entry.read_bytes()
+
+
+def _name_for(*values: object) -> str:
+    return hashlib.sha256(repr(values).encode()).hexdigest()[:20]
+
+
+@functools.cache
+def cache_folder() -> Path | None:
+    """The first usable folder for compiled kernels, or None to compile in every process."""
+    for root in _roots():
+        with contextlib.suppress(OSError):
+            root.mkdir(mode=0o700, parents=True, exist_ok=True)
+            # The cache holds machine code, so never take it from another user's folder.
+            if root.stat().st_uid == os.getuid() and os.access(root, os.W_OK):
+                return root / digest(resources.files("spark_lda.sampling"))
+    return None
+
+
+def _roots() -> Iterator[Path]:
+    yield Path(os.environ.get("SPARK_LDA_CACHE") or platformdirs.user_cache_dir("spark-lda"))
+    with contextlib.suppress(OSError):  # A full disk has no temporary folder.
+        yield Path(tempfile.gettempdir(), f"spark-lda-{os.getuid()}")
+
+
+class _Packer(caching.CompileResultCacheImpl):
+    """Numba's way to take compiled code apart and rebuild it, without its choice of a folder."""
+
+    def __init__(self) -> None:
+        pass
+
+
+class _Cache(caching.NullCache):
+    """One kernel's compiled code: a file for each signature, which begins with its checksum."""
+
+    def __init__(self, folder: Path, function: Callable[..., Any]) -> None:
+        self._folder, self._name = folder, f"{function.__module__}.{function.__qualname__}"
+
+    @property
+    def cache_path(self) -> str:
+        return str(self._folder)
+
+    def _file(self, signature: Any, codegen: Any) -> Path:
+        return self._folder / f"{self._name}-{_name_for(str(signature), codegen.magic_tuple())}"
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """The compiled kernel, or None to have Numba compile it and save it afresh."""
+        context.refresh()
+        try:
+            content = self._file(signature, context.codegen()).read_bytes()
+        except OSError:
+            return None
+        checksum, data = content[:32], content[32:]
+        if checksum != hashlib.sha256(data).digest():
+            log.debug("The cached kernel %s is damaged. Compiling it again.", self._name)
+            return None
+        try:
+            saved_signature, parts = pickle.loads(data)
+        except (AttributeError, ImportError):  # It takes a class that has since moved.
+            return None
+        # Two types can print alike, and so share a file.
+        return _Packer().rebuild(context, parts) if saved_signature == signature else None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        if compiled.library.has_dynamic_globals:  # Its addresses hold in this process only.
+            return
+        data = serialize.dumps((signature, _Packer().reduce(compiled)))
+        # Other processes may be reading or writing the same kernel.
+        draft = self._folder / f"{secrets.token_hex(8)}.part"
+        try:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            draft.write_bytes(hashlib.sha256(data).digest() + data)
+            draft.replace(self._file(signature, compiled.codegen))
+        except OSError as error:
+            log.debug("The kernel %s could not be cached: %s", self._name, error)
+            with contextlib.suppress(OSError):
+                draft.unlink()
+
+
+def _compile(function: Function, cached: bool, **options: Any) -> Function:
+    dispatcher: Any = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    if cached and (folder := cache_folder()) is not None:
+        # Numba has no public way to give one function a cache of another kind.
+        dispatcher._cache = _Cache(folder, function)
+    return cast(Function, dispatcher)
+
+
+def kernel(function: Function) -> Function:
+    """An entry point from Python: compiled on first use, cached, and run without the GIL."""
+    return _compile(function, cached=True)
+
+
+def hot_kernel(function: Function) -> Function:
+    """A kernel that allocates nothing, which spares its loops all reference counting."""
+    return _compile(function, cached=True, _nrt=False)
+
+
+def inner(function: Function) -> Function:
+    """A part of a kernel that is called, not inlined. It allocates nothing."""
+    return _compile(function, cached=False, _nrt=False, no_cfunc_wrapper=True)
+
+
+def step(function: Function) -> Function:
+    """A part of a kernel, inlined into its callers. It allocates nothing."""
+    return _compile(function, cached=False, _nrt=False, forceinline=True, no_cfunc_wrapper=True)

@@ -1,0 +1,72 @@
+"""The run that an output already holds, and what a rerun or an extension takes from it."""
+
+import logging
+import os
+from typing import Any, NamedTuple
+
+from spark_lda.printable import HIDDEN
+from spark_lda.settings import JobSettings, flag
+from spark_lda.settings.identity import Job, filled_from
+from spark_lda.storage import publishing
+from spark_lda.storage.location import Location
+from spark_lda.storage.manifest import WORK, json_object
+
+log = logging.getLogger(__name__)
+
+CHECKPOINTS = f"{WORK}/checkpoints"  # a folder for each run, with DESCRIPTION and SAVED in it
+DESCRIPTION, SAVED = "run.json", "saved"
+# These say where and how a job runs, so each attempt has its own.
+_OWN = {"input", "output", "overwrite", "master", "conf", "exchange", "checkpoint_every"}
+_OF_THE_FILES = {"format", "columns", "encoding"}
+
+
+class StoredRun(NamedTuple):
+    """Both parts are empty where there is no such run."""
+
+    settings: dict[str, Any]
+    model: dict[str, Any]  # as in the manifest; an unfinished run has only the tokeniser
+
+    @classmethod
+    def find(cls, root: Location, command: str, settings: JobSettings) -> "StoredRun":
+        """The run that this job would repeat. With --overwrite, a job is a new run."""
+        if settings.overwrite:
+            return cls({}, {})
+        result = publishing.current(root)
+        runs = [result.manifest] if result else unfinished_runs(root)
+        found = [
+            cls(run.get("settings", run), run.get("model", {}))
+            for run in runs
+            if run.get("command") == command
+        ]
+        own = settings.model_dump(mode="json").items()
+        return max(
+            found,
+            key=lambda run: sum(run.settings.get(name) == value for name, value in own),
+            default=cls({}, {}),
+        )
+
+    def fill(self, settings: Job) -> Job:
+        """The settings, with this run's value for each that the user did not state."""
+        if not self.settings:
+            return settings
+        names = map(os.path.basename, (settings.input, self.settings.get("input", "")))
+        own = _OWN if len(set(names)) == 1 else _OWN | _OF_THE_FILES
+        stored = {n: v for n, v in self.settings.items() if n not in own and HIDDEN not in str(v)}
+        filled = filled_from(settings, stored)
+        taken = [
+            f"{flag(name)} {value!s:.40}"
+            for name, value in filled
+            if value != getattr(settings, name)
+        ]
+        if taken:
+            log.info("Taken from the stored run: %s.", ", ".join(taken))
+        return filled
+
+
+def unfinished_runs(root: Location) -> list[dict[str, Any]]:
+    """The description of each run that has saved some work. One that is damaged is empty."""
+    return [
+        json_object((folder / DESCRIPTION).read_if_there()) or {}
+        for folder in (root / CHECKPOINTS).children()
+        if (folder / SAVED).children()
+    ]

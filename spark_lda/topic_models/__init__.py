@@ -1,0 +1,1 @@
+"""LDA: training it, its tables, and inference on new documents."""

@@ -1,0 +1,48 @@
+"""Sum the tasks' tables of counts on the driver, which never holds much more than the sum."""
+
+import contextlib
+from collections import defaultdict
+from functools import partial
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as sql
+
+from spark_lda.batches import Batches, from_bytes, pack, place, to_bytes, unpack
+from spark_lda.engines.spark import jvm
+from spark_lda.sampling.lda import counts
+from spark_lda.sampling.lda.counts import Counts
+from spark_lda.topic_models.training import state
+from spark_lda.topic_models.training.plan import Plan
+from spark_lda.topic_models.training.shard_group import Crew
+
+# Up to this many tasks' tables go straight to the driver. More are first summed by a shuffle.
+DIRECT_TASKS = 4
+
+
+def result_rows(table: Counts, plan: Plan, tasks: int) -> Batches:
+    """A task's table, as a row for each range of terms."""
+    for number, edges in enumerate(plan.term_ranges(tasks)):
+        yield state.row(number, state.RESULT, 0, to_bytes(pack(table.between(*edges).trimmed())))
+
+
+def collect_sum(frame: DataFrame, plan: Plan, tasks: int, start: Counts) -> Counts:
+    """``start`` plus the tables among the rows of ``frame``."""
+    results = frame.where(sql.col("sweep") == state.RESULT)
+    if tasks > DIRECT_TASKS:
+        results = place(results, "shard", tasks).mapInArrow(partial(_sum, plan), state.SCHEMA)
+    tables = [_table(cell.as_buffer()) for cell in jvm.collect(results.select("data"))["data"]]
+    with contextlib.closing(Crew([], plan, threads=1)) as crew:
+        return crew.add([start, *tables])
+
+
+def _table(data: bytes) -> Counts:
+    return Counts(*unpack(from_bytes(data)))
+
+
+def _sum(plan: Plan, batches: Batches) -> Batches:
+    ranges = defaultdict(list)
+    for batch in batches:
+        for number, data in zip(batch["shard"].to_pylist(), batch["data"], strict=True):
+            ranges[number].append(_table(data.as_buffer()))
+    for number, tables in ranges.items():
+        yield state.row(number, state.RESULT, 0, to_bytes(pack(counts.add(tables, plan.topics))))

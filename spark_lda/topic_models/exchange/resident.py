@@ -1,0 +1,136 @@
+"""The resident exchange: tasks keep their shards in memory for a whole leg.
+
+In local mode there is one task, and its threads share the counts. On a cluster the tasks form a
+barrier stage, and each owns a range of the terms. At a sync each sends its changes to their owners,
+and gets back the rows of the terms that it uses.
+"""
+
+import contextlib
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyspark.accumulators import Accumulator
+
+from spark_lda.batches import Batches, pack, release_memory, unpack
+from spark_lda.engines.spark import peers as mesh
+from spark_lda.sampling.lda import counts
+from spark_lda.sampling.lda.counts import Counts
+from spark_lda.sampling.lda.priors import Priors
+from spark_lda.sampling.lda.statistics import Statistics
+from spark_lda.topic_models.training import state
+from spark_lda.topic_models.training.chain import Leg, advance
+from spark_lda.topic_models.training.plan import Plan
+from spark_lda.topic_models.training.shard_group import Crew
+
+
+class Resident:
+    """An ``Exchange`` for one task; ``peers`` is None where it is the only one."""
+
+    def __init__(self, crew: Crew, plan: Plan, peers: mesh.Mesh | None = None) -> None:
+        self._crew, self._plan, self._peers = crew, plan, peers
+        self.owned = self.table = Counts.empty()
+        self.totals = np.zeros(plan.topics, np.int64)
+        own = crew.counts()
+        self._synchronise(
+            own, sum((table.totals(plan.topics) for table in own), self.totals), False
+        )
+
+    def sweep(self, sweeps: range, priors: Priors, late: bool) -> bool:
+        return self._synchronise(*self._crew.sweep(self.table, self.totals, priors, sweeps), late)
+
+    def measure(self, priors: Priors) -> Statistics:
+        own = self._crew.measure(self.table, self.totals, priors).with_terms(self.owned.values)
+        if self._peers is None:
+            return own
+        received = self._peers.swap([pack(own.arrays())] * self._peers.size)
+        return Statistics.merge([Statistics.from_arrays(unpack(table)) for table in received])
+
+    def _synchronise(self, changes: Sequence[Counts], moved: np.ndarray, late: bool) -> bool:
+        if self._peers is None:
+            self.owned = self.table = self._crew.add([self.owned, *changes])
+            self.totals = self.totals + moved
+            return late
+
+        own = changes[0] if len(changes) == 1 else self._crew.add(changes)
+        extras = (moved, np.array([late], np.uint8))
+        ranges = self._plan.term_ranges(self._peers.size)
+        outgoing = [pack([*own.between(*edges).trimmed(), *extras]) for edges in ranges]
+        incoming = [unpack(table) for table in self._peers.swap(outgoing)]
+        received = [Counts(*arrays[:4]) for arrays in incoming]
+        self.owned = self._crew.add([self.owned, *received])
+        self.totals = sum((arrays[4] for arrays in incoming), self.totals)
+
+        # A table of changes has a row, perhaps empty, for every term that its sender uses.
+        outgoing = self._crew.map(lambda table: pack(self.owned.select(table.terms)), received)
+        self.table = counts.concatenate([Counts(*unpack(t)) for t in self._peers.swap(outgoing)])
+        return any(arrays[5][0] for arrays in incoming)
+
+
+@dataclass(frozen=True)
+class Task:
+    """One leg of one task: rows of state in, rows of topics out, and the rest in ``notes``."""
+
+    plan: Plan
+    leg: Leg
+    threads: int
+    has_peers: bool
+    token: str
+    patience: float
+    driver: str | None  # where to report sweeps
+    notes: Accumulator[dict[Any, Any]]
+
+    def __call__(self, batches: Batches) -> Batches:
+        stored = self._run(batches)
+        release_memory()
+        while stored:
+            yield from stored.pop().topic_rows()
+        release_memory()
+
+    def _run(self, batches: Batches) -> list[state.ShardRows]:
+        with contextlib.ExitStack() as stack:
+            # Meet first: from then on a task that is slow to load can still show that it lives.
+            peers = None
+            if self.has_peers:
+                peers = stack.enter_context(mesh.joined(self.token, self.patience))
+            stored = list(state.read(batches))
+            shards = [shard.shard(self.plan, self.leg.start.sweep) for shard in stored]
+            for shard in stored:
+                shard.corpus.clear()
+            release_memory()
+            crew = stack.enter_context(contextlib.closing(Crew(shards, self.plan, self.threads)))
+            leads = peers is None or peers.rank == 0
+            report = self._reporter(self.driver if leads else None)
+            wanted = self.plan.schedule.snapshot_sweeps()
+
+            def after(sweep: int) -> None:
+                if sweep in wanted:
+                    state.keep_topics(stored, shards, sweep)
+                report(sweep)
+
+            progress = advance(Resident(crew, self.plan, peers), self.plan, self.leg, after)
+            state.keep_topics(stored, shards, progress.sweep)
+            if leads:
+                self.notes.add({"progress": progress})
+            if peers is not None:
+                self.notes.add({peers.rank: peers.bytes_sent})
+        return stored
+
+    def _reporter(self, driver: str | None) -> Callable[[int], None]:
+        """Tells the driver of the sweep a few times a second, and gives up if it cannot."""
+        line = mesh.Line(driver, self.token) if driver else None
+        due = 0.0
+
+        def report(sweep: int) -> None:
+            nonlocal line, due
+            if line is not None and time.monotonic() >= due:
+                try:
+                    line.send(str(sweep), pa.table({}), timeout=5)
+                except (mesh.flight.FlightError, pa.ArrowException):
+                    line = None
+                due = time.monotonic() + 0.25
+
+        return report

@@ -1,0 +1,1 @@
+"""The topics of new documents under a saved model."""

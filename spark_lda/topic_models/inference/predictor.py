@@ -1,0 +1,70 @@
+"""From new input to rows of ``document_topics``, the same on Spark and without it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spark_lda.corpus.text import sense_terms
+from spark_lda.corpus.text import token_labels as marks
+from spark_lda.corpus.text.tokenizer import Tokenizer
+from spark_lda.sampling.bags import Bags
+from spark_lda.storage.saved import Saved
+from spark_lda.topic_models.inference.folding import FoldIn
+from spark_lda.topic_models.model import document_topics
+from spark_lda.topic_models.model.topic_terms import TopicTerms
+
+
+@dataclass(frozen=True)
+class Predictor:
+    terms: pa.Array
+    tokenizer: Tokenizer
+    fold_in: FoldIn
+
+    @classmethod
+    def read(cls, saved: Saved, seed: int, sweeps: int) -> "Predictor":
+        alpha, facts = saved.table("topics", ["alpha"])[0].to_numpy(), saved.manifest["model"]
+        return cls(
+            saved.table("vocabulary", ["term"])[0].combine_chunks(),
+            Tokenizer.read(facts["tokenizer"]) if "tokenizer" in facts else Tokenizer(),
+            FoldIn(TopicTerms.read(saved), alpha, seed, sweeps),
+        )
+
+    def bags(
+        self,
+        documents: int,
+        dictionary: pa.Array,
+        owners: np.ndarray,
+        terms: np.ndarray,
+        counts: np.ndarray,
+    ) -> tuple[Bags, np.ndarray]:
+        """Entries as in ``Pieces``, to bags and each document's number of unknown tokens."""
+        numbers = pc.index_in(dictionary, self.terms).fill_null(-1).to_numpy()[terms]
+        unknown = np.bincount(owners[numbers < 0], counts[numbers < 0], documents)
+        return Bags.collect(owners, numbers, counts, documents), unknown.astype(np.int64)
+
+    def text_bags(self, table: pa.Table) -> tuple[Bags, np.ndarray]:
+        """The same for a table of documents, which may carry their words' senses."""
+        bags, _, unknown = sense_terms.place(table, self.tokenizer, self.terms)
+        return bags, unknown
+
+    def with_topics(self, table: pa.Table) -> pa.Table:
+        """Documents with a draw of their words' topics."""
+        bags, positions, _ = sense_terms.place(table, self.tokenizer, self.terms)
+        topics = self.fold_in.token_topics(bags)
+        return marks.added(table, marks.TOPICS, bags.token_offsets(), positions, topics)
+
+    def rows(
+        self, ids: pa.Array, bags: Bags, unknown: np.ndarray, completes: bool
+    ) -> Iterator[pa.Table]:
+        for own, block in self.fold_in.blocks(bags):
+            lengths = np.diff(block.token_offsets())
+            table = document_topics.table(ids[own], lengths, self.fold_in.mixes(block))
+            table = table.append_column("unknown_tokens", [unknown[own]])
+            if completes:
+                tokens, log_likelihood = self.fold_in.completion(block)
+                table = table.append_column("held_out_tokens", [tokens])
+                table = table.append_column("held_out_log_likelihood", [log_likelihood])
+            yield table

@@ -1,0 +1,1 @@
+"""A topic model as tables: its probabilities and its diagnostics."""

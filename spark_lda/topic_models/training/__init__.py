@@ -1,0 +1,1 @@
+"""The Gibbs chain: its plan, its loop, its checkpoints and its result."""

@@ -1,0 +1,79 @@
+"""The training loop, written once for every exchange."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from spark_lda.sampling.lda.priors import Priors, learn_priors, log_likelihood
+from spark_lda.sampling.lda.statistics import Statistics
+from spark_lda.topic_models.training.plan import LEARN_FROM, Plan, TraceRow
+
+
+@dataclass(frozen=True)
+class Progress:
+    """All that a chain is, apart from its tokens' topics."""
+
+    sweep: int
+    seconds: float
+    priors: Priors
+    trace: tuple[TraceRow, ...] = ()
+
+    def to_json(self) -> dict[str, Any]:
+        alpha, beta = self.priors
+        return {
+            "sweep": self.sweep,
+            "seconds": self.seconds,
+            "alpha": alpha.tolist(),
+            "beta": beta,
+            "trace": [list(row) for row in self.trace],
+        }
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> "Progress":
+        priors = Priors(np.array(saved["alpha"], np.float64), float(saved["beta"]))
+        trace = tuple(TraceRow(*row) for row in saved["trace"])
+        return cls(saved["sweep"], saved["seconds"], priors, trace)
+
+
+class Leg(NamedTuple):
+    """The stretch from one checkpoint to the next."""
+
+    start: Progress
+    last_sweep: int
+    seconds: float  # end sooner, at the first sync after this long
+
+
+class Exchange(Protocol):
+    """Shards, and the global counts between them."""
+
+    totals: np.ndarray  # n_k
+
+    def sweep(self, sweeps: range, priors: Priors, late: bool) -> bool:
+        """Run these sweeps on every shard and synchronise. Returns whether any caller is late."""
+
+    def measure(self, priors: Priors) -> Statistics:
+        """The statistics of the whole corpus."""
+
+
+def advance(exchange: Exchange, plan: Plan, leg: Leg, report: Callable[[int], None]) -> Progress:
+    """Run one leg. On a cluster every task runs this, in step with the others."""
+    progress, schedule, late = leg.start, plan.schedule, False
+    began = time.perf_counter()
+    while progress.sweep < leg.last_sweep and not late:
+        sweep, priors, trace = schedule.next_sync(progress.sweep), progress.priors, progress.trace
+        late = time.perf_counter() - began > leg.seconds
+        late = exchange.sweep(range(progress.sweep + 1, sweep + 1), priors, late)
+        seconds = leg.start.seconds + time.perf_counter() - began
+        if schedule.measures(sweep) or sweep == schedule.sweeps:
+            statistics = exchange.measure(priors)
+            state = (statistics, exchange.totals, priors, plan.vocabulary_size)
+            trace += (TraceRow(sweep, seconds, log_likelihood(*state), statistics.cross_entropy),)
+            if plan.learn_priors and schedule.measures(sweep) and sweep >= LEARN_FROM:
+                priors = learn_priors(*state)
+            late = late or schedule.cut(trace) != schedule
+        progress = replace(progress, sweep=sweep, seconds=seconds, priors=priors, trace=trace)
+        report(sweep)
+    return progress

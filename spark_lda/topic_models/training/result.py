@@ -1,0 +1,99 @@
+"""A finished chain: its counts averaged over the snapshots, by term and by document."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import DataFrame, types
+from pyspark.sql.pandas.types import to_arrow_schema
+
+from spark_lda.batches import Batches, release_memory
+from spark_lda.sampling.bags import Bags
+from spark_lda.sampling.lda.counts import Counts
+from spark_lda.sampling.lda.shard import document_counts
+from spark_lda.topic_models.exchange import reduce
+from spark_lda.topic_models.training import state
+from spark_lda.topic_models.training.chain import Progress
+from spark_lda.topic_models.training.plan import Plan
+from spark_lda.topic_models.training.shard_group import Crew
+
+_CELLS_AT_ONCE = 2**20
+_ENTRIES_AT_ONCE = 2**18
+
+
+@dataclass(frozen=True)
+class Block:
+    """Some documents of one shard."""
+
+    name: tuple[int, int]  # the shard, and the first document's place in it
+    ids: pa.Array
+    keys: np.ndarray
+    training: Bags
+    held_out: Bags
+    counts: np.ndarray  # float64 (documents, topics): n_dk, averaged over the snapshots
+    snapshots: list[np.ndarray]  # the topics of the training tokens
+    positions: np.ndarray  # of the tokens in their texts, where the corpus has them
+
+
+@dataclass(frozen=True)
+class Result:
+    plan: Plan
+    progress: Progress
+    tasks: int
+    _rows: DataFrame
+
+    def term_counts(self) -> Counts:
+        """n_wk summed over the snapshots, with a row for every term."""
+        tables = self._rows.mapInArrow(partial(_term_counts, self.plan, self.tasks), state.SCHEMA)
+        return reduce.collect_sum(tables, self.plan, self.tasks, Counts.empty())
+
+    def map_documents(
+        self, describe: Callable[[Block], pa.Table], schema: types.StructType
+    ) -> DataFrame:
+        """The rows that ``describe`` makes of every block of documents."""
+        work = partial(_describe, self.plan, describe, to_arrow_schema(schema))
+        return self._rows.mapInArrow(work, schema)
+
+
+def _term_counts(plan: Plan, tasks: int, batches: Batches) -> Batches:
+    total = Counts.empty()
+    with contextlib.closing(Crew([], plan, threads=1)) as crew:
+        for stored in state.read(batches):
+            shard = stored.shard(plan, plan.schedule.sweeps)
+            own = crew.add(list(map(shard.counts, stored.topics.values())))
+            total = crew.add([total, own])
+    yield from reduce.result_rows(total, plan, tasks)
+    release_memory()
+
+
+def _describe(
+    plan: Plan, describe: Callable[[Block], pa.Table], schema: pa.Schema, batches: Batches
+) -> Batches:
+    for stored in state.read(batches):
+        for block in _blocks(plan, stored):
+            yield from describe(block).cast(schema).to_batches(2**16)
+    release_memory()
+
+
+def _blocks(plan: Plan, stored: state.ShardRows) -> Iterator[Block]:
+    documents, training, held_out = stored.documents(plan)
+    offsets, snapshots = training.token_offsets(), [stored.topics[s] for s in sorted(stored.topics)]
+    size = max(1, _CELLS_AT_ONCE // plan.topics)
+    release_memory()
+    last = 0
+    while (first := last) < len(documents.ids):
+        filled = np.searchsorted(training.offsets, training.offsets[first] + _ENTRIES_AT_ONCE)
+        last = min(first + size, int(filled), len(documents.ids))
+        yield Block(
+            (stored.number, first),
+            documents.ids[first:last],
+            documents.keys[first:last],
+            training.slice(first, last),
+            held_out.slice(first, last),
+            document_counts(offsets[first : last + 1], snapshots, plan.topics),
+            [topics[offsets[first] : offsets[last]] for topics in snapshots],
+            documents.positions[offsets[first] : offsets[last]],
+        )

@@ -1,0 +1,118 @@
+"""From a job's settings and a vocabulary to a finished chain."""
+
+import contextlib
+import logging
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from pyspark import Broadcast, StorageLevel
+from pyspark.sql import DataFrame, SparkSession
+
+from spark_lda.batches import shared
+from spark_lda.corpus import sharding
+from spark_lda.corpus.survey import Survey
+from spark_lda.engines.spark import jvm
+from spark_lda.engines.spark import layout as layouts
+from spark_lda.errors import UsageError
+from spark_lda.progress import Meter
+from spark_lda.sampling.lda.priors import Priors
+from spark_lda.storage.folder import OutputFolder
+from spark_lda.storage.location import Location
+from spark_lda.topic_models.training import memory
+from spark_lda.topic_models.training.chain import Progress
+from spark_lda.topic_models.training.checkpoints import Checkpoints
+from spark_lda.topic_models.training.plan import Plan, Schedule, slice_terms
+from spark_lda.topic_models.training.result import Result
+from spark_lda.topic_models.training.trainer import Trainer
+
+log = logging.getLogger(__name__)
+
+# Rows of ``corpus.shards.SCHEMA``, given the terms and each bucket's shard.
+Encoder = Callable[[Broadcast[pa.Array], np.ndarray], DataFrame]
+
+
+class Finished(NamedTuple):
+    result: Result
+    vocabulary: pa.Table
+    terms: Broadcast[pa.Array]
+    trainer: Trainer
+
+
+class Training:
+    """Making one refuses a job that cannot run. ``chosen`` holds its settings, all resolved."""
+
+    def __init__(
+        self, spark: SparkSession, chosen: dict[str, Any], corpus: Survey, output: OutputFolder
+    ) -> None:
+        self.spark, self.output, self._checkpoint_every = spark, output, chosen["checkpoint_every"]
+        counts, topics = corpus.vocabulary["count"].to_numpy(), chosen["topics"]
+        times = ("sweeps", "sync_every", "snapshots", "snapshot_every", "stop_when_level")
+        self.plan = plan = Plan(
+            topics=topics,
+            vocabulary_size=len(counts),
+            shards=chosen["shards"],
+            seed=chosen["seed"],
+            held_out=chosen["held_out"],
+            learn_priors=chosen["learn_priors"],
+            schedule=Schedule(*(chosen[name] for name in times)),
+            term_slices=slice_terms(counts, topics),
+        )
+        priors = Priors(np.full(topics, chosen["alpha"], np.float64), float(chosen["beta"]))
+        self.start = Progress(0, 0.0, priors)
+        self._bucket_shards = sharding.balance(corpus.bucket_tokens, plan.shards)
+        sizes = np.bincount(self._bucket_shards, corpus.bucket_tokens, plan.shards).astype(np.int64)
+        memory.check_limits(plan, counts, sizes)
+        if counts.sum() * (1 - plan.held_out) < 1 or plan.held_out ** counts.sum() > 1e-9:
+            raise UsageError("--held-out could leave nothing to train on. Lower it, or add data.")
+
+        self._layout = layout = layouts.choose(spark, chosen["exchange"], plan.shards)
+        memory.check_memory(spark, plan, layout, counts, sizes)
+        log.info(
+            "Exchange: %s (%s). Shards: %d; tasks: %d; threads in each: %d.",
+            layout.exchange, layout.reason, plan.shards, layout.tasks, layout.threads,
+        )  # fmt: skip
+        cores = spark.sparkContext.defaultParallelism
+        if plan.shards < cores and counts.sum() >= 100_000 * plan.shards:
+            log.info("Cores are idle: --shards %d would use them all, for another chain.", cores)
+        self._tokens = round(counts.sum() * (1 - plan.held_out))
+
+    @contextlib.contextmanager
+    def chain(
+        self,
+        vocabulary: pa.Table,
+        encode: Encoder,
+        folder: Location,
+        start: Progress,
+        until: int | None = None,
+    ) -> Iterator[Finished]:
+        """Sample from ``start``, or from a checkpoint in ``folder``, to the end or ``until``."""
+        counts, schedule = vocabulary["count"].to_numpy(), self.plan.schedule
+        plan = replace(
+            self.plan,
+            vocabulary_size=len(counts),
+            term_slices=slice_terms(counts, self.plan.topics),
+            schedule=schedule if until is None else replace(schedule, sweeps=until, snapshots=1),
+            first_sweep=start.sweep,
+        )
+        checkpoints = Checkpoints(self.spark, self.output, folder, plan.schedule)
+        if resumed := checkpoints.resume():
+            log.info("Going on from the checkpoint at sweep %d.", resumed.progress.sweep)
+        self.output.begin()
+        with contextlib.ExitStack() as stack:
+            terms = stack.enter_context(shared(self.spark, vocabulary["term"].combine_chunks()))
+            rows = encode(terms, self._bucket_shards).persist(StorageLevel.DISK_ONLY)
+            stack.callback(jvm.quietly, rows.unpersist)
+            meter = Meter(schedule.sweeps, self._tokens)
+            trainer = Trainer(
+                self.spark, rows, plan, self._layout, checkpoints, self._checkpoint_every, meter
+            )
+            last = trainer.run(start, resumed)
+            self._layout = trainer.layout
+            # A task holds all of its shards' snapshots at once, so large shards go one to a task.
+            tasks = max(self.spark.sparkContext.defaultParallelism, self._tokens >> 21)
+            tasks = min(plan.shards, tasks)
+            result = Result(trainer.plan, last.progress, tasks, trainer.state(last, tasks))
+            yield Finished(result, vocabulary, terms, trainer)

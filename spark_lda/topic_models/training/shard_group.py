@@ -1,0 +1,86 @@
+"""The shards of one task, worked on by its threads."""
+
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import numpy as np
+
+from spark_lda.sampling.lda import counts
+from spark_lda.sampling.lda.counts import Counts
+from spark_lda.sampling.lda.priors import Priors
+from spark_lda.sampling.lda.rows import RowBuffer
+from spark_lda.sampling.lda.shard import Shard
+from spark_lda.sampling.lda.statistics import Histogram, Statistics
+from spark_lda.topic_models.training.plan import Plan
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Adding tables briefly needs a copy of them, so large ones are added this many cells at a time.
+_CELLS_AT_ONCE = 2**23
+
+
+class Crew:
+    """Every table passed to one crew must have the same terms, including all of its shards'."""
+
+    def __init__(self, shards: Sequence[Shard], plan: Plan, threads: int) -> None:
+        self.shards, self._plan, self._threads = shards, plan, threads
+        self._pool = ThreadPoolExecutor(threads)
+        self._per_thread = threading.local()
+        self._table_rows: dict[int, np.ndarray] = {}
+
+    def close(self) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+    def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        return list(self._pool.map(work, items) if self._threads > 1 else map(work, items))
+
+    def add(self, tables: Sequence[Counts]) -> Counts:
+        """The sum of tables, in canonical order."""
+        cells = sum(table.size for table in tables)
+        if not tables or cells < 2**16:
+            return counts.add(tables or [Counts.empty()], self._plan.topics)
+
+        def add_range(edges: tuple[int, int]) -> Counts:
+            return counts.add([table.between(*edges) for table in tables], self._plan.topics)
+
+        parts = self._threads * (1 + cells // _CELLS_AT_ONCE)
+        return counts.concatenate(self.map(add_range, self._plan.term_ranges(parts)))
+
+    def counts(self) -> list[Counts]:
+        """Each shard's own counts."""
+        return self.map(Shard.counts, self.shards)
+
+    def sweep(
+        self, table: Counts, totals: np.ndarray, priors: Priors, sweeps: range
+    ) -> tuple[list[Counts], np.ndarray]:
+        """Each shard's changes to the table, and their joint change to the totals."""
+        plan = self._plan
+
+        def sweep(shard: Shard) -> tuple[Counts, np.ndarray]:
+            if not hasattr(self._per_thread, "buffer"):
+                self._per_thread.buffer = RowBuffer(plan.topics)
+            state = (table, self._rows(shard, table), totals, priors, plan.vocabulary_size)
+            return shard.sweep(*state, plan.seed, sweeps, self._per_thread.buffer)
+
+        results = self.map(sweep, self.shards)
+        moved = sum((change for _, change in results), np.zeros_like(totals))
+        return [changes for changes, _ in results], moved
+
+    def measure(self, table: Counts, totals: np.ndarray, priors: Priors) -> Statistics:
+        """The statistics of these shards' documents."""
+
+        def measure(shard: Shard) -> Statistics:
+            rows = self._rows(shard, table)
+            return shard.statistics(table, rows, totals, priors, self._plan.vocabulary_size)
+
+        none = Histogram.of(np.empty(0, np.int64))
+        nothing = Statistics(none, none, none, np.zeros(2, np.int64))
+        return Statistics.merge([nothing, *self.map(measure, self.shards)])
+
+    def _rows(self, shard: Shard, table: Counts) -> np.ndarray:
+        if shard.number not in self._table_rows:
+            self._table_rows[shard.number] = np.searchsorted(table.terms, shard.terms)
+        return self._table_rows[shard.number]

@@ -1,1 +1,0 @@
-"""Run one chain over the shards, however it is carried, and never lose it."""

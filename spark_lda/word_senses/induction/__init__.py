@@ -1,0 +1,1 @@
+"""Induce the senses of many words, and tag their uses."""

@@ -1,0 +1,92 @@
+"""What one task does with a pack of words: fit each, tag all its uses, and describe its senses."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from spark_lda.arrays import largest
+from spark_lda.sampling.hdp.chain import State
+from spark_lda.word_senses import word_model as words
+from spark_lda.word_senses.contexts import MARKS, NEARBY
+from spark_lda.word_senses.word_groups import Pack, Parcel, by_target, sorted_dictionary
+from spark_lda.word_senses.word_model import Recipe, WordModel
+
+TOP_WORDS = 10
+EXAMPLES = 3
+
+
+def best_examples(chances: np.ndarray, documents: np.ndarray) -> np.ndarray:
+    """The surest uses, from different documents if there are enough: neighbours share a quote."""
+    order = np.argsort(-chances, kind="stable")
+    is_repeat = np.ones(len(order), bool)
+    is_repeat[np.unique(documents[order], return_index=True)[1]] = False
+    return order[np.argsort(is_repeat, kind="stable")[:EXAMPLES]]
+
+
+class Fitter:
+    """``sample`` holds every use that a word is fitted on, each with an ``id`` and its ``key``."""
+
+    def __init__(
+        self, sample: list[Parcel], targets: pa.Array, recipe: Recipe, earlier: Mapping[str, State]
+    ) -> None:
+        dictionary = sorted_dictionary([parcel.dictionary for parcel in sample])
+        uses = pa.concat_tables(parcel.recoded(dictionary) for parcel in sample)
+        sample.clear()
+        uses = uses.sort_by([(name, "ascending") for name in ("target", "key", "position")])
+        self._targets, self._pack = targets, Pack(dictionary, {})
+        for number, _, contexts in by_target(uses):
+            target = targets[number].as_py()
+            self._pack.models[number] = words.fit(target, contexts, recipe, earlier.get(target))
+        self._uses = {n: np.zeros(m.sense_count, np.int64) for n, m in self._pack.models.items()}
+        self._sample = self._pack.tag(uses)
+
+    def tagged(self, others: Iterable[Parcel]) -> Iterator[pa.Table]:
+        """The sample and the other uses. Their senses are not yet numbered by size."""
+        yield self._counted(self._sample)
+        for parcel in others:
+            yield self._counted(self._pack.tag(parcel.recoded(self._pack.dictionary)))
+
+    def _counted(self, tagged: pa.Table) -> pa.Table:
+        for row in tagged.group_by(["target", "sense"]).aggregate([([], "count_all")]).to_pylist():
+            self._uses[row["target"]][row["sense"]] += row["count_all"]
+        return tagged
+
+    def described(self) -> Iterator[dict[str, Any]]:
+        """Each word's model and senses, once all is tagged. ``ranks`` renumbers the tags."""
+        numbers, senses = self._sample["target"].to_numpy(), self._sample["sense"].to_numpy()
+        chances, keys = self._sample["probability"].to_numpy(), self._sample["key"].to_numpy()
+        for number, model in self._pack.models.items():
+            uses = self._uses[number]
+            order = np.argsort(-uses, kind="stable")
+            model = model.reordered(
+                np.concatenate([order, np.arange(len(order), len(model.state.weights))])
+            )
+            own = np.arange(*np.searchsorted(numbers, [number, number + 1]))
+            summaries = []
+            for sense, tag in enumerate(order):
+                rows = own[senses[own] == tag]
+                examples = self._sample.take(rows[best_examples(chances[rows], keys[rows])])
+                summaries.append(
+                    {
+                        "sense": sense,
+                        "count": int(uses[tag]),
+                        "share": uses[tag] / uses.sum(),
+                        "top_words": self._distinctive(model, sense),
+                        "examples": examples.select(["id", "position"]).to_pylist(),
+                    }
+                )
+            yield self._pack.row(self._targets[number].as_py(), model) | {
+                "components": model.state.components.tobytes(),
+                "capped": model.capped,
+                "ranks": np.argsort(order).astype(np.int32),
+                "summaries": summaries,
+            }
+
+    def _distinctive(self, model: WordModel, sense: int) -> list[str]:
+        """Words that are common in this sense's contexts, and that the other senses mostly lack."""
+        counts = np.where(model.codes % MARKS == NEARBY, model.counts[:, sense], 0)
+        chosen = largest(counts**2 / np.maximum(model.counts.sum(axis=1), 1), TOP_WORDS)
+        codes = model.codes[chosen[counts[chosen] > 0]]
+        return list(self._pack.dictionary.take(codes // MARKS).to_pylist())

@@ -1,0 +1,101 @@
+"""Send each use of a word, with its context, to the task that holds that word."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark import Broadcast
+from pyspark.sql import DataFrame
+
+from spark_lda.batches import Batches, from_bytes, regroup, to_bytes
+from spark_lda.corpus.reading.documents import tables
+from spark_lda.corpus.term_counts import stable_hashes
+from spark_lda.corpus.text import token_labels as marks
+from spark_lda.sampling.primitives.variates import keyed_uniforms
+from spark_lda.word_senses.contexts import ContextRule, Passage
+from spark_lda.word_senses.word_groups import Parcel
+
+SCHEMA = "pack int, part int, data binary, words binary"
+# A pack's rows are sorted by part: models to tag with or go on from, uses to fit, other uses.
+MODELS, SAMPLE, OTHERS = range(3)
+PACK_USES = 150_000  # some 50 MB and some seconds of work
+
+
+@dataclass(frozen=True)
+class Routes:
+    targets: pa.Array
+    packs: np.ndarray  # by target; -1 for one that is not wanted
+    shares: np.ndarray  # by target: the chance that a use is in its word's sample
+    key: np.uint64
+
+
+def parcels(rows: DataFrame, rule: ContextRule, routes: Broadcast[Routes]) -> DataFrame:
+    """Rows of SCHEMA. Documents may carry ``marks.TOPICS``."""
+
+    def route(batches: Batches) -> Batches:
+        for table in tables(batches):
+            yield from _route(table, rule, routes.value)
+
+    return rows.mapInArrow(route, SCHEMA)
+
+
+def _route(table: pa.Table, rule: ContextRule, routes: Routes) -> Batches:
+    passage = Passage(table, rule)
+    uses = passage.uses(routes.targets)
+    uses = uses.take(routes.packs[uses.targets] >= 0)
+    keys = stable_hashes(table["id"])[uses.rows]
+    chances = keyed_uniforms(keys ^ routes.key, uses.positions.astype(np.int64))
+    parts = np.where(chances < routes.shares[uses.targets], SAMPLE, OTHERS)
+    topics = marks.read(table, marks.TOPICS, uses.rows, uses.positions)
+    destinations = routes.packs[uses.targets] * 3 + parts
+    order = np.argsort(destinations, kind="stable")
+    found, firsts = np.unique(destinations[order], return_index=True)
+    for destination, chosen in zip(found.tolist(), np.split(order, firsts[1:]), strict=False):
+        names = {"id": table["id"].take(uses.rows[chosen]), "key": keys[chosen]}
+        parcel = Parcel.of(passage, uses.take(chosen), topics[chosen], **names)
+        words = to_bytes(pa.table({"word": parcel.dictionary}))
+        yield row(destination // 3, destination % 3, to_bytes(parcel.uses), words)
+
+
+def row(pack: int, part: int, data: bytes, words: bytes = b"") -> pa.RecordBatch:
+    columns = [pa.array([pack], pa.int32()), pa.array([part], pa.int32()), [data], [words]]
+    return pa.record_batch(columns, ["pack", "part", "data", "words"])
+
+
+def model_rows(models: DataFrame, routes: Broadcast[Routes]) -> DataFrame:
+    """Rows of SCHEMA that carry the rows of ``models`` to their targets' packs."""
+
+    def route(batches: Batches) -> Batches:
+        for table in regroup(batches):
+            numbers = pc.index_in(table["target"], routes.value.targets).fill_null(-1)
+            packs = np.append(routes.value.packs, -1)[numbers.to_numpy()]
+            for pack in np.unique(packs[packs >= 0]).tolist():
+                yield row(pack, MODELS, to_bytes(table.filter(packs == pack)))
+
+    return models.mapInArrow(route, SCHEMA)
+
+
+class Arrivals:
+    """One pack's rows, in the order of their parts. Only the last part is streamed."""
+
+    def __init__(self, batches: Iterable[pa.RecordBatch]) -> None:
+        self.models: list[pa.Table] = []
+        self.sample: list[Parcel] = []
+        rows = (cells for batch in batches for cells in zip(*batch.columns[1:], strict=True))
+        self.others: Iterator[Parcel] = iter(())
+        for part, data, words in rows:
+            if part.as_py() == MODELS:
+                self.models.append(from_bytes(data.as_buffer()))
+            elif part.as_py() == SAMPLE:
+                self.sample.append(_parcel(data, words))
+            else:
+                rest = itertools.chain([(part, data, words)], rows)
+                self.others = (_parcel(data, words) for _, data, words in rest)
+                return
+
+
+def _parcel(data: pa.Scalar, words: pa.Scalar) -> Parcel:
+    return Parcel(from_bytes(data.as_buffer()), from_bytes(words.as_buffer())[0].combine_chunks())

@@ -1,0 +1,70 @@
+"""Which words to induce or tag, and how often each is used."""
+
+import logging
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as sql
+
+from spark_lda.batches import Batches
+from spark_lda.corpus.reading.documents import tables
+from spark_lda.engines.spark import jvm
+from spark_lda.errors import UsageError
+from spark_lda.word_senses.contexts import ContextRule, Passage
+
+log = logging.getLogger(__name__)
+
+
+def count(rows: DataFrame, rule: ContextRule, stop_words_too: bool = False) -> DataFrame:
+    """(target, count, placed) for each content word or marked target.
+
+    ``placed`` counts the uses with some other content word in their text.
+    """
+    work = partial(_count, rule, stop_words_too)
+    counts = rows.mapInArrow(work, "target string, count long, placed long").groupBy("target")
+    return counts.agg(sql.sum("count").alias("count"), sql.sum("placed").alias("placed"))
+
+
+def _count(rule: ContextRule, stop_words_too: bool, batches: Batches) -> Batches:
+    for table in tables(batches):
+        passage = Passage(table, rule)
+        if "target" in table.column_names:
+            names = table["target"].unique()
+        else:
+            names = passage.words.dictionary.filter(passage.words.is_content | stop_words_too)
+        uses, before = passage.uses(names), passage.content_before
+        in_text = np.bincount(passage.words.texts[passage.is_content], minlength=len(table))
+        is_placed = in_text[uses.rows] > before[uses.ends] - before[uses.firsts]
+        counts, placed = (
+            np.bincount(t, minlength=len(names)) for t in (uses.targets, uses.targets[is_placed])
+        )
+        found = pa.record_batch([names, counts, placed], ["target", "count", "placed"])
+        yield found.filter(counts > 0)
+
+
+def choose(
+    counts: DataFrame, wanted: Sequence[str] | None, min_count: int
+) -> tuple[pa.Table, list[str]]:
+    """(target, count) for the wanted words, or else the common ones; and those that never occur."""
+    is_chosen = sql.col("count") >= min_count if wanted is None else sql.col("target").isin(*wanted)
+    found = jvm.collect(counts.where(is_chosen)).sort_by("target")
+    missing = sorted(set(wanted or ()) - set(found["target"].to_pylist()))
+    if not len(found):
+        raise UsageError(
+            f"No word has {min_count} uses. Lower --min-target-count."
+            if wanted is None
+            else f"None of the targets occurs in the input: {', '.join(missing[:10])}. "
+            "A target is one word, as the text spells it."
+        )
+    if not pc.sum(found["placed"]).as_py():
+        raise UsageError(
+            "No use of any target has a usable context: its text has no other word that is not a "
+            "stop word. Give longer texts, or check --stop-words."
+        )
+    if missing:
+        log.warning("%d targets never occur: %s", len(missing), ", ".join(missing[:10]))
+    return found.drop_columns("placed"), missing

@@ -1,0 +1,43 @@
+"""Tag text with saved senses, in this process."""
+
+import numpy as np
+import pyarrow as pa
+
+from spark_lda.corpus.text import token_labels as marks
+from spark_lda.storage.saved import Saved
+from spark_lda.topic_models.inference.predictor import Predictor
+from spark_lda.word_senses.contexts import ContextRule, Passage
+from spark_lda.word_senses.word_groups import Pack, Parcel
+
+
+class Tagger:
+    def __init__(self, saved: Saved) -> None:
+        self._rule, self._models = ContextRule.read(saved.manifest), saved.table("sense_models")
+        self._targets = self._models["target"].combine_chunks()
+        self.needs_topics = saved.manifest["settings"].get("senses") == "collaborative"
+
+    def uses(self, table: pa.Table, predictor: Predictor | None) -> pa.Table:
+        """Each use's ``row`` and its columns in ``occurrences``, in reading order.
+
+        A collaborative model tags once by the contexts alone, and again given the topics.
+        """
+        passage = Passage(table, self._rule)
+        uses = passage.uses(self._targets)
+        pack = Pack.read(self._models.take(np.unique(uses.targets)), self._targets)
+
+        def tag(topics: np.ndarray | None) -> pa.Table:
+            parcel = Parcel.of(passage, uses, topics, row=uses.rows)
+            tagged = pack.tag(parcel.recoded(pack.dictionary))
+            tagged = tagged.set_column(1, "target", self._targets.take(tagged["target"]))
+            return tagged.sort_by([("row", "ascending"), ("position", "ascending")])
+
+        if predictor is None or not self.needs_topics:
+            return tag(None)
+        marked = predictor.with_topics(marked_with_senses(table, tag(None)))
+        return tag(marks.read(marked, marks.TOPICS, uses.rows, uses.positions))
+
+
+def marked_with_senses(table: pa.Table, uses: pa.Table) -> pa.Table:
+    rows, positions, senses = (uses[name].to_numpy() for name in ("row", "position", "sense"))
+    offsets = np.searchsorted(rows, np.arange(len(table) + 1))
+    return marks.added(table, marks.SENSES, offsets, positions, senses)

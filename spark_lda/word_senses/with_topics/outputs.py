@@ -1,0 +1,66 @@
+"""The senses in a topic model's output: taken from an earlier job, and shown beside the topics."""
+
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark.sql import DataFrame, SparkSession
+
+from spark_lda.corpus.text import sense_terms as terms
+from spark_lda.corpus.text.tokenizer import Tokenizer
+from spark_lda.engines.spark import jvm
+from spark_lda.engines.spark.hadoop import pattern
+from spark_lda.engines.spark.stored import Stored
+from spark_lda.errors import UsageError
+from spark_lda.storage.folder import OutputFolder
+from spark_lda.topic_models.training.outputs import Trained
+from spark_lda.word_senses.contexts import ContextRule
+from spark_lda.word_senses.induction import inducer as induction
+
+CONTEXT_WORDS = 3
+
+
+def rule_of(saved: Stored, tokenizer: Tokenizer) -> ContextRule:
+    """The contexts of a model of senses, if documents split by ``tokenizer`` can use it."""
+    rule = ContextRule.read(saved.manifest)
+    if saved.manifest["settings"]["instances"]:
+        raise UsageError(f"{saved.path} is from --instances. Induce senses from documents instead.")
+    if rule.tokenizer != tokenizer:
+        raise UsageError(
+            f"{saved.path} split its text another way. Give the --stop-words and --keep-numbers "
+            "that it had."
+        )
+    return rule
+
+
+def reuse(
+    spark: SparkSession, saved: Stored, rows: DataFrame, words: pa.Table, output: OutputFolder
+) -> tuple[DataFrame, dict[str, Any]]:
+    """Stage a saved model's tables, and its tags of ``rows``. Returns those tags, and metrics."""
+    known = saved.table("sense_models", ["target"])[0]
+    found = words.filter(pc.is_in(words["term"], known)).rename_columns(["target", "count"])
+    if not len(found):
+        raise UsageError(f"No target of {saved.path} is a term here. Check --sense-model.")
+    rule, models = ContextRule.read(saved.manifest), saved.frame("sense_models")
+    with induction.tagging(spark, rows, rule, models, found) as occurrences:
+        occurrences.write.parquet(output.staged("occurrences").uri)
+    for table in ("senses", "sense_models"):
+        saved.frame(table).write.parquet(output.staged(table).uri)
+    return spark.read.parquet(pattern(output.staged("occurrences"))), saved.manifest["metrics"]
+
+
+def explain(spark: SparkSession, model: Trained, output: OutputFolder) -> None:
+    """Give ``topics`` a column with the context words of each top term. A plain word has none."""
+    senses = spark.read.parquet(pattern(output.staged("senses")))
+    senses = jvm.collect(senses.select("target", "sense", "top_words"))
+    names = terms.names(senses["target"], senses["sense"]).to_pylist()
+    words = dict(zip(names, senses["top_words"].to_pylist(), strict=True))
+    table = model.tables["topics"]
+    contexts = [
+        [words.get(term, [])[:CONTEXT_WORDS] for term in own]
+        for own in table["top_terms"].to_pylist()
+    ]
+    column = pa.array(contexts, pa.list_(pa.list_(pa.string())))
+    model.tables["topics"] = table.append_column("top_contexts", column)
+    for topic in model.facts["largest_topics"]:
+        topic["top_contexts"] = contexts[topic["topic"]][: len(topic["top_terms"])]

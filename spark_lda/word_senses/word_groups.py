@@ -1,0 +1,131 @@
+"""Uses of many words together, as they travel between tasks, and those words' models."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spark_lda.sampling.hdp.chain import State
+from spark_lda.word_senses.contexts import MARKS, Passage, Uses
+from spark_lda.word_senses.word_model import Contexts, WordModel
+
+MODEL = pa.schema(
+    {
+        "target": pa.string(),
+        "senses": pa.int32(),
+        "words": pa.list_(pa.string()),
+        "marks": pa.list_(pa.int8()),
+        "counts": pa.list_(pa.float32()),
+        "weights": pa.list_(pa.float64()),
+        "topic_weights": pa.list_(pa.float64()),
+        "concentrations": pa.list_(pa.float64()),
+        "epsilon": pa.float64(),
+        "smoothing": pa.float64(),
+    }
+)
+
+
+class Parcel(NamedTuple):
+    """``uses`` has target (a number), position, topic and codes, and whatever names each use."""
+
+    uses: pa.Table
+    dictionary: pa.Array
+
+    @classmethod
+    def of(cls, passage: Passage, uses: Uses, topics: np.ndarray | None, **names: Any) -> "Parcel":
+        offsets, codes = passage.contexts(uses)
+        is_used = np.bincount(codes // MARKS, minlength=len(passage.words.dictionary)) > 0
+        codes = (np.cumsum(is_used, dtype=np.int32) - 1)[codes // MARKS] * MARKS + codes % MARKS
+        columns = {
+            "target": uses.targets.astype(np.int32),
+            "position": uses.positions.astype(np.int32),
+            "topic": np.full(len(uses.rows), -1, np.int32) if topics is None else topics,
+            "codes": pa.LargeListArray.from_arrays(offsets, codes),
+        }
+        return cls(pa.table(names | columns), passage.words.dictionary.filter(is_used))
+
+    def recoded(self, dictionary: pa.Array) -> pa.Table:
+        """The uses, with codes in another dictionary. A word that it lacks gets a negative code."""
+        numbers = pc.index_in(self.dictionary, dictionary).fill_null(-2).to_numpy()
+        lists = self.uses["codes"].combine_chunks()
+        codes = lists.values.to_numpy()
+        lists = pa.LargeListArray.from_arrays(
+            lists.offsets, numbers[codes // MARKS] * MARKS + codes % MARKS
+        )
+        return self.uses.drop_columns("codes").append_column("codes", lists)
+
+
+def sorted_dictionary(words: Sequence[pa.Array]) -> pa.Array:
+    return pa.chunked_array(words, pa.string()).unique().sort()
+
+
+def by_target(uses: pa.Table) -> Iterator[tuple[int, slice, Contexts]]:
+    """The contexts of each target, in a table that is sorted by target."""
+    lists = uses["codes"].combine_chunks()
+    whole = Contexts(lists.offsets.to_numpy(), lists.values.to_numpy(), uses["topic"].to_numpy())
+    targets, firsts, sizes = np.unique(uses["target"], return_index=True, return_counts=True)
+    for target, first, size in zip(targets.tolist(), firsts, sizes, strict=True):
+        yield target, slice(first, first + size), whole.slice(first, first + size)
+
+
+@dataclass
+class Pack:
+    """Models by their targets' numbers, with codes in one dictionary."""
+
+    dictionary: pa.Array
+    models: dict[int, WordModel]
+
+    def tag(self, uses: pa.Table) -> pa.Table:
+        """Recoded uses, with ``sense`` and ``probability`` in place of their codes."""
+        uses = uses.sort_by("target")
+        senses, chances = np.zeros(len(uses), np.int32), np.zeros(len(uses))
+        for target, rows, contexts in by_target(uses):
+            senses[rows], chances[rows] = self.models[target].tag(contexts)
+        uses = uses.drop_columns(["codes", "topic"])
+        return uses.append_column("sense", [senses]).append_column("probability", [chances])
+
+    def row(self, target: str, model: WordModel) -> dict[str, Any]:
+        """A model as a row of MODEL."""
+        return {
+            "target": target,
+            "senses": model.sense_count,
+            "words": self.dictionary.take(model.codes // MARKS).to_pylist(),
+            "marks": (model.codes % MARKS).astype(np.int8),
+            "counts": model.counts.ravel(),
+            "weights": model.state.weights,
+            "topic_weights": model.state.group_weights.ravel(),
+            "concentrations": model.state.concentrations,
+            "epsilon": model.epsilon,
+            "smoothing": model.smoothing,
+        }
+
+    @classmethod
+    def read(cls, rows: pa.Table, targets: pa.Array) -> "Pack":
+        """The models in rows of MODEL, numbered by their places in ``targets``."""
+        words = rows["words"].combine_chunks()
+        dictionary = sorted_dictionary([words.flatten()])
+        numbers = pc.index_in(words.flatten(), dictionary).to_numpy()
+        codes = numbers * MARKS + pc.list_flatten(rows["marks"]).to_numpy()
+        ends, models = np.cumsum(pc.list_value_length(words)), {}
+        for row, target in enumerate(pc.index_in(rows["target"], targets).to_pylist()):
+            state, counts = read_state(rows, row), rows["counts"][row].values.to_numpy()
+            counts = counts.reshape(len(words[row]), len(state.weights))
+            senses, epsilon, smoothing = (
+                rows[name][row].as_py() for name in ("senses", "epsilon", "smoothing")
+            )
+            own = codes[ends[row] - len(counts) : ends[row]]
+            models[target] = WordModel(own, counts, senses, epsilon, smoothing, state)
+        return cls(dictionary, models)
+
+
+def read_state(rows: pa.Table, row: int) -> State:
+    """The tokens' components are there only in a checkpoint."""
+    weights, by_topic, concentrations = (
+        rows[name][row].values.to_numpy() for name in ("weights", "topic_weights", "concentrations")
+    )
+    components = rows["components"][row].as_py() if "components" in rows.column_names else b""
+    by_topic = by_topic.reshape(-1, len(weights))
+    return State(np.frombuffer(components, np.uint8), weights, by_topic, concentrations)
