@@ -15,7 +15,7 @@ from spark_lda.sampling.lda.priors import Priors, log_likelihood
 from spark_lda.sampling.lda.shard import Shard
 from spark_lda.topic_models.exchange.resident import Resident
 from spark_lda.topic_models.training.plan import Plan, Schedule, slice_terms
-from spark_lda.topic_models.training.shard_group import Crew
+from spark_lda.topic_models.training.shard_group import ShardGroup
 
 ALPHA_SUM, BETA = 50.0, 0.01
 
@@ -69,8 +69,8 @@ class Ours(Sampler):
             bags = Bags.collect(*entries, entries[0].max() + 1)
             parts.append(Shard(number, bags, bags._replace(counts=0 * bags.counts), topics))
             parts[-1].start(plan.seed)
-        self._crew = Crew(parts, plan, threads)
-        self._exchange = Resident(self._crew, plan)
+        self._group = ShardGroup(parts, plan, threads)
+        self._exchange = Resident(self._group, plan)
 
     def _sweep(self, sweeps: int) -> None:
         for first in range(self.sweeps + 1, self.sweeps + sweeps + 1, self._sync_every):
@@ -85,7 +85,7 @@ class Ours(Sampler):
         return self._exchange.table
 
     def close(self) -> None:
-        self._crew.close()
+        self._group.close()
 
 
 class Tomotopy(Sampler):

@@ -21,13 +21,13 @@ from spark_lda.settings import resolved
 from spark_lda.topic_models.exchange.resident import Resident
 from spark_lda.topic_models.model import diagnostics, document_topics
 from spark_lda.topic_models.model.topic_terms import TopicTerms
-from spark_lda.topic_models.training.chain import Leg, Progress, advance
+from spark_lda.topic_models.training.chain import Interval, Progress, advance
 from spark_lda.topic_models.training.plan import Plan, Schedule, slice_terms
-from spark_lda.topic_models.training.shard_group import Crew
-from spark_lda.word_senses import word_model as words
+from spark_lda.topic_models.training.shard_group import ShardGroup
+from spark_lda.word_senses import word_model
 from spark_lda.word_senses.contexts import ContextRule, Passage
 from spark_lda.word_senses.with_topics.alternation import recipe
-from spark_lda.word_senses.word_groups import Parcel, by_target, sorted_dictionary
+from spark_lda.word_senses.word_groups import EncodedUses, by_target, sorted_dictionary
 
 
 class Fit(NamedTuple):
@@ -50,7 +50,7 @@ class Study:
 
         self._targets = found.dictionary.filter(uses >= settings.min_target_count)
         located = passage.uses(self._targets)
-        parcel = Parcel.of(passage, located, None, token=np.searchsorted(kept, located.firsts))
+        parcel = EncodedUses.of(passage, located, None, token=np.searchsorted(kept, located.firsts))
         shuffled = np.random.default_rng(settings.seed).permutation(len(parcel.uses))
         rows = (
             parcel.recoded(sorted_dictionary([parcel.dictionary])).take(shuffled).sort_by("target")
@@ -65,7 +65,7 @@ class Study:
             if topics is not None:
                 contexts = contexts._replace(topics=topics[tokens].astype(np.int32))
             sample = contexts.slice(0, min(len(tokens), self._settings.max_contexts))
-            model = words.fit(self._targets[number].as_py(), sample, how, states.get(number))
+            model = word_model.fit(self._targets[number].as_py(), sample, how, states.get(number))
             states[number], senses[tokens] = model.state, model.tag(contexts)[0]
         return senses
 
@@ -120,9 +120,9 @@ class Study:
             if sweep in wanted:
                 snapshots.append(shard.tokens.topics.copy())
 
-        with contextlib.closing(Crew([shard], plan, 1)) as crew:
+        with contextlib.closing(ShardGroup([shard], plan, 1)) as group:
             progress = advance(
-                Resident(crew, plan), plan, Leg(start, schedule.sweeps, math.inf), keep
+                Resident(group, plan), plan, Interval(start, schedule.sweeps, math.inf), keep
             )
         lengths = np.diff(shard.tokens.offsets)
         counts = document_counts(shard.tokens.offsets, snapshots, count)

@@ -12,7 +12,7 @@ from benchmarks import corpora, hdp_peer
 from benchmarks.reporting import Options, show, spread
 from spark_lda.evaluation.clusters import FOLDS, sense_scores
 from spark_lda.settings.senses import InductionSettings
-from spark_lda.word_senses import word_model as words
+from spark_lda.word_senses import word_model
 from spark_lda.word_senses.word_model import Contexts, Recipe
 
 SEEDS, SWEEPS = 3, 100
@@ -31,7 +31,7 @@ class Word(NamedTuple):
 def _ours(recipe: Recipe) -> Callable[[Word, int], tuple[np.ndarray, float]]:
     def induce(word: Word, seed: int) -> tuple[np.ndarray, float]:
         began = time.perf_counter()
-        model = words.fit(word.target, word.contexts, replace(recipe, seed=seed))
+        model = word_model.fit(word.target, word.contexts, replace(recipe, seed=seed))
         return model.tag(word.contexts)[0], time.perf_counter() - began
 
     return induce

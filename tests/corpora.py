@@ -10,9 +10,9 @@ from spark_lda.sampling.bags import Bags
 from spark_lda.sampling.lda.priors import Priors
 from spark_lda.sampling.lda.shard import Shard
 from spark_lda.topic_models.exchange.resident import Resident
-from spark_lda.topic_models.training.chain import Leg, Progress, advance
+from spark_lda.topic_models.training.chain import Interval, Progress, advance
 from spark_lda.topic_models.training.plan import Plan, Schedule, slice_terms
-from spark_lda.topic_models.training.shard_group import Crew
+from spark_lda.topic_models.training.shard_group import ShardGroup
 
 
 def planted(documents=400, length=60, terms=200, alpha=(0.2,) * 5, beta=0.05, seed=0):
@@ -63,13 +63,13 @@ def shards_for(counts, plan):
 
 def whole_run(plan, alpha=0.2, beta=0.05):
     start = Progress(0, 0.0, Priors(np.full(plan.topics, float(alpha)), beta))
-    return Leg(start, plan.schedule.sweeps, math.inf)
+    return Interval(start, plan.schedule.sweeps, math.inf)
 
 
 def train(counts, topics, alpha=0.2, beta=0.05, threads=1, **options):
     """(counts by term and topic, the chain's progress)."""
     plan = plan_for(counts, topics, **options)
-    with contextlib.closing(Crew(shards_for(counts, plan), plan, threads)) as crew:
-        exchange = Resident(crew, plan)
+    with contextlib.closing(ShardGroup(shards_for(counts, plan), plan, threads)) as group:
+        exchange = Resident(group, plan)
         progress = advance(exchange, plan, whole_run(plan, alpha, beta), lambda sweep: None)
     return dense(exchange.table, counts.shape[1], topics), progress

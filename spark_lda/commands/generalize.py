@@ -7,7 +7,7 @@ from pyspark.sql import SparkSession
 
 from spark_lda.commands import training as lda
 from spark_lda.commands.starting import started
-from spark_lda.corpus import term_counts as pieces
+from spark_lda.corpus import term_counts
 from spark_lda.corpus.reading import shapes
 from spark_lda.corpus.reading.source import Source
 from spark_lda.corpus.survey import Rules
@@ -23,7 +23,7 @@ def generalize(
     """Train LDA with relations as documents and arguments as terms. Returns the manifest."""
     with started("generalize", settings, spark) as (spark, settings, _):
         source = Source.open(spark, settings.input, settings, shapes.PAIRS)
-        rules = Rules("relations", pieces.from_pairs, min_length=settings.min_relation_count)
+        rules = Rules("relations", term_counts.from_pairs, min_length=settings.min_relation_count)
         output = OutputFolder(spark, "generalize", settings, trained.TABLES + outputs.TABLES)
         return lda.run(
             spark, settings, source, rules, output, partial(outputs.complete, spark, output)

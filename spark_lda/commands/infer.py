@@ -11,7 +11,7 @@ from pyspark.sql import functions as sql
 from spark_lda import batches as frames
 from spark_lda import limits
 from spark_lda.commands.starting import started
-from spark_lda.corpus import term_counts as pieces
+from spark_lda.corpus import term_counts
 from spark_lda.corpus.reading import shapes
 from spark_lda.corpus.reading.documents import read_documents
 from spark_lda.corpus.reading.problems import warn
@@ -47,10 +47,13 @@ def _topics(
     spark: SparkSession, settings: InferSettings, model: Stored, output: OutputFolder
 ) -> dict[str, Any]:
     predictor = Predictor.read(model, settings.seed, settings.sweeps)
-    shape, rules = shapes.PAIRS, Rules("relations", pieces.from_pairs, min_term_count=None)
+    shape, rules = shapes.PAIRS, Rules("relations", term_counts.from_pairs, min_term_count=None)
     if model.command == "topics":
-        to_pieces = partial(pieces.from_documents, predictor.tokenizer)
-        shape, rules = shapes.DOCUMENTS_OR_BAGS, Rules("documents", to_pieces, min_term_count=None)
+        count_terms = partial(term_counts.from_documents, predictor.tokenizer)
+        shape, rules = (
+            shapes.DOCUMENTS_OR_BAGS,
+            Rules("documents", count_terms, min_term_count=None),
+        )
     source = Source.open(spark, settings.input, settings, shape)
     with (
         output.claimed(source.files.roots, [model]),
@@ -64,7 +67,7 @@ def _topics(
         if finished := output.admit(identity, corpus.report["hash"]):
             return finished
         with frames.shared(spark, predictor) as shared:
-            rows = jobs.from_pieces(corpus.pieces, source.id_type, shared, settings.perplexity)
+            rows = jobs.from_pieces(corpus.term_counts, source.id_type, shared, settings.perplexity)
             rows.write.parquet(output.staged("document_topics").uri)
         return output.publish(corpus.report, _document_metrics(spark, output))
 

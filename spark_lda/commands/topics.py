@@ -11,7 +11,7 @@ from pyspark.sql import SparkSession
 
 from spark_lda.commands import training as lda
 from spark_lda.commands.starting import started
-from spark_lda.corpus import term_counts as pieces
+from spark_lda.corpus import term_counts
 from spark_lda.corpus.reading import shapes, word_lists
 from spark_lda.corpus.reading.documents import read_documents
 from spark_lda.corpus.reading.source import Source
@@ -30,7 +30,7 @@ from spark_lda.word_senses.contexts import ContextRule
 from spark_lda.word_senses.induction import outputs as sense_outputs
 from spark_lda.word_senses.induction.inducer import Inducer
 from spark_lda.word_senses.with_topics import outputs
-from spark_lda.word_senses.with_topics.alternation import Turns
+from spark_lda.word_senses.with_topics.alternation import Alternation
 
 
 def topics(settings: TopicsSettings, *, spark: SparkSession | None = None) -> dict[str, Any]:
@@ -50,8 +50,8 @@ def from_source(
         splitting = {name: model["settings"][name] for name in TextSettings.model_fields}
         settings, stored = filled_from(settings, splitting), StoredRun(splitting, model["model"])
     tokenizer = word_lists.tokenizer(spark, settings, stored)
-    to_pieces = partial(pieces.from_documents, tokenizer)
-    rules = Rules("documents", to_pieces, min_term_count=settings.min_term_count)
+    count_terms = partial(term_counts.from_documents, tokenizer)
+    rules = Rules("documents", count_terms, min_term_count=settings.min_term_count)
     if settings.senses != "none":
         return _over_senses(spark, settings, source, rules, tokenizer)
     output = OutputFolder(spark, "topics", settings, trained.TABLES)
@@ -86,7 +86,7 @@ def _over_senses(
         if finished := job.admit():
             return finished
 
-        turns = Turns(settings, job.training(), rows.frame, words, tokenizer)
+        turns = Alternation(settings, job.training(), rows.frame, words, tokenizer)
         if saved:
             occurrences, metrics = outputs.reuse(spark, saved, rows.frame, words, output)
             chain = stack.enter_context(turns.over(occurrences))

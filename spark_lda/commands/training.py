@@ -112,7 +112,7 @@ def run(
             start = replace(start, priors=earlier.priors(settings, start.priors))
             fold_in = earlier.fold_in(vocabulary["term"], settings.seed)
             first_topics = partial(_first_topics, stack.enter_context(shared(spark, fold_in)))
-        encode = partial(shards.encode, job.corpus.pieces, first_topics)
+        encode = partial(shards.encode, job.corpus.term_counts, first_topics)
         chain = stack.enter_context(training.chain(vocabulary, encode, output.checkpoints, start))
 
         def completed(model: Trained) -> None:

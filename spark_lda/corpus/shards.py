@@ -1,4 +1,4 @@
-"""Pieces to shards: terms become numbers, and documents fall into one canonical order."""
+"""TermCounts to shards: terms become numbers, and documents fall into one canonical order."""
 
 from collections.abc import Callable
 from functools import partial
@@ -13,7 +13,7 @@ from pyspark.sql import DataFrame
 from spark_lda.arrays import ranges
 from spark_lda.batches import Batches, pack, release_memory, to_bytes
 from spark_lda.corpus.sharding import buckets
-from spark_lda.corpus.term_counts import Pieces
+from spark_lda.corpus.term_counts import TermCounts
 from spark_lda.sampling.bags import Bags
 
 SCHEMA = "shard int, data binary"  # each ``data`` holds some whole documents of that shard
@@ -54,7 +54,7 @@ def _encode(
     start: Start | None, terms: Broadcast[pa.Array], bucket_shards: np.ndarray, batches: Batches
 ) -> Batches:
     for cell in (cell for batch in batches for cell in batch["data"]):
-        pieces = Pieces.from_bytes(cell.as_buffer())
+        pieces = TermCounts.from_bytes(cell.as_buffer())
         numbers = pc.index_in(pieces.dictionary, terms.value).fill_null(-1)
         for shard, own in pieces._replace(dictionary=numbers).split(
             bucket_shards[buckets(pieces.keys)]

@@ -1,6 +1,6 @@
 """The one pass over the input: its problems, its size, its hash and its vocabulary.
 
-Pieces are shuffled so that each id is whole in one task. Beside them travel rows of sums, by name.
+TermCounts are shuffled so that each id is whole in one task. Beside them travel rows of sums, by name.
 """
 
 import contextlib
@@ -26,7 +26,7 @@ from spark_lda.corpus.reading.documents import repeated_id
 from spark_lda.corpus.reading.problems import warn
 from spark_lda.corpus.reading.source import Source
 from spark_lda.corpus.sharding import BUCKETS, buckets
-from spark_lda.corpus.term_counts import Pieces, Read
+from spark_lda.corpus.term_counts import Read, TermCounts
 from spark_lda.corpus.text.tokenizer import DROP_REASONS
 from spark_lda.engines.spark import jvm
 from spark_lda.errors import UsageError
@@ -59,7 +59,7 @@ class Rules:
     """What makes pairs differ from documents."""
 
     unit: str  # "relations" or "documents"
-    to_pieces: Callable[[pa.Table], Read]
+    count_terms: Callable[[pa.Table], Read]
     min_length: int = 0
     min_term_count: int | None = 1  # None where no vocabulary is wanted
 
@@ -97,7 +97,7 @@ def _totals(digest: int, **totals: int) -> pa.Table:
 
 
 def _scatter(rules: Rules, tasks: int, table: pa.Table) -> Iterator[pa.Table]:
-    pieces, counts = rules.to_pieces(table)
+    pieces, counts = rules.count_terms(table)
     yield _totals(pieces.digest(), rows=len(table), **counts)
     for task, own in pieces.split(buckets(pieces.keys) % tasks):
         yield pa.table({"task": [task], "data": [own.to_bytes()]})
@@ -106,14 +106,14 @@ def _scatter(rules: Rules, tasks: int, table: pa.Table) -> Iterator[pa.Table]:
 def _gather(rules: Rules, schema: pa.Schema, batches: Batches) -> Batches:
     parts = []
     for batch in batches:
-        parts += [Pieces.from_bytes(cell.as_buffer()) for cell in batch["data"].drop_null()]
+        parts += [TermCounts.from_bytes(cell.as_buffer()) for cell in batch["data"].drop_null()]
         yield batch.filter(batch["data"].is_null())
     if parts:
-        for table in _whole_ids(rules, *Pieces.join(parts)):
+        for table in _whole_ids(rules, *TermCounts.join(parts)):
             yield from frames.widened(table, schema)
 
 
-def _whole_ids(rules: Rules, pieces: Pieces, joined: np.ndarray) -> Iterator[pa.Table]:
+def _whole_ids(rules: Rules, pieces: TermCounts, joined: np.ndarray) -> Iterator[pa.Table]:
     if joined.max() > 1:
         yield _sums(_REPEATED, [min(map(str, pieces.ids.filter(joined > 1).to_pylist()))], [1])
     lengths = np.bincount(pieces.owners, pieces.counts, len(joined)).astype(np.int64)

@@ -1,6 +1,6 @@
 """Checked rows to pieces: an id with some of its (term, count) entries.
 
-A document is one piece. A relation has a piece for each batch of rows that mentions it. Pieces
+A document is one piece. A relation has a piece for each batch of rows that mentions it. TermCounts
 cross Spark in bulk, as opaque cells with a dictionary each: as rows of strings they would cost
 several times as much.
 """
@@ -23,7 +23,7 @@ def stable_hashes(values: pa.Array) -> np.ndarray:
     return np.frombuffer(b"".join(digests), "<u8")
 
 
-class Pieces(NamedTuple):
+class TermCounts(NamedTuple):
     """Entry ``i`` is ``counts[i]`` of ``dictionary[terms[i]]`` in ``ids[owners[i]]``."""
 
     ids: pa.Array
@@ -41,7 +41,7 @@ class Pieces(NamedTuple):
         owners: np.ndarray,
         terms: np.ndarray,
         counts: np.ndarray | None = None,
-    ) -> "Pieces":
+    ) -> "TermCounts":
         """Repeated entries add up. Without ``counts``, each counts once."""
         pairs = owners.astype(np.int64) << 32 | terms
         if counts is None:
@@ -53,7 +53,7 @@ class Pieces(NamedTuple):
         return cls(ids, dictionary, stable_hashes(ids), *halves, sums)
 
     @classmethod
-    def join(cls, parts: Sequence["Pieces"]) -> tuple["Pieces", np.ndarray]:
+    def join(cls, parts: Sequence["TermCounts"]) -> tuple["TermCounts", np.ndarray]:
         """One piece for each id, and how many it was made of."""
         ids = pa.concat_arrays([part.ids for part in parts]).dictionary_encode()
         words = pa.concat_arrays([part.dictionary for part in parts]).dictionary_encode()
@@ -72,7 +72,7 @@ class Pieces(NamedTuple):
         joined = cls(ids.dictionary, words.dictionary, keys, owners, terms, counts)
         return joined, np.bincount(ids.indices)
 
-    def split(self, groups: np.ndarray) -> Iterator[tuple[int, "Pieces"]]:
+    def split(self, groups: np.ndarray) -> Iterator[tuple[int, "TermCounts"]]:
         """By a number for each id; a negative one is left out. Each has only the terms it uses."""
         order = np.argsort(groups.astype(np.int16)[self.owners], kind="stable")
         by_entry, places = groups[self.owners[order]], np.zeros(len(groups), np.int32)
@@ -85,7 +85,7 @@ class Pieces(NamedTuple):
             terms = pa.array(self.terms[entries]).dictionary_encode()
             names = (self.ids.take(own), self.dictionary.take(terms.dictionary), self.keys[own])
             numbers = (places[self.owners[entries]], terms.indices.to_numpy(), self.counts[entries])
-            yield group, Pieces(*names, *numbers)
+            yield group, TermCounts(*names, *numbers)
 
     def digest(self) -> int:
         """Adds up to the same, modulo 2**64, however the entries are split and ordered."""
@@ -97,14 +97,14 @@ class Pieces(NamedTuple):
         return to_bytes(pack(self))
 
     @classmethod
-    def from_bytes(cls, data: pa.Buffer) -> "Pieces":
+    def from_bytes(cls, data: pa.Buffer) -> "TermCounts":
         ids, dictionary, *numbers = (column[0].values for column in from_bytes(data).columns)
         return cls(ids, dictionary, *(array.to_numpy() for array in numbers))
 
 
-# Pieces, and counts by name: of tokens left out for each of DROP_REASONS, of ``unspaced`` tokens,
+# TermCounts, and counts by name: of tokens left out for each of DROP_REASONS, of ``unspaced`` tokens,
 # and of ``entries``, which are rows that need not have an id to themselves.
-Read = tuple[Pieces, dict[str, int]]
+Read = tuple[TermCounts, dict[str, int]]
 
 
 def from_pairs(table: pa.Table) -> Read:
@@ -117,7 +117,7 @@ def _from_entries(table: pa.Table, *names: str) -> Read:
     ids, terms = (table[name].combine_chunks().dictionary_encode() for name in names)
     counts = table["count"].to_numpy() if "count" in table.column_names else None
     numbers = (ids.indices.to_numpy(), terms.indices.to_numpy(), counts)
-    return Pieces.of(ids.dictionary, terms.dictionary, *numbers), {"entries": len(table)}
+    return TermCounts.of(ids.dictionary, terms.dictionary, *numbers), {"entries": len(table)}
 
 
 def _open_slots(triples: pa.Table) -> pa.Table:
@@ -138,8 +138,8 @@ def from_documents(tokenizer: Tokenizer, table: pa.Table) -> Read:
     ids = table["id"].combine_chunks()
     if "tokens" in table.column_names:
         tokens = tokenizer.locate(table)
-        return Pieces.of(ids, tokens.dictionary, tokens.texts, tokens.terms), {}
+        return TermCounts.of(ids, tokens.dictionary, tokens.texts, tokens.terms), {}
     words = tokenizer.split(table["text"].combine_chunks())
     counts = dict(zip(DROP_REASONS, words.dropped.tolist(), strict=True))
     counts["unspaced"] = words.unspaced
-    return Pieces.of(ids, words.dictionary, words.texts, words.terms), counts
+    return TermCounts.of(ids, words.dictionary, words.texts, words.terms), counts

@@ -3,11 +3,11 @@
 import numpy as np
 import pyarrow as pa
 
-from spark_lda.corpus.text import token_labels as marks
+from spark_lda.corpus.text import token_labels
 from spark_lda.storage.saved import Saved
 from spark_lda.topic_models.inference.predictor import Predictor
 from spark_lda.word_senses.contexts import ContextRule, Passage
-from spark_lda.word_senses.word_groups import Pack, Parcel
+from spark_lda.word_senses.word_groups import EncodedUses, WordGroup
 
 
 class Tagger:
@@ -23,10 +23,10 @@ class Tagger:
         """
         passage = Passage(table, self._rule)
         uses = passage.uses(self._targets)
-        pack = Pack.read(self._models.take(np.unique(uses.targets)), self._targets)
+        pack = WordGroup.read(self._models.take(np.unique(uses.targets)), self._targets)
 
         def tag(topics: np.ndarray | None) -> pa.Table:
-            parcel = Parcel.of(passage, uses, topics, row=uses.rows)
+            parcel = EncodedUses.of(passage, uses, topics, row=uses.rows)
             tagged = pack.tag(parcel.recoded(pack.dictionary))
             tagged = tagged.set_column(1, "target", self._targets.take(tagged["target"]))
             return tagged.sort_by([("row", "ascending"), ("position", "ascending")])
@@ -34,10 +34,10 @@ class Tagger:
         if predictor is None or not self.needs_topics:
             return tag(None)
         marked = predictor.with_topics(marked_with_senses(table, tag(None)))
-        return tag(marks.read(marked, marks.TOPICS, uses.rows, uses.positions))
+        return tag(token_labels.read(marked, token_labels.TOPICS, uses.rows, uses.positions))
 
 
 def marked_with_senses(table: pa.Table, uses: pa.Table) -> pa.Table:
     rows, positions, senses = (uses[name].to_numpy() for name in ("row", "position", "sense"))
     offsets = np.searchsorted(rows, np.arange(len(table) + 1))
-    return marks.added(table, marks.SENSES, offsets, positions, senses)
+    return token_labels.added(table, token_labels.SENSES, offsets, positions, senses)

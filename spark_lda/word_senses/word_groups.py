@@ -28,14 +28,16 @@ MODEL = pa.schema(
 )
 
 
-class Parcel(NamedTuple):
+class EncodedUses(NamedTuple):
     """``uses`` has target (a number), position, topic and codes, and whatever names each use."""
 
     uses: pa.Table
     dictionary: pa.Array
 
     @classmethod
-    def of(cls, passage: Passage, uses: Uses, topics: np.ndarray | None, **names: Any) -> "Parcel":
+    def of(
+        cls, passage: Passage, uses: Uses, topics: np.ndarray | None, **names: Any
+    ) -> "EncodedUses":
         offsets, codes = passage.contexts(uses)
         is_used = np.bincount(codes // MARKS, minlength=len(passage.words.dictionary)) > 0
         codes = (np.cumsum(is_used, dtype=np.int32) - 1)[codes // MARKS] * MARKS + codes % MARKS
@@ -72,7 +74,7 @@ def by_target(uses: pa.Table) -> Iterator[tuple[int, slice, Contexts]]:
 
 
 @dataclass
-class Pack:
+class WordGroup:
     """Models by their targets' numbers, with codes in one dictionary."""
 
     dictionary: pa.Array
@@ -103,7 +105,7 @@ class Pack:
         }
 
     @classmethod
-    def read(cls, rows: pa.Table, targets: pa.Array) -> "Pack":
+    def read(cls, rows: pa.Table, targets: pa.Array) -> "WordGroup":
         """The models in rows of MODEL, numbered by their places in ``targets``."""
         words = rows["words"].combine_chunks()
         dictionary = sorted_dictionary([words.flatten()])

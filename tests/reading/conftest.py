@@ -5,7 +5,7 @@ from functools import partial
 import pytest
 
 from spark_lda import TopicsSettings
-from spark_lda.corpus import term_counts as pieces
+from spark_lda.corpus import term_counts
 from spark_lda.corpus.reading import shapes
 from spark_lda.corpus.reading.source import Source
 from spark_lda.corpus.survey import Rules, surveyed
@@ -19,10 +19,10 @@ def read(spark):
         """(each document's counts, the report)."""
         settings = TopicsSettings(input=path, output="o", **options)
         source = Source.open(spark, settings.input, settings, shapes.DOCUMENTS_OR_BAGS)
-        to_pieces, found = partial(pieces.from_documents, Tokenizer()), {}
-        with surveyed(source, Rules("documents", to_pieces, 0, min_term_count)) as corpus:
-            for cell in jvm.collect(corpus.pieces)["data"]:
-                ids, words, _, *entries = pieces.Pieces.from_bytes(cell.as_buffer())
+        count_terms, found = partial(term_counts.from_documents, Tokenizer()), {}
+        with surveyed(source, Rules("documents", count_terms, 0, min_term_count)) as corpus:
+            for cell in jvm.collect(corpus.term_counts)["data"]:
+                ids, words, _, *entries = term_counts.TermCounts.from_bytes(cell.as_buffer())
                 found |= {name: Counter() for name in ids.to_pylist()}
                 for owner, term, count in zip(*entries, strict=True):
                     found[ids[owner].as_py()][words[term].as_py()] += count

@@ -19,7 +19,7 @@ from spark_lda.sampling.lda.priors import Priors, log_likelihood
 from spark_lda.sampling.primitives import draws, simd
 from spark_lda.sampling.primitives.random import lane_bits, random_bits
 from spark_lda.topic_models.exchange.resident import Resident
-from spark_lda.topic_models.training.shard_group import Crew
+from spark_lda.topic_models.training.shard_group import ShardGroup
 from tests.corpora import bags_of, dense, match, plan_for, planted, shards_for, train
 
 PINNED = "4bf8dc04f2776e09"
@@ -60,12 +60,12 @@ def test_every_exchange_leaves_the_counts_of_the_tokens(
     counts = random.geometric(0.2, shape) * (random.random(shape) < 0.3)
     counts[0] += 1
     plan = plan_for(counts, topics, shards)
-    crew = Crew(shards_for(counts, plan), plan, threads=1)
-    exchange = Resident(crew, plan)
+    group = ShardGroup(shards_for(counts, plan), plan, threads=1)
+    exchange = Resident(group, plan)
     for first in range(1, 7, sync_every):
         exchange.sweep(range(first, first + sync_every), Priors(np.full(topics, prior), prior), 0)
         expected = np.zeros((shape[1], topics), np.int64)
-        for shard in crew.shards:
+        for shard in group.shards:
             terms = shard.terms[np.repeat(shard.tokens.terms, shard.tokens.copies)]
             np.add.at(expected, (terms, shard.tokens.topics), 1)
         np.testing.assert_array_equal(dense(exchange.table, shape[1], topics), expected)
@@ -80,7 +80,7 @@ def test_documents_too_long_to_go_abreast_are_still_sampled_and_counted(topics):
     plan = plan_for(counts, topics)
     [shard] = shards_for(counts, plan)
     assert abreast.first_document(shard.tokens, 30, topics) == 2
-    exchange, before = Resident(Crew([shard], plan, 1), plan), shard.tokens.topics.copy()
+    exchange, before = Resident(ShardGroup([shard], plan, 1), plan), shard.tokens.topics.copy()
     exchange.sweep(range(1, 3), Priors(np.full(topics, 0.5), 0.1), False)
     moved = np.add.reduceat(shard.tokens.topics != before, shard.tokens.offsets[:-1])
     assert moved.all() == (topics > 1)
@@ -149,7 +149,7 @@ def test_the_trace_holds_the_textbook_likelihood():
     counts, _ = planted(30, 200)
     plan, alpha, beta = plan_for(counts, 3), np.array([0.1, 0.5, 2]), 0.05
     [shard] = shards_for(counts, plan)
-    exchange = Resident(Crew([shard], plan, 1), plan)
+    exchange = Resident(ShardGroup([shard], plan, 1), plan)
     by_term = dense(exchange.table, counts.shape[1], 3)
     by_document = np.zeros((30, 3))
     np.add.at(by_document, (np.repeat(np.arange(30), 200), shard.tokens.topics), 1)

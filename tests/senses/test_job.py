@@ -9,7 +9,7 @@ import pytest
 import spark_lda
 from spark_lda import InferSettings, SenseModel, SensesSettings, UsageError
 from spark_lda.cli import main
-from spark_lda.word_senses.induction.checkpoints import Waves
+from spark_lda.word_senses.induction.checkpoints import FinishedWords
 from tests import jobs
 
 pytestmark = pytest.mark.usefixtures("spark")
@@ -78,7 +78,7 @@ def test_one_word_alone_on_shuffled_rows_equals_it_in_a_batch(induced, tmp_path)
 
 
 def test_finished_words_survive_a_crash(source, induced, tmp_path, monkeypatch, caplog):
-    add, done = Waves.add, []
+    add, done = FinishedWords.add, []
 
     def crashing_once(self, rows, targets):
         done.append(targets)
@@ -86,7 +86,7 @@ def test_finished_words_survive_a_crash(source, induced, tmp_path, monkeypatch, 
             raise KeyboardInterrupt
         add(self, rows, targets)
 
-    monkeypatch.setattr(Waves, "add", crashing_once)
+    monkeypatch.setattr(FinishedWords, "add", crashing_once)
     with pytest.raises(KeyboardInterrupt):
         senses(source, tmp_path / "m", checkpoint_every=1)
     with caplog.at_level(logging.INFO, "spark_lda"):

@@ -10,7 +10,7 @@ import pytest
 import spark_lda
 from spark_lda import InferSettings, SenseModel, TopicModel, TopicsSettings, UsageError
 from spark_lda.cli import main
-from spark_lda.word_senses import word_model as words
+from spark_lda.word_senses import word_model
 from spark_lda.word_senses.with_topics import alternation as turns
 from tests import jobs
 
@@ -138,11 +138,11 @@ def test_the_topics_of_its_uses_shape_a_words_senses(collaborative):
     chance, topics = np.random.default_rng(0), np.arange(400, dtype=np.int32) % 2
     codes = chance.integers(10, size=(400, 6)) + 10 * topics[:, None]
     codes[300:] = 100 + np.arange(600).reshape(100, 6)
-    contexts = words.Contexts(np.arange(401) * 6, codes.ravel(), topics)
+    contexts = word_model.Contexts(np.arange(401) * 6, codes.ravel(), topics)
     settings = TopicsSettings(input="i", output="o", topics=2, senses="collaborative")
     alone = contexts._replace(topics=np.full(400, -1, np.int32))
     for turn, own, agreement in ((0, alone, 0.5), (1, contexts, 1)):
-        senses = words.fit("w", own, turns.recipe(settings, turn)).tag(own)[0]
+        senses = word_model.fit("w", own, turns.recipe(settings, turn)).tag(own)[0]
         assert np.mean(senses[300:] == senses[topics[300:]]) == agreement
 
 

@@ -15,12 +15,12 @@ from spark_lda import RunError, UsageError
 from spark_lda import batches as frames
 from spark_lda.corpus import sharding
 from spark_lda.engines.spark import jvm, layout
-from spark_lda.engines.spark.peers import Line, Mesh
+from spark_lda.engines.spark.peers import Line, Peers
 from spark_lda.topic_models.exchange import reduce
 from spark_lda.topic_models.exchange.resident import Resident
 from spark_lda.topic_models.training.chain import advance
 from spark_lda.topic_models.training.plan import Schedule
-from spark_lda.topic_models.training.shard_group import Crew
+from spark_lda.topic_models.training.shard_group import ShardGroup
 from tests import jobs
 from tests.corpora import dense, plan_for, planted, shards_for, train, whole_run
 
@@ -29,7 +29,7 @@ from tests.corpora import dense, plan_for, planted, shards_for, train, whole_run
 def meshes(count, patience=20):
     with contextlib.ExitStack() as stack:
         tasks = [
-            stack.enter_context(contextlib.closing(Mesh(rank, "127.0.0.1", "secret", patience)))
+            stack.enter_context(contextlib.closing(Peers(rank, "127.0.0.1", "secret", patience)))
             for rank in range(count)
         ]
         for task in tasks:
@@ -46,7 +46,7 @@ def test_tasks_reach_the_counts_of_one_and_hold_only_their_terms(tasks, shards):
     parts = shards_for(counts, plan)
 
     def work(peers):
-        exchange = Resident(Crew(parts[peers.rank :: tasks], plan, 1), plan, peers)
+        exchange = Resident(ShardGroup(parts[peers.rank :: tasks], plan, 1), plan, peers)
         return exchange, advance(exchange, plan, whole_run(plan), lambda sweep: None)
 
     with meshes(tasks) as peers, ThreadPoolExecutor(tasks) as pool:

@@ -18,13 +18,13 @@ pytestmark = pytest.mark.usefixtures("spark")
 
 @contextlib.contextmanager
 def stopping_at(monkeypatch, sweep):
-    """The job of this block is interrupted at the leg that starts from ``sweep``."""
+    """The job of this block is interrupted at the interval that starts from ``sweep``."""
     attempt = Trainer._attempt
 
-    def interrupted(self, leg, previous):
-        if leg.start.sweep >= sweep:
+    def interrupted(self, interval, previous):
+        if interval.start.sweep >= sweep:
             raise KeyboardInterrupt
-        return attempt(self, leg, previous)
+        return attempt(self, interval, previous)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(Trainer, "_attempt", interrupted)

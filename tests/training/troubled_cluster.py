@@ -18,7 +18,7 @@ from pyspark.sql import SparkSession
 
 import spark_lda
 from spark_lda.topic_models.exchange import resident, rounds
-from spark_lda.topic_models.training.shard_group import Crew
+from spark_lda.topic_models.training.shard_group import ShardGroup
 
 
 def fail():
@@ -36,7 +36,7 @@ def dawdle():
 
 def troubled(act, marker):
     """In a task: ``act`` before the second shard's sweep 13, the first time that it comes."""
-    sweep = Crew.sweep
+    sweep = ShardGroup.sweep
 
     def patched(self, table, totals, priors, sweeps):
         if 13 in sweeps and TaskContext.get().partitionId() == 1:
@@ -47,7 +47,7 @@ def troubled(act, marker):
                 act()
         return sweep(self, table, totals, priors, sweeps)
 
-    return mock.patch.object(Crew, "sweep", patched)
+    return mock.patch.object(ShardGroup, "sweep", patched)
 
 
 def with_trouble(act, marker):

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_lda import limits
-from spark_lda.corpus.text import token_labels as marks
+from spark_lda.corpus.text import token_labels
 from spark_lda.corpus.text.tokenizer import Tokenizer
 from spark_lda.errors import UsageError
 from spark_lda.sampling.bags import Bags
@@ -27,11 +27,11 @@ def names(words: pa.Array, senses: pa.Array) -> pa.Array:
 
 
 def place(table: pa.Table, tokenizer: Tokenizer, terms: pa.Array) -> Placed:
-    """The content words of documents, which may carry ``marks.SENSES``."""
+    """The content words of documents, which may carry ``token_labels.SENSES``."""
     words = tokenizer.locate(table)
     kept = words.is_content[words.terms]
     rows, positions = words.texts[kept], words.positions[kept]
-    senses, span = marks.read(table, marks.SENSES, rows, positions), limits.SENSES + 1
+    senses, span = token_labels.read(table, token_labels.SENSES, rows, positions), limits.SENSES + 1
     pairs = pa.array(words.terms[kept].astype(np.int64) * span + senses + 1).dictionary_encode()
     word, sense = np.divmod(pairs.dictionary.to_numpy(), span)
     spelt = names(words.dictionary.take(word), pa.array(sense - 1, mask=sense == 0))

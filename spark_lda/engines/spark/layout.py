@@ -1,4 +1,4 @@
-"""Decide, before a leg starts, which exchange carries it and on how many tasks."""
+"""Decide, before an interval starts, which exchange carries it and on how many tasks."""
 
 import logging
 import secrets

@@ -77,7 +77,7 @@ class Line:
         return True
 
 
-class Mesh:
+class Peers:
     """One task's part in exchanges where every task sends a table to every task.
 
     A slow peer is waited for as long as it answers; one that is silent for ``patience`` seconds
@@ -151,14 +151,14 @@ class Mesh:
 
 
 @contextlib.contextmanager
-def joined(token: str, patience: float) -> Iterator[Mesh]:
+def joined(token: str, patience: float) -> Iterator[Peers]:
     """The mesh of the barrier stage that this task is in."""
     from pyspark import BarrierTaskContext
 
     context = BarrierTaskContext.get()
     rank = context.partitionId()
     host = context.getTaskInfos()[rank].address.rpartition(":")[0]
-    with contextlib.closing(Mesh(rank, host, token, patience)) as mesh:
+    with contextlib.closing(Peers(rank, host, token, patience)) as mesh:
         # Spark's own limit on this wait is a year.
         meeting = threading.Thread(
             target=lambda: mesh.connect(context.allGather(mesh.address)), daemon=True

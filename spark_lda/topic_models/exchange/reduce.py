@@ -13,7 +13,7 @@ from spark_lda.sampling.lda import counts
 from spark_lda.sampling.lda.counts import Counts
 from spark_lda.topic_models.training import state
 from spark_lda.topic_models.training.plan import Plan
-from spark_lda.topic_models.training.shard_group import Crew
+from spark_lda.topic_models.training.shard_group import ShardGroup
 
 # Up to this many tasks' tables go straight to the driver. More are first summed by a shuffle.
 DIRECT_TASKS = 4
@@ -31,8 +31,8 @@ def collect_sum(frame: DataFrame, plan: Plan, tasks: int, start: Counts) -> Coun
     if tasks > DIRECT_TASKS:
         results = place(results, "shard", tasks).mapInArrow(partial(_sum, plan), state.SCHEMA)
     tables = [_table(cell.as_buffer()) for cell in jvm.collect(results.select("data"))["data"]]
-    with contextlib.closing(Crew([], plan, threads=1)) as crew:
-        return crew.add([start, *tables])
+    with contextlib.closing(ShardGroup([], plan, threads=1)) as group:
+        return group.add([start, *tables])
 
 
 def _table(data: bytes) -> Counts:

@@ -1,4 +1,4 @@
-"""The resident exchange: tasks keep their shards in memory for a whole leg.
+"""The resident exchange: tasks keep their shards in memory for a whole interval.
 
 In local mode there is one task, and its threads share the counts. On a cluster the tasks form a
 barrier stage, and each owns a range of the terms. At a sync each sends its changes to their owners,
@@ -22,28 +22,28 @@ from spark_lda.sampling.lda.counts import Counts
 from spark_lda.sampling.lda.priors import Priors
 from spark_lda.sampling.lda.statistics import Statistics
 from spark_lda.topic_models.training import state
-from spark_lda.topic_models.training.chain import Leg, advance
+from spark_lda.topic_models.training.chain import Interval, advance
 from spark_lda.topic_models.training.plan import Plan
-from spark_lda.topic_models.training.shard_group import Crew
+from spark_lda.topic_models.training.shard_group import ShardGroup
 
 
 class Resident:
     """An ``Exchange`` for one task; ``peers`` is None where it is the only one."""
 
-    def __init__(self, crew: Crew, plan: Plan, peers: mesh.Mesh | None = None) -> None:
-        self._crew, self._plan, self._peers = crew, plan, peers
+    def __init__(self, group: ShardGroup, plan: Plan, peers: mesh.Peers | None = None) -> None:
+        self._group, self._plan, self._peers = group, plan, peers
         self.owned = self.table = Counts.empty()
         self.totals = np.zeros(plan.topics, np.int64)
-        own = crew.counts()
+        own = group.counts()
         self._synchronise(
             own, sum((table.totals(plan.topics) for table in own), self.totals), False
         )
 
     def sweep(self, sweeps: range, priors: Priors, late: bool) -> bool:
-        return self._synchronise(*self._crew.sweep(self.table, self.totals, priors, sweeps), late)
+        return self._synchronise(*self._group.sweep(self.table, self.totals, priors, sweeps), late)
 
     def measure(self, priors: Priors) -> Statistics:
-        own = self._crew.measure(self.table, self.totals, priors).with_terms(self.owned.values)
+        own = self._group.measure(self.table, self.totals, priors).with_terms(self.owned.values)
         if self._peers is None:
             return own
         received = self._peers.swap([pack(own.arrays())] * self._peers.size)
@@ -51,31 +51,31 @@ class Resident:
 
     def _synchronise(self, changes: Sequence[Counts], moved: np.ndarray, late: bool) -> bool:
         if self._peers is None:
-            self.owned = self.table = self._crew.add([self.owned, *changes])
+            self.owned = self.table = self._group.add([self.owned, *changes])
             self.totals = self.totals + moved
             return late
 
-        own = changes[0] if len(changes) == 1 else self._crew.add(changes)
+        own = changes[0] if len(changes) == 1 else self._group.add(changes)
         extras = (moved, np.array([late], np.uint8))
         ranges = self._plan.term_ranges(self._peers.size)
         outgoing = [pack([*own.between(*edges).trimmed(), *extras]) for edges in ranges]
         incoming = [unpack(table) for table in self._peers.swap(outgoing)]
         received = [Counts(*arrays[:4]) for arrays in incoming]
-        self.owned = self._crew.add([self.owned, *received])
+        self.owned = self._group.add([self.owned, *received])
         self.totals = sum((arrays[4] for arrays in incoming), self.totals)
 
         # A table of changes has a row, perhaps empty, for every term that its sender uses.
-        outgoing = self._crew.map(lambda table: pack(self.owned.select(table.terms)), received)
+        outgoing = self._group.map(lambda table: pack(self.owned.select(table.terms)), received)
         self.table = counts.concatenate([Counts(*unpack(t)) for t in self._peers.swap(outgoing)])
         return any(arrays[5][0] for arrays in incoming)
 
 
 @dataclass(frozen=True)
 class Task:
-    """One leg of one task: rows of state in, rows of topics out, and the rest in ``notes``."""
+    """One interval of one task: rows of state in, rows of topics out, and the rest in ``notes``."""
 
     plan: Plan
-    leg: Leg
+    interval: Interval
     threads: int
     has_peers: bool
     token: str
@@ -97,11 +97,13 @@ class Task:
             if self.has_peers:
                 peers = stack.enter_context(mesh.joined(self.token, self.patience))
             stored = list(state.read(batches))
-            shards = [shard.shard(self.plan, self.leg.start.sweep) for shard in stored]
+            shards = [shard.shard(self.plan, self.interval.start.sweep) for shard in stored]
             for shard in stored:
                 shard.corpus.clear()
             release_memory()
-            crew = stack.enter_context(contextlib.closing(Crew(shards, self.plan, self.threads)))
+            group = stack.enter_context(
+                contextlib.closing(ShardGroup(shards, self.plan, self.threads))
+            )
             leads = peers is None or peers.rank == 0
             report = self._reporter(self.driver if leads else None)
             wanted = self.plan.schedule.snapshot_sweeps()
@@ -111,7 +113,7 @@ class Task:
                     state.keep_topics(stored, shards, sweep)
                 report(sweep)
 
-            progress = advance(Resident(crew, self.plan, peers), self.plan, self.leg, after)
+            progress = advance(Resident(group, self.plan, peers), self.plan, self.interval, after)
             state.keep_topics(stored, shards, progress.sweep)
             if leads:
                 self.notes.add({"progress": progress})

@@ -1,7 +1,7 @@
 """The rounds exchange: an ordinary Spark job for each sync. Slower, but it runs anywhere.
 
 The driver holds the counts and broadcasts them. The shards' topics stay on the executors between
-jobs, as a local checkpoint that cuts the lineage. Losing one fails the leg, which the trainer then
+jobs, as a local checkpoint that cuts the lineage. Losing one fails the interval, which the trainer then
 runs again from the last durable checkpoint.
 """
 
@@ -22,7 +22,7 @@ from spark_lda.sampling.lda.statistics import Statistics
 from spark_lda.topic_models.exchange import reduce
 from spark_lda.topic_models.training import state
 from spark_lda.topic_models.training.plan import Plan
-from spark_lda.topic_models.training.shard_group import Crew
+from spark_lda.topic_models.training.shard_group import ShardGroup
 
 _CLEAN_EVERY = 25  # rounds
 
@@ -85,13 +85,13 @@ def _sweep(
     """The next state and its changes; with no ``work``, the same state and its counts."""
     stored = list(state.read(batches))
     shards = [shard.shard(plan, sweep) for shard in stored]
-    with contextlib.closing(Crew(shards, plan, threads)) as crew:
+    with contextlib.closing(ShardGroup(shards, plan, threads)) as group:
         if work is None:
-            changes = crew.counts()
+            changes = group.counts()
         else:
             table, totals, priors, sweeps = work
-            changes, sweep = crew.sweep(table.value, totals, priors, sweeps)[0], sweeps[-1]
-        total = changes[0] if len(changes) == 1 else crew.add(changes)
+            changes, sweep = group.sweep(table.value, totals, priors, sweeps)[0], sweeps[-1]
+        total = changes[0] if len(changes) == 1 else group.add(changes)
     if sweep > plan.first_sweep:
         state.keep_topics(stored, shards, sweep)
     for shard in stored:
@@ -110,6 +110,6 @@ def _measure(
     batches: Batches,
 ) -> Batches:
     shards = [shard.shard(plan, sweep) for shard in state.read(batches)]
-    with contextlib.closing(Crew(shards, plan, threads)) as crew:
-        statistics = crew.measure(table.value, totals, priors)
+    with contextlib.closing(ShardGroup(shards, plan, threads)) as group:
+        statistics = group.measure(table.value, totals, priors)
     yield state.row(0, state.RESULT, 0, to_bytes(pack(statistics.arrays())))

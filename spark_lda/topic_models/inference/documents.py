@@ -8,7 +8,7 @@ from pyspark.sql import DataFrame, types
 
 from spark_lda.batches import Batches, map_tables
 from spark_lda.corpus.reading.documents import tables
-from spark_lda.corpus.term_counts import Pieces
+from spark_lda.corpus.term_counts import TermCounts
 from spark_lda.topic_models.inference.predictor import Predictor
 from spark_lda.topic_models.training.outputs import document_schema
 from spark_lda.word_senses.with_topics.documents import topics_schema
@@ -26,7 +26,7 @@ def from_pieces(
 
     def work(batches: Batches) -> Iterable[pa.Table]:
         for cell in (cell for batch in batches for cell in batch["data"]):
-            ids, dictionary, _, *entries = Pieces.from_bytes(cell.as_buffer())
+            ids, dictionary, _, *entries = TermCounts.from_bytes(cell.as_buffer())
             bags = predictor.value.bags(len(ids), dictionary, *entries)
             yield from predictor.value.rows(ids, *bags, completes)
 

@@ -7,8 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lda.corpus.text import sense_terms
-from spark_lda.corpus.text import token_labels as marks
+from spark_lda.corpus.text import sense_terms, token_labels
 from spark_lda.corpus.text.tokenizer import Tokenizer
 from spark_lda.sampling.bags import Bags
 from spark_lda.storage.saved import Saved
@@ -40,7 +39,7 @@ class Predictor:
         terms: np.ndarray,
         counts: np.ndarray,
     ) -> tuple[Bags, np.ndarray]:
-        """Entries as in ``Pieces``, to bags and each document's number of unknown tokens."""
+        """Entries as in ``TermCounts``, to bags and each document's number of unknown tokens."""
         numbers = pc.index_in(dictionary, self.terms).fill_null(-1).to_numpy()[terms]
         unknown = np.bincount(owners[numbers < 0], counts[numbers < 0], documents)
         return Bags.collect(owners, numbers, counts, documents), unknown.astype(np.int64)
@@ -54,7 +53,9 @@ class Predictor:
         """Documents with a draw of their words' topics."""
         bags, positions, _ = sense_terms.place(table, self.tokenizer, self.terms)
         topics = self.fold_in.token_topics(bags)
-        return marks.added(table, marks.TOPICS, bags.token_offsets(), positions, topics)
+        return token_labels.added(
+            table, token_labels.TOPICS, bags.token_offsets(), positions, topics
+        )
 
     def rows(
         self, ids: pa.Array, bags: Bags, unknown: np.ndarray, completes: bool

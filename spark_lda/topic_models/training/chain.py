@@ -38,7 +38,7 @@ class Progress:
         return cls(saved["sweep"], saved["seconds"], priors, trace)
 
 
-class Leg(NamedTuple):
+class Interval(NamedTuple):
     """The stretch from one checkpoint to the next."""
 
     start: Progress
@@ -58,15 +58,17 @@ class Exchange(Protocol):
         """The statistics of the whole corpus."""
 
 
-def advance(exchange: Exchange, plan: Plan, leg: Leg, report: Callable[[int], None]) -> Progress:
-    """Run one leg. On a cluster every task runs this, in step with the others."""
-    progress, schedule, late = leg.start, plan.schedule, False
+def advance(
+    exchange: Exchange, plan: Plan, interval: Interval, report: Callable[[int], None]
+) -> Progress:
+    """Run one interval. On a cluster every task runs this, in step with the others."""
+    progress, schedule, late = interval.start, plan.schedule, False
     began = time.perf_counter()
-    while progress.sweep < leg.last_sweep and not late:
+    while progress.sweep < interval.last_sweep and not late:
         sweep, priors, trace = schedule.next_sync(progress.sweep), progress.priors, progress.trace
-        late = time.perf_counter() - began > leg.seconds
+        late = time.perf_counter() - began > interval.seconds
         late = exchange.sweep(range(progress.sweep + 1, sweep + 1), priors, late)
-        seconds = leg.start.seconds + time.perf_counter() - began
+        seconds = interval.start.seconds + time.perf_counter() - began
         if schedule.measures(sweep) or sweep == schedule.sweeps:
             statistics = exchange.measure(priors)
             state = (statistics, exchange.totals, priors, plan.vocabulary_size)

@@ -94,7 +94,7 @@ class Checkpoints:
         )
 
     def new_folder(self, sweep: int) -> Location:
-        """A place for the checkpoint of the leg that starts after ``sweep``."""
+        """A place for the checkpoint of the interval that starts after ``sweep``."""
         return self._folder / f"after-{sweep:08d}-{secrets.token_hex(4)}"
 
     @staticmethod

@@ -18,7 +18,7 @@ from spark_lda.topic_models.exchange import reduce
 from spark_lda.topic_models.training import state
 from spark_lda.topic_models.training.chain import Progress
 from spark_lda.topic_models.training.plan import Plan
-from spark_lda.topic_models.training.shard_group import Crew
+from spark_lda.topic_models.training.shard_group import ShardGroup
 
 _CELLS_AT_ONCE = 2**20
 _ENTRIES_AT_ONCE = 2**18
@@ -60,11 +60,11 @@ class Result:
 
 def _term_counts(plan: Plan, tasks: int, batches: Batches) -> Batches:
     total = Counts.empty()
-    with contextlib.closing(Crew([], plan, threads=1)) as crew:
+    with contextlib.closing(ShardGroup([], plan, threads=1)) as group:
         for stored in state.read(batches):
             shard = stored.shard(plan, plan.schedule.sweeps)
-            own = crew.add(list(map(shard.counts, stored.topics.values())))
-            total = crew.add([total, own])
+            own = group.add(list(map(shard.counts, stored.topics.values())))
+            total = group.add([total, own])
     yield from reduce.result_rows(total, plan, tasks)
     release_memory()
 

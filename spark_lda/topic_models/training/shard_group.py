@@ -22,8 +22,8 @@ Result = TypeVar("Result")
 _CELLS_AT_ONCE = 2**23
 
 
-class Crew:
-    """Every table passed to one crew must have the same terms, including all of its shards'."""
+class ShardGroup:
+    """Every table passed to one group must have the same terms, including all of its shards'."""
 
     def __init__(self, shards: Sequence[Shard], plan: Plan, threads: int) -> None:
         self.shards, self._plan, self._threads = shards, plan, threads

@@ -1,4 +1,4 @@
-"""Take a chain to its last sweep, leg by leg, and run again any leg that the cluster loses."""
+"""Take a chain to its last sweep, interval by interval, and run again any interval that the cluster loses."""
 
 import contextlib
 import logging
@@ -20,7 +20,7 @@ from spark_lda.progress import Meter
 from spark_lda.storage.location import Location
 from spark_lda.topic_models.exchange import resident
 from spark_lda.topic_models.exchange.rounds import Rounds
-from spark_lda.topic_models.training.chain import Leg, Progress, advance
+from spark_lda.topic_models.training.chain import Interval, Progress, advance
 from spark_lda.topic_models.training.checkpoints import Checkpoint, Checkpoints
 from spark_lda.topic_models.training.plan import Plan
 from spark_lda.topic_models.training.state import CORPUS, SCHEMA
@@ -28,7 +28,7 @@ from spark_lda.topic_models.training.state import CORPUS, SCHEMA
 log = logging.getLogger(__name__)
 
 CHECKPOINT_SECONDS = 600
-ATTEMPTS = 4  # at one leg
+ATTEMPTS = 4  # at one interval
 
 
 @dataclass
@@ -51,7 +51,7 @@ class Trainer:
                 self.plan, self.meter.total = replace(self.plan, schedule=schedule), schedule.sweeps
             if checkpoint and progress.sweep >= schedule.sweeps:
                 return checkpoint
-            checkpoint = self._attempt(self._leg(progress), checkpoint)
+            checkpoint = self._attempt(self._interval(progress), checkpoint)
 
     def state(self, checkpoint: Checkpoint | None, tasks: int) -> DataFrame:
         """The rows of ``training.state``, with each shard whole in one of ``tasks`` partitions."""
@@ -61,32 +61,34 @@ class Trainer:
         rows = rows.select("shard", "sweep", "part", "data")
         return rows.coalesce(1) if self.plan.shards == 1 else frames.place(rows, "shard", tasks)
 
-    def _leg(self, start: Progress) -> Leg:
+    def _interval(self, start: Progress) -> Interval:
         schedule, every = self.plan.schedule, self.checkpoint_every
         # Where the run ends between syncs, a longer one goes on from the sync before.
         shared = schedule.sync_before(schedule.sweeps)
         last = shared if start.sweep < shared else schedule.sweeps
         if every is None:
-            return Leg(start, last, CHECKPOINT_SECONDS)
-        return Leg(start, min(last, (start.sweep // every + 1) * every), math.inf)
+            return Interval(start, last, CHECKPOINT_SECONDS)
+        return Interval(start, min(last, (start.sweep // every + 1) * every), math.inf)
 
-    def _attempt(self, leg: Leg, previous: Checkpoint | None) -> Checkpoint:
+    def _attempt(self, interval: Interval, previous: Checkpoint | None) -> Checkpoint:
         attempt = 1
         while True:
-            folder = self.checkpoints.new_folder(leg.start.sweep)
+            folder = self.checkpoints.new_folder(interval.start.sweep)
             carry = self._resident if self.layout.exchange == "resident" else self._rounds
             try:
-                progress = carry(self.state(previous, self.layout.tasks), leg, folder)
+                progress = carry(self.state(previous, self.layout.tasks), interval, folder)
             except Exception as error:
                 if is_full_disk(error):
                     raise
                 cause = jvm.cause(error)
                 if attempt == ATTEMPTS or jvm.has_stopped(self.spark):
                     raise RunError(
-                        f"Sampling failed after sweep {leg.start.sweep}: {cause}\n"
+                        f"Sampling failed after sweep {interval.start.sweep}: {cause}\n"
                         "Run the same command again to go on from there."
                     ) from error
-                log.warning("Sampling failed (%s). Going back to sweep %d.", cause, leg.start.sweep)
+                log.warning(
+                    "Sampling failed (%s). Going back to sweep %d.", cause, interval.start.sweep
+                )
             else:
                 self.meter.update(progress.sweep)
                 checkpoint = self.checkpoints.commit(folder, progress)
@@ -98,14 +100,16 @@ class Trainer:
             wanted = "auto" if self.layout.exchange == "resident" else "rounds"
             self.layout = layouts.choose(self.spark, wanted, self.plan.shards)
 
-    def _rounds(self, rows: DataFrame, leg: Leg, folder: Location) -> Progress:
-        rounds = Rounds(rows, self.plan, leg.start.sweep, self.layout.tasks, self.layout.threads)
+    def _rounds(self, rows: DataFrame, interval: Interval, folder: Location) -> Progress:
+        rounds = Rounds(
+            rows, self.plan, interval.start.sweep, self.layout.tasks, self.layout.threads
+        )
         with contextlib.closing(rounds):
-            progress = advance(rounds, self.plan, leg, self.meter.update)
+            progress = advance(rounds, self.plan, interval, self.meter.update)
             self.checkpoints.write_rows(rounds.topics(), folder)
         return progress
 
-    def _resident(self, rows: DataFrame, leg: Leg, folder: Location) -> Progress:
+    def _resident(self, rows: DataFrame, interval: Interval, folder: Location) -> Progress:
         token, notes = secrets.token_hex(16), frames.notes(self.spark)
         tasks, patience = self.layout.tasks, layouts.patience(self.spark)
         with contextlib.ExitStack() as stack:
@@ -113,7 +117,7 @@ class Trainer:
             if tasks > 1:
                 stack.enter_context(jvm.needing_slots(self.spark, tasks, patience))
             task = resident.Task(
-                self.plan, leg, self.layout.threads, tasks > 1, token, patience, driver, notes
+                self.plan, interval, self.layout.threads, tasks > 1, token, patience, driver, notes
             )
             self.checkpoints.write_rows(rows.mapInArrow(task, SCHEMA, barrier=tasks > 1), folder)
         progress: Progress = notes.value.pop("progress")

@@ -10,7 +10,7 @@ from spark_lda.engines.spark.hadoop import pattern
 from spark_lda.storage.location import Location
 
 
-class Waves:
+class FinishedWords:
     """Rows have a ``kind``, by which they are stored apart."""
 
     def __init__(self, spark: SparkSession, folder: Location, schema: types.StructType) -> None:

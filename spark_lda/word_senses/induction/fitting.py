@@ -8,9 +8,9 @@ import pyarrow as pa
 
 from spark_lda.arrays import largest
 from spark_lda.sampling.hdp.chain import State
-from spark_lda.word_senses import word_model as words
+from spark_lda.word_senses import word_model
 from spark_lda.word_senses.contexts import MARKS, NEARBY
-from spark_lda.word_senses.word_groups import Pack, Parcel, by_target, sorted_dictionary
+from spark_lda.word_senses.word_groups import EncodedUses, WordGroup, by_target, sorted_dictionary
 from spark_lda.word_senses.word_model import Recipe, WordModel
 
 TOP_WORDS = 10
@@ -29,20 +29,26 @@ class Fitter:
     """``sample`` holds every use that a word is fitted on, each with an ``id`` and its ``key``."""
 
     def __init__(
-        self, sample: list[Parcel], targets: pa.Array, recipe: Recipe, earlier: Mapping[str, State]
+        self,
+        sample: list[EncodedUses],
+        targets: pa.Array,
+        recipe: Recipe,
+        earlier: Mapping[str, State],
     ) -> None:
         dictionary = sorted_dictionary([parcel.dictionary for parcel in sample])
         uses = pa.concat_tables(parcel.recoded(dictionary) for parcel in sample)
         sample.clear()
         uses = uses.sort_by([(name, "ascending") for name in ("target", "key", "position")])
-        self._targets, self._pack = targets, Pack(dictionary, {})
+        self._targets, self._pack = targets, WordGroup(dictionary, {})
         for number, _, contexts in by_target(uses):
             target = targets[number].as_py()
-            self._pack.models[number] = words.fit(target, contexts, recipe, earlier.get(target))
+            self._pack.models[number] = word_model.fit(
+                target, contexts, recipe, earlier.get(target)
+            )
         self._uses = {n: np.zeros(m.sense_count, np.int64) for n, m in self._pack.models.items()}
         self._sample = self._pack.tag(uses)
 
-    def tagged(self, others: Iterable[Parcel]) -> Iterator[pa.Table]:
+    def tagged(self, others: Iterable[EncodedUses]) -> Iterator[pa.Table]:
         """The sample and the other uses. Their senses are not yet numbered by size."""
         yield self._counted(self._sample)
         for parcel in others:

@@ -24,10 +24,10 @@ from spark_lda.sampling.primitives.random import stream_key
 from spark_lda.storage.location import Location
 from spark_lda.word_senses.contexts import ContextRule
 from spark_lda.word_senses.induction import routing
-from spark_lda.word_senses.induction.checkpoints import Waves
+from spark_lda.word_senses.induction.checkpoints import FinishedWords
 from spark_lda.word_senses.induction.fitting import Fitter
 from spark_lda.word_senses.induction.routing import PACK_USES, Arrivals, Routes
-from spark_lda.word_senses.word_groups import MODEL, Pack, read_state
+from spark_lda.word_senses.word_groups import MODEL, WordGroup, read_state
 from spark_lda.word_senses.word_model import Recipe
 
 log = logging.getLogger(__name__)
@@ -64,7 +64,7 @@ class Induced:
     occurrences: DataFrame
 
     @classmethod
-    def of(cls, waves: Waves) -> "Induced":
+    def of(cls, waves: FinishedWords) -> "Induced":
         words = waves.rows("word").drop("id", "position", "sense", "probability")
         ranks = sql.broadcast(words.select("target", "ranks"))
         uses = waves.rows("use").select(*OCCURRENCE).join(ranks, "target")
@@ -85,7 +85,10 @@ class Inducer:
     ) -> Induced:
         """Words that ``folder`` holds are not redone. ``earlier`` is a past turn's ``words``."""
         schema = _wave_schema(rows.schema["id"].dataType)
-        waves, names = Waves(self.spark, folder, schema), self.targets["target"].combine_chunks()
+        waves, names = (
+            FinishedWords(self.spark, folder, schema),
+            self.targets["target"].combine_chunks(),
+        )
         is_done = pc.is_in(names, pa.array(sorted(waves.finished), pa.string()))
         if waves.finished:
             log.info("Going on from %d finished words.", len(waves.finished))
@@ -111,7 +114,7 @@ class Inducer:
 
     def finished(self, folder: Location, id_type: types.DataType) -> Induced | None:
         """What ``run`` left in ``folder``, if every word is there."""
-        waves = Waves(self.spark, folder, _wave_schema(id_type))
+        waves = FinishedWords(self.spark, folder, _wave_schema(id_type))
         return Induced.of(waves) if len(waves.finished) == len(self.targets) else None
 
     def _pack(
@@ -185,7 +188,7 @@ def tagging(
 def _tag(routes: Broadcast[Routes], batches: Batches) -> Iterator[pa.Table]:
     arrivals, targets = Arrivals(batches), routes.value.targets
     if arrivals.models:
-        pack = Pack.read(pa.concat_tables(arrivals.models), targets)
+        pack = WordGroup.read(pa.concat_tables(arrivals.models), targets)
         for parcel in arrivals.others:
             tagged = pack.tag(parcel.recoded(pack.dictionary))
             yield _named(tagged, targets)

@@ -13,10 +13,10 @@ from pyspark.sql import DataFrame
 from spark_lda.batches import Batches, from_bytes, regroup, to_bytes
 from spark_lda.corpus.reading.documents import tables
 from spark_lda.corpus.term_counts import stable_hashes
-from spark_lda.corpus.text import token_labels as marks
+from spark_lda.corpus.text import token_labels
 from spark_lda.sampling.primitives.variates import keyed_uniforms
 from spark_lda.word_senses.contexts import ContextRule, Passage
-from spark_lda.word_senses.word_groups import Parcel
+from spark_lda.word_senses.word_groups import EncodedUses
 
 SCHEMA = "pack int, part int, data binary, words binary"
 # A pack's rows are sorted by part: models to tag with or go on from, uses to fit, other uses.
@@ -33,7 +33,7 @@ class Routes:
 
 
 def parcels(rows: DataFrame, rule: ContextRule, routes: Broadcast[Routes]) -> DataFrame:
-    """Rows of SCHEMA. Documents may carry ``marks.TOPICS``."""
+    """Rows of SCHEMA. Documents may carry ``token_labels.TOPICS``."""
 
     def route(batches: Batches) -> Batches:
         for table in tables(batches):
@@ -49,13 +49,13 @@ def _route(table: pa.Table, rule: ContextRule, routes: Routes) -> Batches:
     keys = stable_hashes(table["id"])[uses.rows]
     chances = keyed_uniforms(keys ^ routes.key, uses.positions.astype(np.int64))
     parts = np.where(chances < routes.shares[uses.targets], SAMPLE, OTHERS)
-    topics = marks.read(table, marks.TOPICS, uses.rows, uses.positions)
+    topics = token_labels.read(table, token_labels.TOPICS, uses.rows, uses.positions)
     destinations = routes.packs[uses.targets] * 3 + parts
     order = np.argsort(destinations, kind="stable")
     found, firsts = np.unique(destinations[order], return_index=True)
     for destination, chosen in zip(found.tolist(), np.split(order, firsts[1:]), strict=False):
         names = {"id": table["id"].take(uses.rows[chosen]), "key": keys[chosen]}
-        parcel = Parcel.of(passage, uses.take(chosen), topics[chosen], **names)
+        parcel = EncodedUses.of(passage, uses.take(chosen), topics[chosen], **names)
         words = to_bytes(pa.table({"word": parcel.dictionary}))
         yield row(destination // 3, destination % 3, to_bytes(parcel.uses), words)
 
@@ -83,9 +83,9 @@ class Arrivals:
 
     def __init__(self, batches: Iterable[pa.RecordBatch]) -> None:
         self.models: list[pa.Table] = []
-        self.sample: list[Parcel] = []
+        self.sample: list[EncodedUses] = []
         rows = (cells for batch in batches for cells in zip(*batch.columns[1:], strict=True))
-        self.others: Iterator[Parcel] = iter(())
+        self.others: Iterator[EncodedUses] = iter(())
         for part, data, words in rows:
             if part.as_py() == MODELS:
                 self.models.append(from_bytes(data.as_buffer()))
@@ -97,5 +97,7 @@ class Arrivals:
                 return
 
 
-def _parcel(data: pa.Scalar, words: pa.Scalar) -> Parcel:
-    return Parcel(from_bytes(data.as_buffer()), from_bytes(words.as_buffer())[0].combine_chunks())
+def _parcel(data: pa.Scalar, words: pa.Scalar) -> EncodedUses:
+    return EncodedUses(
+        from_bytes(data.as_buffer()), from_bytes(words.as_buffer())[0].combine_chunks()
+    )

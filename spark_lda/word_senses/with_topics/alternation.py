@@ -15,7 +15,7 @@ from typing import NamedTuple
 import pyarrow as pa
 from pyspark.sql import DataFrame
 
-from spark_lda.corpus.text import sense_terms as terms
+from spark_lda.corpus.text import sense_terms
 from spark_lda.corpus.text.tokenizer import Tokenizer
 from spark_lda.engines import durable
 from spark_lda.engines.spark import jvm
@@ -57,7 +57,7 @@ class _Handover(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Turns:
+class Alternation:
     settings: TopicsSettings
     training: Training
     rows: DataFrame
@@ -107,7 +107,7 @@ class Turns:
         vocabulary, rows = self.words, at.rows
         if occurrences is not None:
             counts = jvm.collect(occurrences.groupBy("target", "sense").count())
-            vocabulary = terms.vocabulary(self.words, counts)
+            vocabulary = sense_terms.vocabulary(self.words, counts)
             rows = frames.with_senses(rows, occurrences)
         encode, folder = partial(frames.encode, rows, self.tokenizer), self._folder(at.turn)
         return self.training.chain(vocabulary, encode, folder / "chain", at.progress, until)

@@ -13,33 +13,34 @@ from spark_lda.corpus import shards
 from spark_lda.corpus.reading.documents import tables
 from spark_lda.corpus.sharding import buckets
 from spark_lda.corpus.term_counts import stable_hashes
-from spark_lda.corpus.text import sense_terms as terms
-from spark_lda.corpus.text import token_labels as marks
+from spark_lda.corpus.text import sense_terms, token_labels
 from spark_lda.corpus.text.tokenizer import Tokenizer
 from spark_lda.topic_models.training.result import Block, Result
 
 
 def topics_schema(id_type: types.DataType) -> types.StructType:
     schema = types.StructType().add("id", id_type)
-    for name in marks.TOPICS:
+    for name in token_labels.TOPICS:
         schema.add(name, types.ArrayType(types.IntegerType()))
     return schema
 
 
 def token_topics(result: Result, id_type: types.DataType) -> DataFrame:
-    """Each document's id and ``marks.TOPICS``, at the end of a chain."""
+    """Each document's id and ``token_labels.TOPICS``, at the end of a chain."""
     return result.map_documents(_token_topics, topics_schema(id_type))
 
 
 def _token_topics(block: Block) -> pa.Table:
     by_token = (block.training.token_offsets(), block.positions, block.snapshots[-1])
-    return marks.added(pa.table({"id": block.ids}), marks.TOPICS, *by_token)
+    return token_labels.added(pa.table({"id": block.ids}), token_labels.TOPICS, *by_token)
 
 
 def with_senses(rows: DataFrame, occurrences: DataFrame) -> DataFrame:
-    """The documents with ``marks.SENSES``."""
+    """The documents with ``token_labels.SENSES``."""
     lists = map(sql.collect_list, ("position", "sense"))
-    return rows.join(occurrences.groupBy("id").agg(*lists).toDF("id", *marks.SENSES), "id", "left")
+    return rows.join(
+        occurrences.groupBy("id").agg(*lists).toDF("id", *token_labels.SENSES), "id", "left"
+    )
 
 
 def encode(
@@ -53,12 +54,12 @@ def _encode(
     tokenizer: Tokenizer, names: Broadcast[pa.Array], bucket_shards: np.ndarray, batches: Batches
 ) -> Batches:
     for table in tables(batches):
-        bags, positions, _ = terms.place(table, tokenizer, names.value)
+        bags, positions, _ = sense_terms.place(table, tokenizer, names.value)
         ids = table["id"].combine_chunks()
         documents = shards.Documents(ids, stable_hashes(ids), bags, positions=positions)
-        if marks.TOPICS[0] in table.column_names:
+        if token_labels.TOPICS[0] in table.column_names:
             owners = np.repeat(bags.documents(), bags.counts)
-            starts = marks.read(table, marks.TOPICS, owners, positions)
+            starts = token_labels.read(table, token_labels.TOPICS, owners, positions)
             documents = documents._replace(starts=starts.astype(np.uint16))
         homes = bucket_shards[buckets(documents.keys)]
         for shard in np.unique(homes).tolist():

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql import DataFrame, SparkSession
 
-from spark_lda.corpus.text import sense_terms as terms
+from spark_lda.corpus.text import sense_terms
 from spark_lda.corpus.text.tokenizer import Tokenizer
 from spark_lda.engines.spark import jvm
 from spark_lda.engines.spark.hadoop import pattern
@@ -53,7 +53,7 @@ def explain(spark: SparkSession, model: Trained, output: OutputFolder) -> None:
     """Give ``topics`` a column with the context words of each top term. A plain word has none."""
     senses = spark.read.parquet(pattern(output.staged("senses")))
     senses = jvm.collect(senses.select("target", "sense", "top_words"))
-    names = terms.names(senses["target"], senses["sense"]).to_pylist()
+    names = sense_terms.names(senses["target"], senses["sense"]).to_pylist()
     words = dict(zip(names, senses["top_words"].to_pylist(), strict=True))
     table = model.tables["topics"]
     contexts = [
