@@ -14,6 +14,7 @@ lint: $(VENV)/.test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 # The end-to-end tests on the oldest Spark, in an environment of its own.
 TESTS_3_5 ?= -m oldest_spark

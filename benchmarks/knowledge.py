@@ -13,7 +13,6 @@ from scipy.stats import spearmanr
 import spark_lda
 from benchmarks.reporting import Options, show
 from spark_lda.engines.spark.session import session
-from spark_lda.settings import ReadingSettings
 
 SWEEPS = 200
 RUNS = {
@@ -25,7 +24,7 @@ RUNS = {
 def run(options: Options) -> None:
     figure = Figure(figsize=(10, 7), layout="constrained")
     rows, ratings = [], []
-    with session("benchmark", ReadingSettings()) as spark:
+    with session("benchmark", None, {}) as spark:
         for (corpus, runs), (by_sweep, by_k) in zip(
             RUNS.items(), figure.subplots(2, 2), strict=True
         ):

@@ -1,24 +1,13 @@
-"""Carry arrays through Spark as Arrow data, and send rows to the task that they are meant for."""
+"""Arrow batches: the form in which rows pass from one step of a job to the next."""
 
-import contextlib
-import functools
 import gc
-import itertools
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, TypeVar
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 import psutil
 import pyarrow as pa
-from pyspark import Broadcast
-from pyspark.accumulators import Accumulator, AccumulatorParam
-from pyspark.sql import DataFrame, SparkSession, types
-from pyspark.sql import functions as sql
-from pyspark.sql.pandas.types import to_arrow_schema
 
-from spark_lda.engines.spark import jvm
-
-Value = TypeVar("Value")
 Batches = Iterator[pa.RecordBatch]
 
 
@@ -33,6 +22,12 @@ def from_bytes(data: bytes | pa.Buffer) -> pa.Table:
     return pa.ipc.open_stream(data).read_all()
 
 
+def binary_cell(data: bytes | pa.Buffer) -> pa.Array:
+    """An array of one value, which shares the memory of ``data``."""
+    offsets = pa.py_buffer(np.array([0, len(data)], np.int32))
+    return pa.Array.from_buffers(pa.binary(), 1, [None, offsets, pa.py_buffer(data)])
+
+
 def pack(arrays: Iterable[np.ndarray | pa.Array]) -> pa.Table:
     """Arrays of any lengths as the cells of one row, without copying."""
     cells = [pa.LargeListArray.from_arrays([0, len(array)], array) for array in arrays]
@@ -45,7 +40,7 @@ def unpack(table: pa.Table) -> list[np.ndarray]:
 
 
 def release_memory() -> None:
-    """Spark keeps a worker for its next task, and allocators keep what the last one freed."""
+    """Give back what the allocators kept of freed memory, which the next step may not reuse."""
     gc.collect(1)
     pa.default_memory_pool().release_unused()
     if hasattr(psutil, "heap_trim"):  # Not every C library can.
@@ -71,83 +66,25 @@ def regroup(batches: Iterable[pa.RecordBatch], size: int = 2**24) -> Iterator[pa
         yield pa.Table.from_batches(held).combine_chunks()
 
 
-def widened(table: pa.Table, schema: pa.Schema) -> list[pa.RecordBatch]:
-    """The table in this schema, with nulls for the columns that it lacks."""
-    columns = [
-        table[field.name].cast(field.type)
-        if field.name in table.column_names
-        else pa.nulls(table.num_rows, field.type)
-        for field in schema
-    ]
-    return list(pa.table(columns, schema=schema).to_batches())
+def widened(rows: pa.Table | pa.RecordBatch, schema: pa.Schema) -> list[pa.RecordBatch]:
+    """The rows in this schema, with nulls for the columns that they lack."""
+    if rows.schema != schema:
+        names = rows.schema.names
+        columns = [
+            rows[field.name].cast(field.type)
+            if field.name in names
+            else pa.nulls(len(rows), field.type)
+            for field in schema
+        ]
+        rows = pa.table(columns, schema=schema)
+    return list(rows.to_batches()) if isinstance(rows, pa.Table) else [rows]
 
 
-def map_tables(
-    frame: DataFrame, schema: types.StructType, work: Callable[[Batches], Iterable[pa.Table]]
-) -> DataFrame:
-    """``mapInArrow`` for a function that gives tables with some of the schema's columns."""
-    arrow = to_arrow_schema(schema)
-    return frame.mapInArrow(
-        lambda batches: (batch for table in work(batches) for batch in widened(table, arrow)),
-        schema,
-    )
+def with_columns(table: pa.Table, **columns: Any) -> pa.Table:
+    """The table with these columns, in place of any of its own that have their names."""
+    return pa.table(dict(zip(table.column_names, table.columns, strict=True)) | columns)
 
 
-def place(frame: DataFrame, column: str, tasks: int) -> DataFrame:
-    """Send each row to the partition numbered ``column`` modulo ``tasks``; a null, to the first."""
-    if tasks == 1:
-        return frame.repartition(1)
-    keys = sql.array(*map(sql.lit, _partition_keys(tasks)))
-    number = sql.pmod(sql.coalesce(column, sql.lit(0)), sql.lit(tasks))
-    return frame.repartition(tasks, keys[number])
-
-
-@functools.cache
-def _partition_keys(partitions: int) -> Sequence[int]:
-    """For each partition, an integer that Spark's hash sends there.
-
-    Repartitioning by the number itself would put some numbers together and leave tasks empty.
-    """
-    keys: dict[int, int] = {}
-    for key in itertools.count():
-        keys.setdefault(_murmur3(key) % partitions, key)
-        if len(keys) == partitions:
-            break
-    return [keys[partition] for partition in range(partitions)]
-
-
-def _murmur3(number: int) -> int:
-    """Spark's ``hash`` of a 32-bit integer."""
-
-    def rotate(value: int, by: int) -> int:
-        value &= 0xFFFFFFFF
-        return (value << by | value >> (32 - by)) & 0xFFFFFFFF
-
-    state = (rotate(42 ^ rotate(number * 0xCC9E2D51, 15) * 0x1B873593, 13) * 5 + 0xE6546B64) ^ 4
-    for shift, factor in ((16, 0x85EBCA6B), (13, 0xC2B2AE35), (16, 1)):
-        state &= 0xFFFFFFFF
-        state = (state ^ state >> shift) * factor
-    return state - (state >> 31 << 32)
-
-
-@contextlib.contextmanager
-def shared(spark: SparkSession, value: Value) -> Iterator[Broadcast[Value]]:
-    broadcast = spark.sparkContext.broadcast(value)
-    try:
-        yield broadcast
-    finally:
-        jvm.quietly(broadcast.destroy)  # ``unpersist`` would leave its file on the driver.
-
-
-class _ByKey(AccumulatorParam[dict[Any, Any]]):
-    def zero(self, value: dict[Any, Any]) -> dict[Any, Any]:
-        return {}
-
-    def addInPlace(self, value1: dict[Any, Any], value2: dict[Any, Any]) -> dict[Any, Any]:  # noqa: N802
-        value1.update(value2)
-        return value1
-
-
-def notes(spark: SparkSession) -> Accumulator[dict[Any, Any]]:
-    """Small results that tasks send back beside their rows. A retried task overwrites its keys."""
-    return spark.sparkContext.accumulator({}, _ByKey())
+def schema_of(*parts: Iterable[pa.Field] | dict[str, pa.DataType]) -> pa.Schema:
+    """A schema of the fields of several."""
+    return pa.schema(field for part in parts for field in pa.schema(part))

@@ -35,6 +35,14 @@ class StorageError(RunError, OSError):
     """Storage failed or is full. Nothing was discarded, and the job can be run again."""
 
 
+def cause(error: BaseException) -> str:
+    """The one line that says most of a failure, which from Spark has two stack traces."""
+    text = str(error)
+    found = re.findall(r"^[\w.]*(?:Error|Exception): (.+)$", text, re.MULTILINE)
+    lines = found or text.strip().splitlines() or [type(error).__name__]
+    return str(without_secrets(lines[-1] if found else lines[0]))[:300]
+
+
 def is_full_disk(error: BaseException) -> bool:
     is_full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
     return is_full or (not isinstance(error, UsageError) and bool(re.search(_FULL, str(error))))
@@ -45,7 +53,7 @@ def explaining_storage() -> Iterator[None]:
     """Raise ``StorageError`` for a failure of storage, here or in a task."""
     try:
         yield
-    except StorageError:
+    except RunError:
         raise
     except Exception as error:
         if is_full_disk(error):

@@ -3,8 +3,9 @@ import os
 import pytest
 from hypothesis import settings
 
-from spark_lda.engines.spark.session import session
-from spark_lda.settings import ReadingSettings
+from spark_lda.engines.process.engine import ProcessEngine
+from spark_lda.engines.spark import session as sessions
+from spark_lda.engines.spark.engine import SparkEngine
 from tests import jobs
 
 settings.register_profile("seeded", deadline=None, derandomize=True, database=None)
@@ -14,13 +15,31 @@ os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
 # Jobs this small are over before the optimising compiler has repaid its time.
 os.environ["JAVA_TOOL_OPTIONS"] = "-XX:TieredStopAtLevel=1"
 
+# The shared session outlives its tests. Only those that ask for ``spark`` have their jobs see it.
+_is_running, sessions.is_running = sessions.is_running, lambda: False
+
 
 @pytest.fixture(scope="session")
-def spark(tmp_path_factory):
+def spark_session(tmp_path_factory):
     conf = {"spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse"))}
     conf["spark.sql.shuffle.partitions"] = "2"
-    with session("tests", ReadingSettings(master="local[2]", conf=conf)) as running:
+    with sessions.session("tests", "local[2]", conf) as running:
         yield running
+
+
+@pytest.fixture
+def spark(spark_session, monkeypatch):
+    """The jobs of a test that has this run on Spark, and all others in the process."""
+    monkeypatch.setattr(sessions, "is_running", _is_running)
+    return spark_session
+
+
+@pytest.fixture(params=["process", pytest.param("spark", marks=pytest.mark.oldest_spark)])
+def engine(request):
+    """Each engine in turn, which the test's jobs also take."""
+    if request.param == "process":
+        return ProcessEngine()
+    return SparkEngine(request.getfixturevalue("spark"))
 
 
 @pytest.fixture(scope="session")
@@ -29,7 +48,7 @@ def pairs(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def reference(spark, pairs, tmp_path_factory):
+def reference(pairs, tmp_path_factory):
     """An undisturbed run with ``jobs.STANDARD``. Tests that change it take a ``finished`` copy."""
     output = tmp_path_factory.mktemp("reference") / "model"
     jobs.generalize(pairs, output)

@@ -14,7 +14,6 @@ from pathlib import Path
 import spark_lda
 from spark_lda.engines.spark.session import session
 from spark_lda.ml import LDA
-from spark_lda.settings import ReadingSettings
 from spark_lda.storage.manifest import FORMAT_VERSION
 from tests import jobs, stored_runs, surface
 
@@ -60,7 +59,7 @@ def main():
     if folder != FIXTURES:
         folder.mkdir()
     # Spark starts in the folder, so that the outputs name no path but relative ones.
-    with contextlib.chdir(folder), session("tests", ReadingSettings(master="local[2]")) as spark:
+    with contextlib.chdir(folder), session("tests", "local[2]", {}) as spark:
         save(spark)
     for checksum in list(folder.rglob("*.crc")):
         checksum.unlink()

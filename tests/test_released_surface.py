@@ -111,8 +111,8 @@ def test_an_ml_class_keeps_its_params(spark, name, listed):
 
 
 @pytest.fixture(scope="module")
-def results(spark, tmp_path_factory):
-    return surface.results(spark, tmp_path_factory.mktemp("surface"))
+def results(spark_session, tmp_path_factory):
+    return surface.results(spark_session, tmp_path_factory.mktemp("surface"))
 
 
 @each("results")

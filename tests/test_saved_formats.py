@@ -42,17 +42,12 @@ def again(stored, **changes):
 
 
 @pytest.fixture
-def output(spark, run, tmp_path, monkeypatch, caplog):
-    """A copy of the run, with the folder around it as the working one of Python and of Spark."""
+def output(run, tmp_path, monkeypatch, caplog):
+    """A copy of the run, with the folder around it as the working one."""
     folder = jobs.copy(run.parent, tmp_path / "runs")
     monkeypatch.chdir(folder)
     caplog.set_level(logging.INFO, "spark_lda")
-    hadoop = spark._jvm.org.apache.hadoop.fs
-    files = hadoop.FileSystem.getLocal(spark._jsc.hadoopConfiguration())
-    before = files.getWorkingDirectory()
-    files.setWorkingDirectory(hadoop.Path(str(folder)))
-    yield folder / run.name
-    files.setWorkingDirectory(before)
+    return folder / run.name
 
 
 def test_the_present_format_has_a_fixture(reference):
@@ -80,7 +75,7 @@ def test_saved_models_give_their_answers(saved):
     ],
 )
 def test_a_saved_model_is_extended_from_an_input_that_has_moved(
-    spark, saved, name, source, sweeps, tmp_path, caplog
+    saved, name, source, sweeps, tmp_path, caplog
 ):
     output, before = jobs.copy(saved / name, tmp_path / "model"), trace(saved / name)
     with caplog.at_level(logging.INFO, "spark_lda"):
@@ -124,6 +119,14 @@ def test_a_rerun_finds_its_work_done(run, output, caplog):
     assert again(run) == jobs.manifest(run)
     assert (jobs.files(output), times()) == (jobs.files(run), before)
     assert "already holds this result" in caplog.text
+
+
+@each(FINISHED)
+def test_a_rerun_need_state_only_its_paths(run, output):
+    manifest = jobs.manifest(run)
+    paths = {name: manifest["settings"].get(name) for name in ("input", "output", "model")}
+    stated = {name: path for name, path in paths.items() if path}
+    assert stored_runs.run(manifest["command"], stated) == manifest
 
 
 def trace(output):

@@ -7,13 +7,12 @@ from tests import jobs
 
 TWO_JOBS = """
 import os
-from spark_lda.cluster.session import session
-from spark_lda.settings import ReadingSettings
+from spark_lda.engines.spark.session import session
 
-with session("first", ReadingSettings(master="local[1]", conf={"spark.lda.own": "1"})) as spark:
+with session("first", "local[1]", {"spark.lda.own": "1"}) as spark:
     assert spark.conf.get("spark.lda.own") == "1"
 assert "PYSPARK_PYTHON" not in os.environ
-with session("second", ReadingSettings()) as spark:
+with session("second", None, {}) as spark:
     print("found:", spark.sparkContext.master, spark.conf.get("spark.lda.own", None))
     assert spark.range(3).count() == 3
 """

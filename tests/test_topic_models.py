@@ -10,8 +10,6 @@ from spark_lda import UsageError
 from spark_lda.cli import main
 from tests import jobs
 
-pytestmark = pytest.mark.usefixtures("spark")
-
 
 @pytest.mark.oldest_spark
 def test_the_tables_agree_with_each_other_and_with_the_input(spark, reference):
@@ -46,8 +44,9 @@ def test_the_tables_agree_with_each_other_and_with_the_input(spark, reference):
         assert spark.read.parquet(str(reference / table)).count() == count > 0
 
 
-@pytest.mark.oldest_spark
-def test_rounds_on_shuffled_and_split_rows_gives_the_same_model(reference, tmp_path, monkeypatch):
+def test_rounds_on_shuffled_and_split_rows_gives_the_same_model(
+    engine, reference, tmp_path, monkeypatch
+):
     monkeypatch.setattr("spark_lda.corpus.survey.TASK_BYTES", 5000)
     single = [
         {"relation": row["relation"], "argument": row["argument"]}
@@ -73,8 +72,7 @@ def test_the_example_gives_classes_that_a_person_can_read(tmp_path, capsys):
     assert (settings["alpha"], settings["beta"], settings["learn_priors"]) == (6.25, 0.01, False)
 
 
-@pytest.mark.oldest_spark
-def test_text_keeps_every_document_and_counts_what_it_drops(tmp_path):
+def test_text_keeps_every_document_and_counts_what_it_drops(engine, tmp_path):
     texts = ["The cat sat, the CAT slept in 1999", "", None, "the", "Кошка cat हिन्दी हिन्दी кошка x"]
     source = jobs.write(tmp_path / "d.parquet", [{"id": i, "text": t} for i, t in enumerate(texts)])
     manifest = jobs.topics(source, tmp_path / "m", shards=8, min_term_count=2)
@@ -127,7 +125,7 @@ def test_bad_input_is_refused_with_its_cause(tmp_path, job, rows, changes, messa
 
 
 def test_a_model_too_large_for_the_machine_is_refused(pairs, tmp_path, monkeypatch):
-    monkeypatch.setattr("spark_lda.topic_models.training.memory.machine_memory", lambda: 10_000)
+    monkeypatch.setattr("spark_lda.engines.process.engine.machine_memory", lambda: 10_000)
     with pytest.raises(UsageError, match=r"needs about .* Lower --topics"):
         jobs.generalize(pairs, tmp_path / "out")
 

@@ -20,7 +20,10 @@ class _Parser(argparse.ArgumentParser):
 
 
 def parser(commands: Mapping[str, type[Settings]]) -> argparse.ArgumentParser:
-    top = _Parser(prog="spark-lda", description="Collapsed Gibbs topic models on Apache Spark.")
+    top = _Parser(
+        prog="spark-lda",
+        description="Collapsed Gibbs topic models on Apache Spark or in one process.",
+    )
     top.add_argument("--version", action="version", version=spark_lda.__version__)
     choices = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, settings in commands.items():
@@ -40,7 +43,7 @@ def parser(commands: Mapping[str, type[Settings]]) -> argparse.ArgumentParser:
 
 def _required(settings: type[Settings]) -> Iterator[str]:
     for name, field in settings.model_fields.items():
-        if field.is_required():
+        if field.is_required() or name in ("input", "labels"):
             yield f"{flag(name)} {name.upper()}"
 
 

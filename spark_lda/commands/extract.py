@@ -5,28 +5,27 @@ import logging
 from typing import Any
 
 import pyarrow as pa
-from pyspark.sql import SparkSession, types
-from pyspark.sql.pandas.types import from_arrow_type
 
-from spark_lda.commands.starting import started
+from spark_lda.commands.starting import Data, Session, started
 from spark_lda.corpus.reading import problems, shapes, treebanks
 from spark_lda.corpus.reading.rows import checked_rows
-from spark_lda.corpus.reading.source import Source, find
+from spark_lda.corpus.reading.source import find
 from spark_lda.errors import UsageError
-from spark_lda.knowledge.extraction import counting as jobs
-from spark_lda.knowledge.extraction import spacy_parses
+from spark_lda.knowledge.extraction import counting, spacy_parses
 from spark_lda.knowledge.extraction.pairs import Recipe
 from spark_lda.settings import ExtractSettings, identity_of
-from spark_lda.storage.folder import OutputFolder
 
 log = logging.getLogger(__name__)
 
 
-def extract(settings: ExtractSettings, *, spark: SparkSession | None = None) -> dict[str, Any]:
+def extract(
+    settings: ExtractSettings, *, spark: Session = None, data: Data = None
+) -> dict[str, Any]:
     """Write the pairs that the input's sentences give evidence for. Returns the manifest."""
     with contextlib.ExitStack() as stack:
-        spark, settings, _ = stack.enter_context(started("extract", settings, spark))
-        is_parsed = find(spark, settings.input, settings.format).format == "conllu"
+        job = stack.enter_context(started("extract", settings, spark, data))
+        engine, settings = job.engine, job.settings
+        is_parsed = find(engine, job.input, settings.format).format == "conllu"
         if is_parsed == bool(settings.spacy_model):
             raise UsageError(
                 "CoNLL-U is parsed already. Leave out --spacy-model."
@@ -35,19 +34,15 @@ def extract(settings: ExtractSettings, *, spark: SparkSession | None = None) -> 
                 "or give CoNLL-U."
             )
         parser = spacy_parses.load(settings.spacy_model) if settings.spacy_model else None
-        source = Source.open(
-            spark, settings.input, settings, shapes.PARSES if is_parsed else shapes.TEXTS
-        )
-        output = OutputFolder(spark, "extract", settings, ["pairs"])
+        source = job.source(shapes.PARSES if is_parsed else shapes.TEXTS)
+        output = job.output(["pairs"])
         stack.enter_context(output.claimed(source.files.roots))
-        fields: dict[str, types.DataType] = {"text": types.StringType()}
-        if is_parsed:
-            fields = {"words": from_arrow_type(pa.list_(treebanks.WORD))}
-        rows = stack.enter_context(checked_rows(source, fields))
+        column = {"words": pa.list_(treebanks.WORD)} if is_parsed else {"text": pa.string()}
+        rows = stack.enter_context(checked_rows(source, pa.schema(column)))
 
         relations = settings.relations
         if relations == "auto":
-            is_english = parser.lang == "en" if parser else jobs.looks_english(rows.frame)
+            is_english = parser.lang == "en" if parser else counting.looks_english(rows.dataset)
             relations = "templates" if is_english else "slots"
             log.info(
                 "The text %s English: writing %s.", "is" if is_english else "is not", relations
@@ -57,7 +52,7 @@ def extract(settings: ExtractSettings, *, spark: SparkSession | None = None) -> 
         if settings.spacy_model:
             warnings, is_older = spacy_parses.warnings(settings.spacy_model), False
         else:
-            census = jobs.census(rows.frame)
+            census = counting.census(rows.dataset)
             warnings, is_older = census.warnings(), census.is_mostly_older
             rows.report["read"]["older_labels"] = census.older_labels
             if census.older_labels:
@@ -69,8 +64,9 @@ def extract(settings: ExtractSettings, *, spark: SparkSession | None = None) -> 
             return finished
 
         recipe = Recipe(relations == "templates", settings.spacy_model, is_older)
-        jobs.pairs(rows.frame, recipe).write.parquet(output.staged("pairs").uri)
-        return output.publish(rows.report, jobs.metrics(spark, output.staged("pairs")))
+        counting.counted_pairs(rows.dataset, recipe, engine.cores).write(output.staged("pairs"))
+        written = engine.read([output.staged("pairs")], counting.PAIRS)
+        return output.publish(rows.report, counting.metrics(written))
 
 
 def _warn_if_outdated(finished: dict[str, Any], report: dict[str, Any], output: str) -> None:

@@ -5,47 +5,48 @@ import math
 from functools import partial
 from typing import Any
 
-from pyspark.sql import SparkSession
-from pyspark.sql import functions as sql
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from spark_lda import batches as frames
 from spark_lda import limits
-from spark_lda.commands.starting import started
+from spark_lda.commands.starting import Data, Job, Session, started
 from spark_lda.corpus import term_counts
 from spark_lda.corpus.reading import shapes
 from spark_lda.corpus.reading.documents import read_documents
 from spark_lda.corpus.reading.problems import warn
-from spark_lda.corpus.reading.source import Source
+from spark_lda.corpus.reading.saved_tables import saved_table
 from spark_lda.corpus.survey import Rules, surveyed
-from spark_lda.engines.spark import jvm
-from spark_lda.engines.spark.hadoop import pattern
-from spark_lda.engines.spark.stored import Stored
+from spark_lda.engines.base import Dataset, Engine
+from spark_lda.engines.sums import UNIT, in_units, summed
 from spark_lda.errors import UsageError
 from spark_lda.settings import InferSettings, identity_of
 from spark_lda.settings.idle import idle
 from spark_lda.storage.folder import OutputFolder
-from spark_lda.topic_models.inference import documents as jobs
+from spark_lda.storage.saved import Saved
+from spark_lda.topic_models.inference import documents as inferring
 from spark_lda.topic_models.inference.predictor import Predictor
 from spark_lda.word_senses.contexts import ContextRule
-from spark_lda.word_senses.induction import inducer as induction
 from spark_lda.word_senses.induction import targets
+from spark_lda.word_senses.induction.inducer import tagging
 from spark_lda.word_senses.with_topics.documents import with_senses
 
+_COUNTS = ("tokens", "unknown_tokens", "held_out_tokens")
 
-def infer(settings: InferSettings, *, spark: SparkSession | None = None) -> dict[str, Any]:
+
+def infer(settings: InferSettings, *, spark: Session = None, data: Data = None) -> dict[str, Any]:
     """Write each document's topics, each use's sense, or both. Returns the manifest."""
-    with started("infer", settings, spark) as (spark, settings, _):
-        model = Stored(spark, settings.model, ["topics", "generalize", "senses"])
-        if settings.instances and model.command != "senses":
+    with started("infer", settings, spark, data) as job:
+        model = job.saved(settings.model, "topics", "generalize", "senses")
+        if job.settings.instances and model.command != "senses":
             raise UsageError(f"--instances needs a model from senses, not from {model.command}.")
-        tables = [name for name in ("document_topics", "occurrences") if model.has(name)]
-        output = OutputFolder(spark, "infer", settings, tables)
-        return (_senses if model.has("senses") else _topics)(spark, settings, model, output)
+        output = job.output(
+            [name for name in ("document_topics", "occurrences") if model.has(name)]
+        )
+        return (_senses if model.has("senses") else _topics)(job, model, output)
 
 
-def _topics(
-    spark: SparkSession, settings: InferSettings, model: Stored, output: OutputFolder
-) -> dict[str, Any]:
+def _topics(job: Job[InferSettings], model: Saved, output: OutputFolder) -> dict[str, Any]:
+    engine, settings = job.engine, job.settings
     predictor = Predictor.read(model, settings.seed, settings.sweeps)
     shape, rules = shapes.PAIRS, Rules("relations", term_counts.from_pairs, min_term_count=None)
     if model.command == "topics":
@@ -54,10 +55,10 @@ def _topics(
             shapes.DOCUMENTS_OR_BAGS,
             Rules("documents", count_terms, min_term_count=None),
         )
-    source = Source.open(spark, settings.input, settings, shape)
+    source = job.source(shape)
     with (
         output.claimed(source.files.roots, [model]),
-        surveyed(source, rules, spark.sparkContext.defaultParallelism) as corpus,
+        surveyed(source, rules, engine.cores) as corpus,
     ):
         if corpus.bucket_tokens.max() > limits.SHARD_TOKENS:
             raise UsageError(
@@ -66,18 +67,18 @@ def _topics(
         identity = identity_of(settings) | {"model_run": model.identity}
         if finished := output.admit(identity, corpus.report["hash"]):
             return finished
-        with frames.shared(spark, predictor) as shared:
-            rows = jobs.from_pieces(corpus.term_counts, source.id_type, shared, settings.perplexity)
-            rows.write.parquet(output.staged("document_topics").uri)
-        return output.publish(corpus.report, _document_metrics(spark, output))
+        with engine.share(predictor) as shared:
+            rows = inferring.from_term_counts(
+                corpus.term_counts, source.id_type, shared, settings.perplexity
+            )
+            metrics = _write_documents(engine, rows, output)
+        return output.publish(corpus.report, metrics)
 
 
-def _senses(
-    spark: SparkSession, settings: InferSettings, model: Stored, output: OutputFolder
-) -> dict[str, Any]:
+def _senses(job: Job[InferSettings], model: Saved, output: OutputFolder) -> dict[str, Any]:
+    engine, settings = job.engine, job.settings
     instances = settings.instances or model.manifest["settings"].get("instances", False)
-    shape = shapes.INSTANCES if instances else shapes.DOCUMENTS
-    source = Source.open(spark, settings.input, settings, shape)
+    source = job.source(shapes.INSTANCES if instances else shapes.DOCUMENTS)
     with contextlib.ExitStack() as stack:
         stack.enter_context(output.claimed(source.files.roots, [model]))
         documents, report = stack.enter_context(read_documents(source, instances))
@@ -88,39 +89,48 @@ def _senses(
         if finished := output.admit(identity, report["hash"]):
             return finished
 
-        rule, models = ContextRule.read(model.manifest), model.frame("sense_models")
+        rule, models = ContextRule.read(model.manifest), saved_table(engine, model, "sense_models")
         counts = targets.count(documents, rule, stop_words_too=True)
-        found = jvm.collect(counts.join(models.select("target"), "target")).sort_by("target")
+        found = counts.join(models.select("target"), "target", how="inner").collect()
+        found = found.sort_by("target")
         metrics = {"targets": len(found), "uses": int(found["count"].to_numpy().sum())}
         if instances:
             metrics["uses_of_unknown_targets"] = report["read"]["rows"] - metrics["uses"]
-        tags = stack.enter_context(induction.tagging(spark, documents, rule, models, found))
+        tags = stack.enter_context(tagging(engine, documents, rule, models, found))
         if model.has("topics"):
             predictor = Predictor.read(model, settings.seed, settings.sweeps)
-            shared = stack.enter_context(frames.shared(spark, predictor))
+            shared = stack.enter_context(engine.share(predictor))
         if model.manifest["settings"].get("senses") == "collaborative":
-            marked = jobs.with_topics(with_senses(documents, tags), shared)
-            tags = stack.enter_context(induction.tagging(spark, marked, rule, models, found))
-        tags.write.parquet(output.staged("occurrences").uri)
+            labelled = inferring.with_topics(with_senses(documents, tags), shared)
+            tags = stack.enter_context(tagging(engine, labelled, rule, models, found))
+        tags.write(output.staged("occurrences"))
         if model.has("topics"):
-            tags = spark.read.schema(tags.schema).parquet(pattern(output.staged("occurrences")))
-            rows = jobs.from_senses(with_senses(documents, tags), shared)
-            rows.write.parquet(output.staged("document_topics").uri)
-            metrics |= _document_metrics(spark, output)
+            tags = engine.read([output.staged("occurrences")], tags.schema)
+            rows = inferring.from_senses(with_senses(documents, tags), shared)
+            metrics |= _write_documents(engine, rows, output)
         return output.publish(report, metrics)
 
 
-def _document_metrics(spark: SparkSession, output: OutputFolder) -> dict[str, Any]:
-    rows = spark.read.parquet(pattern(output.staged("document_topics")))
-    sums = [sql.sum(name).alias(name) for name in ("tokens", "unknown_tokens", "held_out_tokens")]
-    [metrics] = jvm.collect(
-        rows.agg(
-            sql.count("*").alias("documents"),
-            sql.count_if(sql.col("topic").isNull()).alias("documents_without_topic"),
-            *sums,
-            # Decimals add up to the same in any order.
-            sql.sum(sql.col("held_out_log_likelihood").cast("decimal(28, 9)")).alias("total"),
-        )
-    ).to_pylist()
-    total, tokens = metrics.pop("total"), metrics["held_out_tokens"]
-    return dict(metrics, perplexity=math.exp(-total / tokens) if tokens else None)
+def _write_documents(engine: Engine, rows: Dataset, output: OutputFolder) -> dict[str, Any]:
+    """Stage ``document_topics``. Returns its metrics."""
+    rows.write(folder := output.staged("document_topics"))
+    wanted = map(rows.schema.field, ("topic", *_COUNTS, "held_out_log_likelihood"))
+    sums = summed(engine.read([folder], pa.schema(wanted)), _sums)
+    metrics: dict[str, Any] = {
+        n: sums[n] for n in ("documents", "documents_without_topic", *_COUNTS)
+    }
+    if not sums["completed"]:
+        metrics["held_out_tokens"] = None
+    tokens = sums["held_out_tokens"]
+    return metrics | {"perplexity": math.exp(-sums["nats"] / UNIT / tokens) if tokens else None}
+
+
+def _sums(table: pa.Table) -> dict[str, int]:
+    log_likelihoods = table["held_out_log_likelihood"].drop_null().to_numpy()
+    return {
+        "documents": len(table),
+        "documents_without_topic": table["topic"].null_count,
+        **{name: pc.sum(table[name], min_count=0).as_py() for name in _COUNTS},
+        "completed": len(log_likelihoods),
+        "nats": in_units(log_likelihoods),
+    }

@@ -5,15 +5,14 @@ import logging
 from typing import Any
 
 import pyarrow as pa
-from pyspark.sql import DataFrame, SparkSession
 
-from spark_lda.commands.starting import started
+from spark_lda.commands.starting import Data, Session, started
 from spark_lda.corpus.reading import shapes, word_lists
 from spark_lda.corpus.reading.documents import read_documents
-from spark_lda.corpus.reading.source import Source
 from spark_lda.corpus.text.tokenizer import normalized
+from spark_lda.engines.base import Dataset
+from spark_lda.engines.sums import summed
 from spark_lda.settings import SensesSettings, identity_of
-from spark_lda.storage.folder import OutputFolder
 from spark_lda.word_senses.contexts import ContextRule
 from spark_lda.word_senses.induction import outputs, targets
 from spark_lda.word_senses.induction.inducer import Inducer
@@ -22,37 +21,37 @@ from spark_lda.word_senses.word_model import Recipe
 log = logging.getLogger(__name__)
 
 
-def senses(settings: SensesSettings, *, spark: SparkSession | None = None) -> dict[str, Any]:
+def senses(settings: SensesSettings, *, spark: Session = None, data: Data = None) -> dict[str, Any]:
     """Induce each target's senses, and tag all of its uses. Returns the manifest."""
     with contextlib.ExitStack() as stack:
-        spark, settings, stored = stack.enter_context(started("senses", settings, spark))
-        shape = shapes.INSTANCES if settings.instances else shapes.DOCUMENTS
-        source = Source.open(spark, settings.input, settings, shape)
-        rule = ContextRule.of(word_lists.tokenizer(spark, settings, stored), settings)
-        wanted = word_lists.targets(spark, settings.targets, settings.encoding)
-        output = OutputFolder(spark, "senses", settings, outputs.TABLES)
+        job = stack.enter_context(started("senses", settings, spark, data))
+        engine, settings = job.engine, job.settings
+        source = job.source(shapes.INSTANCES if settings.instances else shapes.DOCUMENTS)
+        rule = ContextRule.of(word_lists.tokenizer(engine, settings, job.stored), settings)
+        wanted = word_lists.targets(engine, settings.targets, settings.encoding)
+        output = job.output(outputs.TABLES)
         output.facts |= rule.facts()
         stack.enter_context(output.claimed(source.files.roots))
         log.info("Reading %s", source.name)
         rows = stack.enter_context(read_documents(source, settings.instances))
         if wanted and not settings.instances:
-            wanted = _as_spelt(wanted, rows.frame)
+            wanted = _as_spelt(wanted, rows.dataset)
         identity = identity_of(settings) | {"targets": wanted, "stop_list": rule.tokenizer.digest()}
         if finished := output.admit(identity, rows.report["hash"]):
             return finished
 
-        counts = targets.count(rows.frame, rule, stop_words_too=wanted is not None)
+        counts = targets.count(rows.dataset, rule, stop_words_too=wanted is not None)
         least = 1 if settings.instances else settings.min_target_count
         found, missing = targets.choose(counts, wanted, least)
         uses = int(found["count"].to_numpy().sum())
         log.info("Found %d targets, with %s uses.", len(found), f"{uses:,}")
         output.begin()
-        inducer = Inducer(spark, rule, found, settings.max_contexts, settings.checkpoint_every)
+        inducer = Inducer(engine, rule, found, settings.max_contexts, settings.checkpoint_every)
         recipe = Recipe.of(settings, settings.seed, settings.sweeps)
-        induced = inducer.run(rows.frame, recipe, output.checkpoints)
+        induced = inducer.run(rows.dataset, recipe, output.checkpoints)
 
         log.info("Writing %s", output.root)
-        metrics = outputs.write(induced, rows.frame, output)
+        metrics = outputs.write(induced, rows.dataset, output)
         report = rows.report | {
             "kept": {"targets": len(found), "uses": uses},
             "missing_targets": missing,
@@ -62,8 +61,8 @@ def senses(settings: SensesSettings, *, spark: SparkSession | None = None) -> di
         return manifest
 
 
-def _as_spelt(wanted: list[str], documents: DataFrame) -> list[str]:
+def _as_spelt(wanted: list[str], documents: Dataset) -> list[str]:
     """Running text is put in lower case, and tokens are not."""
-    if documents.where(documents["text"].isNotNull()).isEmpty():
+    if not summed(documents.select("text"), lambda t: {"texts": len(t) - t[0].null_count})["texts"]:
         return wanted
     return sorted(set(normalized(pa.array(wanted)).to_pylist()))

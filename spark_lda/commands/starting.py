@@ -1,21 +1,86 @@
-"""How every job starts: with a session, and with what its output already holds."""
+"""How every job starts: with an engine, its input, and what its output already holds."""
 
 import contextlib
-from collections.abc import Iterator
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic
 
-from pyspark.sql import SparkSession
-
-from spark_lda.engines.spark.hadoop import locate_output
-from spark_lda.engines.spark.session import session
-from spark_lda.settings.identity import Job
+from spark_lda.commands import engine_choice
+from spark_lda.corpus.reading.shapes import Shape
+from spark_lda.corpus.reading.source import Source
+from spark_lda.engines.base import Engine
+from spark_lda.engines.process.engine import ProcessEngine
+from spark_lda.errors import UsageError, explaining_storage
+from spark_lda.settings import ReadingSettings, flag
+from spark_lda.settings.identity import Chosen
+from spark_lda.storage.folder import Carrier, OutputFolder
+from spark_lda.storage.location import Location
 from spark_lda.storage.reruns import StoredRun
+from spark_lda.storage.saved import Saved
+
+log = logging.getLogger(__name__)
+
+Session = Any  # a SparkSession, whose class a job must not load to name
+Data = Any  # a Spark, pandas or Polars frame, or an Arrow table
 
 
 @contextlib.contextmanager
-def started(
-    command: str, settings: Job, spark: SparkSession | None
-) -> Iterator[tuple[SparkSession, Job, StoredRun]]:
-    """The session, the settings completed from the run in the output, and that run."""
-    with session(command, settings, spark) as spark:
-        stored = StoredRun.find(locate_output(spark, settings.output), command, settings)
-        yield spark, stored.fill(settings), stored
+def running(
+    command: str, settings: ReadingSettings, spark: Session, data: Data
+) -> Iterator[Engine]:
+    """The engine for a job. A Spark session that is started for it ends with the block."""
+    with explaining_storage():
+        name, reason = engine_choice.choose(settings, spark, data)
+        log.info("Engine: %s (%s).", name, reason)
+        if name == "process":
+            yield ProcessEngine(reason)
+            return
+        from spark_lda.engines.spark.engine import SparkEngine
+        from spark_lda.engines.spark.session import session
+
+        spark = spark or (getattr(type(data), "sparkSession", None) and data.sparkSession)
+        with session(command, settings.master, settings.conf, spark) as spark:
+            yield SparkEngine(spark, reason)
+
+
+def one_input(name: str, path: str | None, data: Data) -> Data:
+    """The path in the setting ``name``, or else the data."""
+    if path is None and data is None:
+        raise UsageError(f"{flag(name)} is required.")
+    if path is not None and data is not None:
+        raise UsageError(f"Give {name} or data, not both.")
+    if isinstance(data, str):
+        raise UsageError(f"data is a frame or a table. Give a path or a table's name as {name}.")
+    return data if path is None else path
+
+
+@dataclass(frozen=True)
+class Job(Generic[Chosen]):
+    command: str
+    engine: Engine
+    settings: Chosen  # completed from ``stored``
+    stored: StoredRun
+    input: Data  # or a path
+    _root: Location
+
+    def source(self, shape: Shape, carry: bool = False) -> Source:
+        return Source.open(self.engine, self.input, self.settings, shape, carry)
+
+    def saved(self, path: str, *commands: str) -> Saved:
+        """An earlier output of one of these commands."""
+        return Saved(self.engine.locate(path), commands)
+
+    def output(self, tables: Sequence[str]) -> OutputFolder:
+        engine = self.engine
+        carrier = Carrier(engine.name, engine.reason, engine.master, engine.spark_version)
+        return OutputFolder(self._root, self.command, self.settings, tables, carrier)
+
+
+@contextlib.contextmanager
+def started(command: str, settings: Chosen, spark: Session, data: Data) -> Iterator[Job[Chosen]]:
+    given = one_input("input", settings.input, data)
+    with running(command, settings, spark, data) as engine:
+        root = engine.locate(settings.output, to_write=True)
+        stored = StoredRun.find(root, command, settings)
+        yield Job(command, engine, stored.fill(settings), stored, given, root)

@@ -7,106 +7,105 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import SparkSession
 
-from spark_lda.commands import training as lda
-from spark_lda.commands.starting import started
+from spark_lda.commands import training
+from spark_lda.commands.starting import Data, Job, Session, started
 from spark_lda.corpus import term_counts
 from spark_lda.corpus.reading import shapes, word_lists
 from spark_lda.corpus.reading.documents import read_documents
 from spark_lda.corpus.reading.source import Source
 from spark_lda.corpus.survey import Rules
 from spark_lda.corpus.text.tokenizer import Tokenizer
-from spark_lda.engines.spark.stored import Stored
 from spark_lda.errors import UsageError
 from spark_lda.settings import TopicsSettings
 from spark_lda.settings.base import TextSettings
 from spark_lda.settings.identity import filled_from
-from spark_lda.storage.folder import OutputFolder
 from spark_lda.storage.reruns import StoredRun
 from spark_lda.topic_models.model import diagnostics
-from spark_lda.topic_models.training import outputs as trained
-from spark_lda.word_senses.contexts import ContextRule
-from spark_lda.word_senses.induction import outputs as sense_outputs
-from spark_lda.word_senses.induction.inducer import Inducer
-from spark_lda.word_senses.with_topics import outputs
-from spark_lda.word_senses.with_topics.alternation import Alternation
+from spark_lda.topic_models.training.outputs import TABLES, Trained
 
 
-def topics(settings: TopicsSettings, *, spark: SparkSession | None = None) -> dict[str, Any]:
+def topics(settings: TopicsSettings, *, spark: Session = None, data: Data = None) -> dict[str, Any]:
     """Train LDA on documents, over their words or those words' senses. Returns the manifest."""
-    with started("topics", settings, spark) as (spark, settings, stored):
-        shape = shapes.DOCUMENTS_OR_BAGS if settings.senses == "none" else shapes.DOCUMENTS
-        source = Source.open(spark, settings.input, settings, shape)
-        return from_source(spark, settings, source, stored)
+    with started("topics", settings, spark, data) as job:
+        has_senses = job.settings.senses != "none"
+        source = job.source(shapes.DOCUMENTS if has_senses else shapes.DOCUMENTS_OR_BAGS)
+        job = _splitting_as_its_model(job)
+        tokenizer = word_lists.tokenizer(job.engine, job.settings, job.stored)
+        count_terms = partial(term_counts.from_documents, tokenizer)
+        rules = Rules("documents", count_terms, min_term_count=job.settings.min_term_count)
+        if has_senses:
+            return _over_senses(job, source, rules, tokenizer)
+        output = job.output(TABLES)
+        output.facts["tokenizer"] = asdict(tokenizer)
+        return training.run(job, source, rules, output, partial(_complete, tokenizer))
 
 
-def from_source(
-    spark: SparkSession, settings: TopicsSettings, source: Source, stored: StoredRun
-) -> dict[str, Any]:
-    if not stored.settings and (path := settings.init_model or settings.sense_model):
-        # Text is split as it was for the model that this run builds on.
-        model = Stored(spark, path, ["topics" if settings.init_model else "senses"]).manifest
-        splitting = {name: model["settings"][name] for name in TextSettings.model_fields}
-        settings, stored = filled_from(settings, splitting), StoredRun(splitting, model["model"])
-    tokenizer = word_lists.tokenizer(spark, settings, stored)
-    count_terms = partial(term_counts.from_documents, tokenizer)
-    rules = Rules("documents", count_terms, min_term_count=settings.min_term_count)
-    if settings.senses != "none":
-        return _over_senses(spark, settings, source, rules, tokenizer)
-    output = OutputFolder(spark, "topics", settings, trained.TABLES)
-    output.facts["tokenizer"] = asdict(tokenizer)
-    return lda.run(spark, settings, source, rules, output, partial(_complete, tokenizer))
+def _splitting_as_its_model(job: Job[TopicsSettings]) -> Job[TopicsSettings]:
+    """A new run that builds on a model splits text as that model did, unless told otherwise."""
+    settings = job.settings
+    if job.stored.settings or not (path := settings.init_model or settings.sense_model):
+        return job
+    manifest = job.saved(path, "topics" if settings.init_model else "senses").manifest
+    splitting = {name: manifest["settings"][name] for name in TextSettings.model_fields}
+    stored = StoredRun(splitting, manifest["model"])
+    return replace(job, settings=filled_from(settings, splitting), stored=stored)
 
 
-def _complete(tokenizer: Tokenizer, model: trained.Trained) -> None:
+def _complete(tokenizer: Tokenizer, model: Trained) -> None:
     model.facts["tokenizer"] = asdict(tokenizer)
     model.metrics["avgpr"] = diagnostics.avgpr(model.topic_terms.value, model.mean_mix)
 
 
 def _over_senses(
-    spark: SparkSession,
-    settings: TopicsSettings,
-    source: Source,
-    rules: Rules,
-    tokenizer: Tokenizer,
+    job: Job[TopicsSettings], source: Source, rules: Rules, tokenizer: Tokenizer
 ) -> dict[str, Any]:
-    saved = Stored(spark, settings.sense_model, ["senses"]) if settings.sense_model else None
+    # These load the kernels for senses, of which plain topics have no need.
+    from spark_lda.word_senses.contexts import ContextRule
+    from spark_lda.word_senses.induction import outputs as sense_outputs
+    from spark_lda.word_senses.induction.inducer import Inducer
+    from spark_lda.word_senses.with_topics import outputs
+    from spark_lda.word_senses.with_topics.alternation import Alternation
+
+    engine, settings = job.engine, job.settings
+    saved = job.saved(settings.sense_model, "senses") if settings.sense_model else None
     rule = outputs.rule_of(saved, tokenizer) if saved else ContextRule.of(tokenizer, settings)
-    output = OutputFolder(spark, "topics", settings, trained.TABLES + sense_outputs.TABLES)
+    output = job.output(TABLES + sense_outputs.TABLES)
     output.facts["tokenizer"] = asdict(tokenizer)
     with contextlib.ExitStack() as stack:
         models = [saved] if saved else []
-        job = stack.enter_context(lda.opened(spark, settings, source, rules, output, models))
-        rows = stack.enter_context(read_documents(source))
+        run = stack.enter_context(training.opened(engine, settings, source, rules, output, models))
+        documents, read = stack.enter_context(read_documents(source))
         # Senses depend on the order of the words too, which the survey's hash leaves out.
-        report = job.corpus.report | {"hash": rows.report["hash"]}
-        job.corpus, words = replace(job.corpus, report=report), job.corpus.vocabulary
-        job.identity |= {"stop_list": tokenizer.digest(), "sense_run": saved and saved.identity}
-        if finished := job.admit():
+        report = run.corpus.report | {"hash": read["hash"]}
+        run.corpus, words = replace(run.corpus, report=report), run.corpus.vocabulary
+        run.identity |= {"stop_list": tokenizer.digest(), "sense_run": saved and saved.identity}
+        if finished := run.admit():
             return finished
 
-        turns = Alternation(settings, job.training(), rows.frame, words, tokenizer)
+        alternation = Alternation(settings, run.training(), documents, words, tokenizer)
         if saved:
-            occurrences, metrics = outputs.reuse(spark, saved, rows.frame, words, output)
-            chain = stack.enter_context(turns.over(occurrences))
+            occurrences, metrics = outputs.reuse(engine, saved, documents, words, output)
+            chain = stack.enter_context(alternation.over(occurrences))
         else:
-            inducer = Inducer(spark, rule, _targets(words, settings), settings.max_contexts)
-            model = turns.standalone if settings.senses == "standalone" else turns.collaborative
+            targets = _targets(words, settings.min_target_count)
+            inducer = Inducer(engine, rule, targets, settings.max_contexts)
+            is_standalone = settings.senses == "standalone"
+            model = alternation.standalone if is_standalone else alternation.collaborative
             chain, induced = stack.enter_context(model(inducer))
-            metrics = sense_outputs.write(induced, rows.frame, output)
+            metrics = sense_outputs.write(induced, documents, output)
 
-        def complete(model: trained.Trained) -> None:
+        def complete(model: Trained) -> None:
             _complete(tokenizer, model)
             model.facts |= rule.facts()
             model.metrics |= metrics
-            outputs.explain(spark, model, output)
+            outputs.explain(engine, model, output)
 
-        return job.publish(chain, complete)
+        return run.publish(chain, complete)
 
 
-def _targets(words: pa.Table, settings: TopicsSettings) -> pa.Table:
-    common = words.filter(pc.greater_equal(words["count"], settings.min_target_count))
+def _targets(words: pa.Table, min_count: int) -> pa.Table:
+    common = words.filter(pc.greater_equal(words["count"], min_count))
     if not len(common):
-        raise UsageError(f"No word has {settings.min_target_count} uses. Lower --min-target-count.")
+        raise UsageError(f"No word has {min_count} uses. Lower --min-target-count.")
     return common.rename_columns(["target", "count"]).sort_by("target")

@@ -8,18 +8,17 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from pyspark import Broadcast
-from pyspark.sql import SparkSession
 
-from spark_lda.batches import release_memory, shared
+from spark_lda.batches import release_memory
+from spark_lda.commands.starting import Job
 from spark_lda.corpus import sharding, shards
 from spark_lda.corpus.reading.source import Source
 from spark_lda.corpus.survey import Rules, Survey, surveyed
-from spark_lda.engines.spark import layout as layouts
-from spark_lda.engines.spark.stored import Stored
+from spark_lda.engines.base import Engine, Shared
 from spark_lda.sampling.bags import Bags
 from spark_lda.settings import TrainingSettings, identity_of, resolved
 from spark_lda.storage.folder import OutputFolder
+from spark_lda.storage.saved import Saved
 from spark_lda.topic_models.inference.folding import FoldIn
 from spark_lda.topic_models.inference.initial_model import Earlier
 from spark_lda.topic_models.training.outputs import Trained, averaged
@@ -31,8 +30,10 @@ Complete = Callable[[Trained], None]  # adds a command's own parts to the model
 
 
 @dataclass
-class Job:
-    spark: SparkSession
+class Run:
+    """A training job whose input has been surveyed, and whose output is claimed."""
+
+    engine: Engine
     settings: TrainingSettings
     source: Source
     corpus: Survey
@@ -45,18 +46,18 @@ class Job:
 
     def training(self) -> Training:
         chosen = self.settings.model_dump() | self.identity | resolved(self.settings)
-        return Training(self.spark, chosen, self.corpus, self.output)
+        return Training(self.engine, chosen, self.corpus, self.output)
 
     def publish(self, finished: Finished, complete: Complete) -> dict[str, Any]:
         log.info("Writing %s", self.output.root)
         result, vocabulary, terms, trainer = finished
-        with shared(self.spark, averaged(result)) as topic_terms:
+        with self.engine.share(averaged(result)) as topic_terms:
             model = Trained.of(result, vocabulary, topic_terms, terms, self.output)
             release_memory()
             model.metrics["exchange"] = trainer.layout.exchange
             model.metrics["exchanged_bytes"] = trainer.exchanged_bytes
             documents = self.output.staged("document_topics")
-            model.write_documents(self.spark, self.source.id_type, documents)
+            model.write_documents(self.engine, self.source.id_type, documents)
             complete(model)
         for name, table in model.tables.items():
             self.output.staged(name).write_table([table])
@@ -67,52 +68,51 @@ class Job:
 
 @contextlib.contextmanager
 def opened(
-    spark: SparkSession,
+    engine: Engine,
     settings: TrainingSettings,
     source: Source,
     rules: Rules,
     output: OutputFolder,
-    models: Sequence[Stored] = (),
-) -> Iterator[Job]:
+    models: Sequence[Saved] = (),
+) -> Iterator[Run]:
     """Claim the output and survey the input. ``models`` are further folders that the job reads."""
-    if settings.exchange == "resident" and (reason := layouts.obstacle(spark)):
-        raise layouts.refuse_resident(reason)
+    engine.check_exchange(settings.exchange)
     with output.claimed(source.files.roots, models), surveyed(source, rules) as corpus:
         kept = corpus.report["kept"]
         log.info("Kept %s.", ", ".join(f"{count:,} {name}" for name, count in kept.items()))
         shard_count = settings.shards or sharding.default_shards(kept["tokens"])
         identity = identity_of(settings) | resolved(settings) | {"shards": shard_count}
-        yield Job(spark, settings, source, corpus, output, identity)
+        yield Run(engine, settings, source, corpus, output, identity)
 
 
 def run(
-    spark: SparkSession,
-    settings: TrainingSettings,
+    job: Job[Any],
     source: Source,
     rules: Rules,
     output: OutputFolder,
     complete: Complete,
 ) -> dict[str, Any]:
     """Train on the input's own terms, or find the work done."""
+    engine, settings = job.engine, job.settings
     earlier, models = None, []
     if settings.init_model:
-        stored = Stored(spark, settings.init_model, [output.command])
+        stored = job.saved(settings.init_model, output.command)
         earlier, models = Earlier(stored), [stored]
         settings = earlier.adapted(settings)
     with contextlib.ExitStack() as stack:
-        job = stack.enter_context(opened(spark, settings, source, rules, output, models))
-        job.identity["init_run"] = earlier and earlier.identity
+        own = stack.enter_context(opened(engine, settings, source, rules, output, models))
+        own.identity["init_run"] = earlier and earlier.identity
         if earlier:  # A prior that is not given is the earlier model's, and not the default.
-            job.identity |= settings.model_dump(include={"alpha", "beta"})
-        if finished := job.admit():
+            own.identity |= settings.model_dump(include={"alpha", "beta"})
+        if finished := own.admit():
             return finished
-        training, vocabulary = job.training(), job.corpus.vocabulary
+        training, vocabulary = own.training(), own.corpus.vocabulary
         start, first_topics = training.start, None
         if earlier:
             start = replace(start, priors=earlier.priors(settings, start.priors))
             fold_in = earlier.fold_in(vocabulary["term"], settings.seed)
-            first_topics = partial(_first_topics, stack.enter_context(shared(spark, fold_in)))
-        encode = partial(shards.encode, job.corpus.term_counts, first_topics)
+            first_topics = partial(_first_topics, stack.enter_context(engine.share(fold_in)))
+        encode = partial(shards.encode, own.corpus.term_counts, first_topics)
         chain = stack.enter_context(training.chain(vocabulary, encode, output.checkpoints, start))
 
         def completed(model: Trained) -> None:
@@ -120,8 +120,8 @@ def run(
                 model.metrics |= earlier.shifts(model.topic_terms.value, model.terms.value)
             complete(model)
 
-        return job.publish(chain, completed)
+        return own.publish(chain, completed)
 
 
-def _first_topics(fold_in: Broadcast[FoldIn], bags: Bags) -> np.ndarray:
+def _first_topics(fold_in: Shared[FoldIn], bags: Bags) -> np.ndarray:
     return fold_in.value.token_topics(bags)

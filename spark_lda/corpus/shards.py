@@ -1,4 +1,4 @@
-"""TermCounts to shards: terms become numbers, and documents fall into one canonical order."""
+"""Term counts to shards: terms become numbers, and documents fall into one canonical order."""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,16 +7,21 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark import Broadcast
-from pyspark.sql import DataFrame
 
 from spark_lda.arrays import ranges
-from spark_lda.batches import Batches, pack, release_memory, to_bytes
+from spark_lda.batches import (
+    Batches,
+    pack,
+    release_memory,
+    to_bytes,
+)
 from spark_lda.corpus.sharding import buckets
 from spark_lda.corpus.term_counts import TermCounts
+from spark_lda.engines.base import Dataset, Shared
 from spark_lda.sampling.bags import Bags
 
-SCHEMA = "shard int, data binary"  # each ``data`` holds some whole documents of that shard
+# Each ``data`` holds some whole documents of that shard.
+SCHEMA = pa.schema({"shard": pa.int32(), "data": pa.binary()})
 
 Start = Callable[[Bags], np.ndarray]  # the first topic of each token
 
@@ -45,19 +50,19 @@ class Documents(NamedTuple):
 
 
 def encode(
-    pieces: DataFrame, start: Start | None, terms: Broadcast[pa.Array], bucket_shards: np.ndarray
-) -> DataFrame:
-    return pieces.mapInArrow(partial(_encode, start, terms, bucket_shards), SCHEMA)
+    counted: Dataset, start: Start | None, terms: Shared[pa.Array], bucket_shards: np.ndarray
+) -> Dataset:
+    return counted.map(partial(_encode, start, terms, bucket_shards), SCHEMA)
 
 
 def _encode(
-    start: Start | None, terms: Broadcast[pa.Array], bucket_shards: np.ndarray, batches: Batches
+    start: Start | None, terms: Shared[pa.Array], bucket_shards: np.ndarray, batches: Batches
 ) -> Batches:
     for cell in (cell for batch in batches for cell in batch["data"]):
-        pieces = TermCounts.from_bytes(cell.as_buffer())
-        numbers = pc.index_in(pieces.dictionary, terms.value).fill_null(-1)
-        for shard, own in pieces._replace(dictionary=numbers).split(
-            bucket_shards[buckets(pieces.keys)]
+        counted = TermCounts.from_bytes(cell.as_buffer())
+        numbers = pc.index_in(counted.dictionary, terms.value).fill_null(-1)
+        for shard, own in counted._replace(dictionary=numbers).split(
+            bucket_shards[buckets(counted.keys)]
         ):
             numbered = own.dictionary.to_numpy()[own.terms]
             bags = Bags.collect(own.owners, numbered, own.counts, len(own.ids))

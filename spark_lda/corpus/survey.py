@@ -1,6 +1,6 @@
 """The one pass over the input: its problems, its size, its hash and its vocabulary.
 
-TermCounts are shuffled so that each id is whole in one task. Beside them travel rows of sums, by name.
+Term counts are shuffled so that each id is whole in one task. Rows of sums travel beside them.
 """
 
 import contextlib
@@ -15,35 +15,33 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark import StorageLevel
-from pyspark.sql import DataFrame, types
-from pyspark.sql import functions as sql
-from pyspark.sql.pandas.types import to_arrow_schema
 
-from spark_lda import batches as frames
 from spark_lda.batches import Batches
+from spark_lda.corpus.reading import column_types
 from spark_lda.corpus.reading.documents import repeated_id
 from spark_lda.corpus.reading.problems import warn
 from spark_lda.corpus.reading.source import Source
 from spark_lda.corpus.sharding import BUCKETS, buckets
 from spark_lda.corpus.term_counts import Read, TermCounts
 from spark_lda.corpus.text.tokenizer import DROP_REASONS
-from spark_lda.engines.spark import jvm
+from spark_lda.engines.base import Dataset
 from spark_lda.errors import UsageError
 
 log = logging.getLogger(__name__)
 
 TASK_BYTES = 2**24  # of the input's files
 
-# A row holds pieces, or else a value to sum by its kind and name.
+# A row holds term counts, or else a value to sum by its kind and name.
 _TERM, _BUCKET, _TOTAL, _REPEATED, _RARE = range(5)
-_FIELDS: dict[str, types.DataType] = {
-    "task": types.IntegerType(),
-    "data": types.BinaryType(),
-    "kind": types.IntegerType(),
-    "name": types.StringType(),
-    "value": types.LongType(),
-}
+_SCHEMA = pa.schema(
+    {
+        "task": pa.int32(),
+        "data": pa.binary(),
+        "kind": pa.int32(),
+        "name": pa.string(),
+        "value": pa.int64(),
+    }
+)
 _REMEDIES = {
     "stop_words": "Check --stop-words.",
     "numbers": "Pass --keep-numbers to keep them.",
@@ -66,7 +64,7 @@ class Rules:
 
 @dataclass(frozen=True)
 class Survey:
-    pieces: DataFrame  # ``data``: those that are kept
+    term_counts: Dataset  # ``data``: those that are kept
     bucket_tokens: np.ndarray  # int64 (BUCKETS,), before rare terms go
     vocabulary: pa.Table  # term, count; commonest first, so a term's number is its row
     report: dict[str, Any]  # the manifest's ``input``
@@ -77,13 +75,9 @@ def surveyed(source: Source, rules: Rules, least_tasks: int = 1) -> Iterator[Sur
     """Read the input once. Stops at its first problem, and where nothing is left to model."""
     log.info("Reading %s", source.name)
     tasks = min(BUCKETS // 4, max(least_tasks, math.ceil(source.files.size / TASK_BYTES)))
-    frame = source.map(partial(_scatter, rules, tasks), _FIELDS)
-    gather = partial(_gather, rules, to_arrow_schema(frame.schema))
-    gathered = frames.place(frame, "task", tasks).mapInArrow(gather, frame.schema)
-    try:
-        yield _survey(source, gathered.persist(StorageLevel.DISK_ONLY), tasks, rules)
-    finally:
-        jvm.quietly(gathered.unpersist)
+    rows = source.map(partial(_scatter, rules, tasks), _SCHEMA)
+    with rows.place("task", tasks).map(partial(_gather, rules), rows.schema).cached() as gathered:
+        yield _survey(source, gathered, tasks, rules)
 
 
 def _sums(kind: int, names: Any, values: Any) -> pa.Table:
@@ -97,31 +91,32 @@ def _totals(digest: int, **totals: int) -> pa.Table:
 
 
 def _scatter(rules: Rules, tasks: int, table: pa.Table) -> Iterator[pa.Table]:
-    pieces, counts = rules.count_terms(table)
-    yield _totals(pieces.digest(), rows=len(table), **counts)
-    for task, own in pieces.split(buckets(pieces.keys) % tasks):
+    counted, counts = rules.count_terms(table)
+    yield _totals(counted.digest(), rows=len(table), **counts)
+    for task, own in counted.split(buckets(counted.keys) % tasks):
         yield pa.table({"task": [task], "data": [own.to_bytes()]})
 
 
-def _gather(rules: Rules, schema: pa.Schema, batches: Batches) -> Batches:
+def _gather(rules: Rules, batches: Batches) -> Iterator[pa.Table | pa.RecordBatch]:
     parts = []
     for batch in batches:
         parts += [TermCounts.from_bytes(cell.as_buffer()) for cell in batch["data"].drop_null()]
         yield batch.filter(batch["data"].is_null())
     if parts:
-        for table in _whole_ids(rules, *TermCounts.join(parts)):
-            yield from frames.widened(table, schema)
+        whole = TermCounts.join(parts)
+        parts.clear()
+        yield from _whole_ids(rules, *whole)
 
 
-def _whole_ids(rules: Rules, pieces: TermCounts, joined: np.ndarray) -> Iterator[pa.Table]:
+def _whole_ids(rules: Rules, counted: TermCounts, joined: np.ndarray) -> Iterator[pa.Table]:
     if joined.max() > 1:
-        yield _sums(_REPEATED, [min(map(str, pieces.ids.filter(joined > 1).to_pylist()))], [1])
-    lengths = np.bincount(pieces.owners, pieces.counts, len(joined)).astype(np.int64)
+        yield _sums(_REPEATED, [min(map(str, counted.ids.filter(joined > 1).to_pylist()))], [1])
+    lengths = np.bincount(counted.owners, counted.counts, len(joined)).astype(np.int64)
     is_kept = lengths >= rules.min_length
     # The ids are hashed apart from their entries, since a document may have none.
-    digest = int(pieces.keys.view(np.int64).sum())
+    digest = int(counted.keys.view(np.int64).sum())
     yield _totals(digest, tokens=lengths.sum(), ids=len(joined), kept_ids=is_kept.sum())
-    for _, kept in pieces.split(is_kept - 1):
+    for _, kept in counted.split(is_kept - 1):
         by_bucket = np.bincount(buckets(kept.keys), lengths[is_kept], BUCKETS)
         sums = [(_BUCKET, np.arange(BUCKETS), by_bucket)]
         if rules.min_term_count is not None:
@@ -131,9 +126,9 @@ def _whole_ids(rules: Rules, pieces: TermCounts, joined: np.ndarray) -> Iterator
         yield pa.table({"data": [kept.to_bytes()]})
 
 
-def _survey(source: Source, frame: DataFrame, tasks: int, rules: Rules) -> Survey:
+def _survey(source: Source, gathered: Dataset, tasks: int, rules: Rules) -> Survey:
     with source.blaming_files():
-        problems, sums = _collect(frame, tasks, rules.min_term_count or 1)
+        problems, sums = _collect(gathered, tasks, rules.min_term_count or 1)
     total = Counter(dict(zip(*sums[_TOTAL].to_pydict().values(), strict=True)))
     report = source.judge(problems, total["rows"])
     if len(sums[_REPEATED]) and not total["entries"]:
@@ -166,7 +161,7 @@ def _survey(source: Source, frame: DataFrame, tasks: int, rules: Rules) -> Surve
 
     digest = (total["digest_high"] << 32) + total["digest_low"]
     report |= {
-        "hash": f"{digest % 2**64:016x}-{source.id_type.simpleString()}",
+        "hash": f"{digest % 2**64:016x}-{column_types.name_of(source.id_type)}",
         "read": {
             "rows": total["rows"],
             rules.unit: total["ids"],
@@ -178,8 +173,8 @@ def _survey(source: Source, frame: DataFrame, tasks: int, rules: Rules) -> Surve
     }
     if not has_terms:
         del report["read"]["terms"], report["kept"]["terms"]
-    pieces = frame.where(sql.col("data").isNotNull()).select("data")
-    return Survey(pieces, bucket_tokens, vocabulary.combine_chunks(), report)
+    kept = gathered.where_null("data", False).select("data")
+    return Survey(kept, bucket_tokens, vocabulary.combine_chunks(), report)
 
 
 def _warn(report: dict[str, Any], kept: int, dropped: dict[str, int], unspaced: int) -> None:
@@ -201,12 +196,11 @@ def _warn(report: dict[str, Any], kept: int, dropped: dict[str, int], unspaced: 
         )
 
 
-def _collect(frame: DataFrame, tasks: int, min_count: int) -> tuple[pa.Table, list[pa.Table]]:
-    """The rows that report problems, and (name, value) for each kind, in one Spark job."""
-    rows = frame.where(sql.col("data").isNull()).drop("task", "data")
-    rows = rows.repartition(tasks, "name") if tasks > 1 else rows
-    add_up = partial(_add_up, min_count, to_arrow_schema(rows.schema))
-    table = jvm.collect(frames.map_tables(rows, rows.schema, add_up))
+def _collect(gathered: Dataset, tasks: int, min_count: int) -> tuple[pa.Table, list[pa.Table]]:
+    """The rows that report problems, and (name, value) for each kind, in one pass."""
+    rows = gathered.where_null("data").select("kind", "name", "value", "problem", "bad_rows")
+    rows = rows.shuffle("name", tasks) if tasks > 1 else rows
+    table = rows.map(partial(_add_up, min_count, rows.schema), rows.schema).collect()
     kinds = [table.filter(pc.equal(table["kind"], kind)) for kind in range(_RARE + 1)]
     return table.filter(table["kind"].is_null()), [own.select(["name", "value"]) for own in kinds]
 

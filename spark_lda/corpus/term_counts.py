@@ -102,8 +102,8 @@ class TermCounts(NamedTuple):
         return cls(ids, dictionary, *(array.to_numpy() for array in numbers))
 
 
-# TermCounts, and counts by name: of tokens left out for each of DROP_REASONS, of ``unspaced`` tokens,
-# and of ``entries``, which are rows that need not have an id to themselves.
+# Term counts, and totals by name: of tokens left out for each of DROP_REASONS, of ``unspaced``
+# tokens, and of ``entries``, which are rows that need not have an id to themselves.
 Read = tuple[TermCounts, dict[str, int]]
 
 

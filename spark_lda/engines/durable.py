@@ -5,11 +5,11 @@ import logging
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from pyspark.sql import DataFrame, SparkSession, types
+import pyarrow as pa
 
-from spark_lda.engines.spark import jvm
-from spark_lda.engines.spark.hadoop import pattern
-from spark_lda.errors import StorageError
+from spark_lda.engines.base import Dataset, Engine
+from spark_lda.engines.sums import summed
+from spark_lda.errors import StorageError, cause
 from spark_lda.storage.damage import parquet_damage
 from spark_lda.storage.location import Location
 from spark_lda.storage.manifest import json_object
@@ -19,24 +19,22 @@ log = logging.getLogger(__name__)
 _DONE = "done.json"
 
 
-def write(rows: DataFrame, folder: Location, note: dict[str, Any], *apart_by: str) -> None:
-    writer = rows.write.partitionBy(*apart_by).option("parquet.block.size", 2**24)
-    writer.parquet((folder / "rows").uri)
+def write(
+    rows: Dataset, folder: Location, note: dict[str, Any], partition_by: str | None = None
+) -> None:
+    rows.write(folder / "rows", partition_by, group_bytes=2**24)
     (folder / _DONE).write(json.dumps(note | {"files": _sizes(folder)}).encode())
 
 
-def read(spark: SparkSession, folder: Location, schema: types.StructType) -> DataFrame:
-    reader = spark.read.option("parquet.page.verify-checksum.enabled", True)
-    return reader.schema(schema).parquet(pattern(folder / "rows"))
+def read(engine: Engine, folder: Location, schema: pa.Schema) -> Dataset:
+    return engine.read([folder / "rows"], schema)
 
 
-def recover(
-    spark: SparkSession, folder: Location, schema: types.StructType
-) -> dict[str, Any] | None:
+def recover(engine: Engine, folder: Location, schema: pa.Schema) -> dict[str, Any] | None:
     """The note, if the rows are whole and sound. A folder that is proven not to be is deleted."""
 
     def scan() -> None:
-        read(spark, folder, schema).write.format("noop").mode("overwrite").save()
+        summed(read(engine, folder, schema), lambda table: {"rows": len(table)})
 
     if (content := (folder / _DONE).read_if_there()) is not None:
         note = json_object(content)
@@ -64,7 +62,7 @@ def proven_damage(scan: Callable[[], str | None], folders: Iterable[Location]) -
             # Hadoop's own checksum of a local file may be what is damaged.
             (file.parents[0] / f".{file.name}.crc").delete()
         raise StorageError(
-            f"A sound checkpoint could not be read ({jvm.cause(error)}). It is kept: run the "
+            f"A sound checkpoint could not be read ({cause(error)}). It is kept: run the "
             "same command again."
         ) from error
 

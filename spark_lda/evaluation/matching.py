@@ -1,32 +1,41 @@
-"""Count a result against labels on Spark, from their outer join by id, and score the counts."""
+"""Count a result against labels, matched by their ids as text, and score the counts."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql import DataFrame, Window
-from pyspark.sql import functions as sql
 
-from spark_lda.engines.spark import jvm
+from spark_lda.batches import Batches, regroup, schema_of, with_columns
+from spark_lda.corpus.reading.row_hashes import hashes
+from spark_lda.engines.base import Dataset
 from spark_lda.errors import UsageError
 from spark_lda.evaluation import clusters
 
 
-def _matched(joined: DataFrame, *columns: str) -> tuple[pa.Table, dict[str, Any]]:
-    """Counts by label and by ``columns`` of the ids on both sides, and a report of the others."""
-    counts = jvm.collect(joined.groupBy("found", "label", *columns).count())
-    sizes = counts["count"].to_numpy()
-    is_found, is_labelled = (counts[name].is_valid().to_numpy() for name in ("found", "label"))
-    ids = {
-        "matched": int(sizes[is_found & is_labelled].sum()),
-        "without_label": int(sizes[~is_labelled].sum()),
-        "without_result": int(sizes[~is_found].sum()),
-    }
-    if not ids["matched"]:
+def _by_id(rows: Dataset) -> Dataset:
+    """The rows, with their ids as text."""
+    others = (field for field in rows.schema if field.name != "id")
+    return rows.map(_ids_as_text, schema_of({"id": pa.string()}, others))
+
+
+def _ids_as_text(batches: Batches) -> Iterator[pa.Table]:
+    for table in regroup(batches):
+        ids = table["id"]
+        if pa.types.is_floating(ids.type) or pa.types.is_timestamp(ids.type):
+            ids = pa.array([str(value).removesuffix("+00:00") for value in ids.to_pylist()])
+        yield with_columns(table, id=ids)
+
+
+def _matched(counts: pa.Table, label_count: int) -> tuple[pa.Table, dict[str, Any]]:
+    """Those of the result's counts that have a label, and a report of the other ids."""
+    sizes, is_labelled = counts["count"].to_numpy(), counts["label"].is_valid().to_numpy()
+    if not (matched := int(sizes[is_labelled].sum())):
         raise UsageError(
             "No id is in both the result and the labels. Check --labels and --id-column."
         )
-    return counts.filter(is_found & is_labelled), ids
+    others = {"without_label": int(sizes.sum()) - matched, "without_result": label_count - matched}
+    return counts.filter(is_labelled), {"matched": matched, **others}
 
 
 def _crossed(counts: pa.Table, *columns: str) -> np.ndarray:
@@ -37,19 +46,34 @@ def _crossed(counts: pa.Table, *columns: str) -> np.ndarray:
     return table
 
 
-def topic_scores(joined: DataFrame) -> dict[str, Any]:
-    counts, ids = _matched(joined.fillna({"topic": -1}), "topic")
+def topic_scores(documents: Dataset, labels: Dataset, label_count: int) -> dict[str, Any]:
+    """``documents`` has ``id`` and ``topic``; ``labels`` has ``id`` and ``label``."""
+    joined = _by_id(documents).join(_by_id(labels), "id", how="left").select("label", "topic")
+    counts = joined.sum_by("label", "topic", count="count").collect()
+    counts, ids = _matched(with_columns(counts, topic=counts["topic"].fill_null(-1)), label_count)
     # Documents with no usable token form one more cluster, so that leaving some out cannot help.
     ids["without_topic"] = int(counts["count"].to_numpy()[counts["topic"].to_numpy() < 0].sum())
     return clusters.document_scores(_crossed(counts, "label", "topic")) | {"ids": ids}
 
 
-def sense_scores(joined: DataFrame) -> dict[str, Any]:
-    in_turn = Window.partitionBy("target", sql.col("label").isNull()).orderBy(
-        sql.xxhash64("id"), "id"
-    )
-    folded = joined.withColumn("fold", sql.row_number().over(in_turn) % clusters.FOLDS)
-    counts, ids = _matched(folded, "target", "sense", "fold")
+def _folds(batches: Batches) -> Iterator[pa.Table]:
+    """Deal each target's labelled uses into folds, in the order of their ids' hashes."""
+    for uses in (pa.Table.from_batches(own) for own in [list(batches)] if own):
+        yield uses.filter(uses["label"].is_null())
+        uses = uses.filter(uses["label"].is_valid())
+        uses = with_columns(uses, hash=hashes(uses["id"].combine_chunks()))
+        uses = uses.sort_by([(name, "ascending") for name in ("target", "hash", "id")])
+        targets = uses["target"].combine_chunks().dictionary_encode().indices.to_numpy()
+        ranks = np.arange(len(uses)) - np.searchsorted(targets, targets) + 1
+        yield with_columns(uses, fold=ranks % clusters.FOLDS)
+
+
+def sense_scores(uses: Dataset, labels: Dataset, label_count: int, tasks: int) -> dict[str, Any]:
+    """``uses`` has ``id``, ``target`` and ``sense``."""
+    joined = _by_id(uses).join(_by_id(labels), "id", how="left").shuffle("target", tasks)
+    schema = schema_of(map(joined.schema.field, ("label", "target", "sense")), {"fold": pa.int64()})
+    counts = joined.map(_folds, schema).sum_by(*schema.names, count="count").collect()
+    counts, ids = _matched(counts, label_count)
     counts = counts.sort_by("target")
     targets, firsts, sizes = np.unique(counts["target"], return_index=True, return_counts=True)
     tables = [

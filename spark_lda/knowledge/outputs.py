@@ -1,21 +1,14 @@
 """What ``generalize`` adds to a trained model: two tables, the interpolation, and the baselines."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from pyspark import Broadcast
-from pyspark.accumulators import Accumulator
-from pyspark.sql import DataFrame, SparkSession, types
-from pyspark.sql import functions as sql
-from pyspark.sql.pandas.types import to_arrow_schema
 
-from spark_lda import batches as frames
-from spark_lda.engines.spark import jvm
-from spark_lda.engines.spark.hadoop import pattern
+from spark_lda.batches import Batches, regroup
+from spark_lda.engines.base import Dataset, Engine, Notes, Shared
 from spark_lda.knowledge import sentences
 from spark_lda.knowledge.estimates import Discounts, Seen, constrained, shares
 from spark_lda.sampling.primitives.random import stream_key
@@ -31,45 +24,44 @@ FITTING_CELLS = 2**25  # the split that fits the interpolation has this many / t
 FITTING_TOKENS = 200_000  # and no more than this
 CURVE = range(11)
 
-_OBSERVATIONS = (
-    types.StructType()
-    .add("relation", "string")
-    .add("argument", "string")
-    .add("count", "long")
-    .add("held_out", "long")
-    .add("term_id", "integer")
+_OBSERVATIONS = pa.schema(
+    {
+        "relation": pa.string(),
+        "argument": pa.string(),
+        "count": pa.int64(),
+        "held_out": pa.int64(),
+        "term_id": pa.int32(),
+    }
 )
-_CLASS = (
-    types.StructType()
-    .add("topic", "integer")
-    .add("probability", "double")
-    .add("arguments", types.ArrayType(types.StringType()))
+_CLASS = {"topic": pa.int32(), "probability": pa.float64(), "arguments": pa.list_(pa.string())}
+_GENERALIZATIONS = pa.schema(
+    {
+        "relation": pa.string(),
+        "classes": pa.list_(pa.struct(_CLASS)),
+        "other": pa.float64(),
+        "sentence": pa.string(),
+    }
 )
-_GENERALIZATIONS = (
-    types.StructType()
-    .add("relation", "string")
-    .add("classes", types.ArrayType(_CLASS))
-    .add("other", "double")
-    .add("sentence", "string")
-)
+# For an argument: how many relations have it at all, and how many exactly 1 to 4 times.
+_TALLIES = ("relations", "once", "twice", "thrice", "four_times")
 
 
-def complete(spark: SparkSession, output: OutputFolder, model: Trained) -> None:
-    seen, chances, terms = _write_observations(spark, output, model)
-    observations = spark.read.schema(_OBSERVATIONS).parquet(pattern(output.staged("observations")))
+def complete(engine: Engine, output: OutputFolder, model: Trained) -> None:
+    seen, chances, terms = _write_observations(engine, output, model)
+    observations = engine.read([output.staged("observations")], _OBSERVATIONS)
     kneser_ney, relations = _tally(observations, len(model.terms.value))
     model.tables["vocabulary"] = model.tables["vocabulary"].append_column("relations", [relations])
     # Leaving out a pair's only observation also takes a relation from its argument.
     remaining = 1 - (seen.count == 0) / (relations[terms] + 0.5)
     interpolation = kneser_ney.fitted(seen, chances, shares(relations)[terms] * remaining)
     model.facts["interpolation"] = interpolation._asdict()
-    notes, judge = frames.notes(spark), None
+    notes, judge = engine.notes(), None
     if model.metrics["held_out_tokens"]:
         judge = _Judge(model.topic_terms, interpolation, shares(relations), notes)
     alpha, typical = model.result.progress.priors.alpha, model.tables["topics"]["typical_terms"]
     describe = partial(_generalizations, alpha, typical.to_pylist(), judge)
     rows = model.result.map_documents(describe, _GENERALIZATIONS)
-    rows.write.parquet(output.staged("generalizations").uri)
+    rows.write(output.staged("generalizations"))
     if judge:
         parts = [notes.value[name] for name in sorted(notes.value)]
         means = {
@@ -81,15 +73,15 @@ def complete(spark: SparkSession, output: OutputFolder, model: Trained) -> None:
 
 
 def _write_observations(
-    spark: SparkSession, output: OutputFolder, model: Trained
+    engine: Engine, output: OutputFolder, model: Trained
 ) -> tuple[Seen, np.ndarray, np.ndarray]:
     """Write the table. Returns the fitting split: its counts, topic probabilities and terms."""
-    plan, notes = model.result.plan, frames.notes(spark)
+    plan, notes = model.result.plan, engine.notes()
     size = min(FITTING_TOKENS, FITTING_CELLS // plan.topics)
     share = min(1, size / model.topic_terms.value.totals.sum())
     split = _Split(model.topic_terms, model.result.progress.priors.alpha, plan.seed, share, notes)
     rows = model.result.map_documents(partial(_observations, model.terms, split), _OBSERVATIONS)
-    rows.write.option("parquet.block.size", 2**22).parquet(output.staged("observations").uri)
+    rows.write(output.staged("observations"), group_bytes=2**22)
     parts = [notes.value[name] for name in sorted(notes.value)]
     *seen, chances, terms = map(np.concatenate, zip(*parts, strict=True))
     return Seen(*seen), chances, terms
@@ -99,11 +91,11 @@ def _write_observations(
 class _Split:
     """A seeded share of the training observations, each predicted as if it had been held out."""
 
-    topic_terms: Broadcast[TopicTerms]
+    topic_terms: Shared[TopicTerms]
     alpha: np.ndarray
     seed: int
     share: float
-    notes: Accumulator[dict[Any, Any]]
+    notes: Notes
 
     def add(self, block: Block) -> None:
         model, bags = self.topic_terms.value, block.training
@@ -124,32 +116,44 @@ class _Split:
         self.notes.add({block.name: (*seen, chances, bags.terms[entries])})
 
 
-def _observations(terms: Broadcast[pa.Array], split: _Split, block: Block) -> pa.Table:
+def _observations(terms: Shared[pa.Array], split: _Split, block: Block) -> pa.Table:
     split.add(block)
     bags = block.training
     names = [block.ids.take(bags.documents()), terms.value.take(bags.terms)]
     return pa.table([*names, bags.counts, block.held_out.counts, bags.terms], _OBSERVATIONS.names)
 
 
-def _tally(observations: DataFrame, terms: int) -> tuple[Discounts, np.ndarray]:
+def _tally(observations: Dataset, terms: int) -> tuple[Discounts, np.ndarray]:
     """Kneser-Ney's discounts, and for each argument the number of relations that it has."""
-    count = sql.col("count")
-    tallies = [sql.count_if(count > 0), *(sql.count_if(count == n) for n in (1, 2, 3, 4))]
-    table = jvm.collect(observations.groupBy("term_id").agg(*tallies))
+    schema = pa.schema(dict.fromkeys(("term_id", *_TALLIES), pa.int64()))
+    table = (
+        observations.select("term_id", "count").map(_tallies, schema).sum_by("term_id").collect()
+    )
     numbers, relations, *pairs_seen = (column.to_numpy() for column in table.columns)
     return Discounts.kneser_ney(np.sum(pairs_seen, axis=1)), np.bincount(
         numbers, relations, terms
     ).astype(np.int64)
 
 
+def _tallies(batches: Batches) -> Iterator[pa.Table]:
+    for table in regroup(batches):
+        (terms, places), counts = (
+            np.unique(table["term_id"], return_inverse=True),
+            table["count"].to_numpy(),
+        )
+        tests = [counts > 0, *(counts == times for times in (1, 2, 3, 4))]
+        tallies = [np.bincount(places[test], minlength=len(terms)) for test in tests]
+        yield pa.table([terms, *tallies], ["term_id", *_TALLIES])
+
+
 @dataclass(frozen=True)
 class _Judge:
     """Sums each estimate's cost in bits over the held-out observations."""
 
-    topic_terms: Broadcast[TopicTerms]
+    topic_terms: Shared[TopicTerms]
     interpolation: Discounts
     continuations: np.ndarray
-    notes: Accumulator[dict[Any, Any]]
+    notes: Notes
 
     def add(self, block: Block, mixes: np.ndarray) -> None:
         model, held = self.topic_terms.value, np.flatnonzero(block.held_out.counts)
@@ -186,4 +190,4 @@ def _generalizations(
         sentences.generalization(relation, mix, typical, k)
         for relation, mix in zip(block.ids.to_pylist(), mixes, strict=True)
     ]
-    return pa.Table.from_pylist(rows, to_arrow_schema(_GENERALIZATIONS))
+    return pa.Table.from_pylist(rows, _GENERALIZATIONS)

@@ -1,79 +1,113 @@
-"""P(argument | relation) for any number of pairs, on Spark.
+"""The steps of the ``score`` job: P(argument | relation) for any number of pairs.
 
 Distinct pairs are gathered by relation, so a relation's mix of classes travels once, however many
 rows ask about it, and never to the driver.
 """
 
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark import Broadcast
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as sql
 
-from spark_lda.batches import Batches, regroup
-from spark_lda.engines.spark.stored import Stored
+from spark_lda.batches import Batches, regroup, schema_of, with_columns
+from spark_lda.corpus.reading.saved_tables import saved_table
+from spark_lda.engines.base import Dataset, Engine, Shared
+from spark_lda.engines.sums import UNIT, in_units, summed
 from spark_lda.knowledge.estimates import Discounts, Seen, constrained, shares
+from spark_lda.storage.saved import Saved
 from spark_lda.topic_models.model import document_topics
 from spark_lda.topic_models.model.mixtures import probabilities
 from spark_lda.topic_models.model.topic_terms import TopicTerms
 
-_KINDS = ("once", "twice", "more")
+ADDED = pa.schema({"probability": pa.float64(), "known_relation": pa.bool_()})
+_KINDS = ("once", "twice", "more")  # how many of a relation's arguments it has that often
+_CHANCES = pa.schema({"relation": pa.string(), "term_id": pa.int32(), "probability": pa.float64()})
 
 
 def scored(
-    rows: DataFrame,
-    model: Stored,
-    topic_terms: Broadcast[TopicTerms],
+    engine: Engine,
+    rows: Dataset,
+    model: Saved,
+    topic_terms: Shared[TopicTerms],
     top_k: int | None,
     discounts: Discounts | None,
-) -> DataFrame:
-    """``rows`` with a ``probability`` and ``known_relation`` for its relation and argument."""
-    vocabulary = model.frame("vocabulary").select(sql.col("term").alias("argument"), "term_id")
-    relations = model.frame("document_topics").withColumnRenamed("id", "relation")
-    asked = rows.select("relation", "argument").distinct().join(vocabulary, "argument")
-    known = relations.select("relation", sql.lit(True).alias("known_relation"))
-    continuations = None
-    if discounts:
-        continuations = shares(model.table("vocabulary", ["relations"])[0].to_numpy())
-        observations, count = model.frame("observations"), sql.col("count")
-        counts = observations.select("relation", "term_id", "count")
-        asked = asked.join(counts, ["relation", "term_id"], "left")
-        kind = sql.least(count, sql.lit(3))
-        kinds = (sql.count_if(kind == n).alias(name) for n, name in enumerate(_KINDS, 1))
-        tallies = observations.groupBy("relation").agg(*kinds)
-        relations = relations.join(tallies, "relation")
-    pairs = sql.collect_list(sql.struct(*asked.drop("relation").columns)).alias("pairs")
-    grouped = asked.groupBy("relation").agg(pairs).join(relations, "relation", "left")
-    work = partial(_score, topic_terms, top_k, discounts, continuations)
-    chances = grouped.mapInArrow(work, "relation string, argument string, probability double")
-    rows = rows.join(chances, ["relation", "argument"], "left").join(known, "relation", "left")
-    return rows.fillna({"known_relation": False})
+) -> Dataset:
+    """``rows`` with the ADDED columns for each one's relation and argument."""
+    table, schema = partial(saved_table, engine, model), schema_of(rows.schema, ADDED)
+    terms = table("vocabulary", "term", "term_id").select("term_id", argument="term")
+    mixes = table("document_topics", "id", "distribution").select("distribution", relation="id")
+    sizes = table("document_topics", "id", "tokens").select("tokens", relation="id")
+
+    rows = rows.join(terms, "argument", how="left")
+    asked = rows.select("relation", "term_id").where_null("term_id", False)
+    asked = asked.sum_by("relation", "term_id", count="rows").select("relation", "term_id")
+    grouped = asked.lists_by("relation").join(mixes, "relation", how="left")
+    chances = grouped.map(partial(_chances, topic_terms, top_k), _CHANCES)
+    rows = rows.join(chances, "relation", "term_id", how="left").join(sizes, "relation", how="left")
+    if discounts is None:
+        return rows.map(lambda batches: map(_with_known, regroup(batches)), schema)
+
+    counts = table("observations", "relation", "term_id", "count")
+    kinds = schema_of({"relation": pa.string()}, dict.fromkeys(_KINDS, pa.int64()))
+    rows = rows.join(counts, "relation", "term_id", how="left")
+    rows = rows.join(counts.map(_kinds, kinds).sum_by("relation"), "relation", how="left")
+    continuations = shares(model.table("vocabulary", ["relations"])[0].to_numpy())
+    return rows.map(partial(_smoothed, discounts, continuations), schema)
 
 
-def _score(
-    topic_terms: Broadcast[TopicTerms],
-    top_k: int | None,
-    discounts: Discounts | None,
-    continuations: np.ndarray | None,
-    batches: Batches,
-) -> Batches:
+def _chances(
+    topic_terms: Shared[TopicTerms], top_k: int | None, batches: Batches
+) -> Iterator[pa.Table]:
     model = topic_terms.value
     for table in regroup(batches, 2**22):
-        lists = table["pairs"].combine_chunks()
-        pairs, owners = lists.flatten(), pc.list_parent_indices(lists).to_numpy()
+        lists = table["term_id"].combine_chunks()
+        terms, owners = lists.flatten().to_numpy(), pc.list_parent_indices(lists).to_numpy()
         known = table["distribution"].is_valid().to_numpy()
         stored = document_topics.matrix(table["distribution"], len(model.weights))
         # Every unknown relation has the last row: the mix of the whole corpus.
         mixes = np.vstack([constrained(stored, model.weights, top_k), model.weights])
         rows = np.where(known, np.cumsum(known) - 1, len(stored))[owners]
-        terms = pairs.field("term_id").to_numpy()
         chances = probabilities(model, terms, mixes, rows)
-        if discounts and continuations is not None:
-            total, *kinds = (table[c].fill_null(0).to_numpy()[owners] for c in ("tokens", *_KINDS))
-            seen = Seen(pairs.field("count").fill_null(0).to_numpy(), total, np.stack(kinds, 1))
-            chances = discounts.smooth(seen, chances, continuations[terms])
-        columns = [table["relation"].take(owners), pairs.field("argument"), chances]
-        yield from pa.table(columns, ["relation", "argument", "probability"]).to_batches()
+        yield pa.table([table["relation"].take(owners), terms, chances], _CHANCES.names)
+
+
+def _kinds(batches: Batches) -> Iterator[pa.Table]:
+    for table in regroup(batches):
+        kind = np.minimum(table["count"].to_numpy(), len(_KINDS))
+        columns = {name: (kind == n).astype(np.int64) for n, name in enumerate(_KINDS, 1)}
+        yield pa.table({"relation": table["relation"], **columns})
+
+
+def _with_known(table: pa.Table) -> pa.Table:
+    return with_columns(table, known_relation=table["tokens"].is_valid())
+
+
+def _smoothed(
+    discounts: Discounts, continuations: np.ndarray, batches: Batches
+) -> Iterator[pa.Table]:
+    for table in regroup(batches):
+        names = ("term_id", "probability", "count", "tokens", *_KINDS)
+        terms, chances, count, total, *kinds = (table[n].fill_null(0).to_numpy() for n in names)
+        seen = Seen(count, total, np.stack(kinds, 1))
+        smoothed = discounts.smooth(seen, chances, continuations[terms])
+        column = pa.array(smoothed, mask=table["term_id"].is_null().to_numpy())
+        yield _with_known(with_columns(table, probability=column))
+
+
+def metrics(scores: Dataset) -> dict[str, float | None]:
+    """The manifest's, from rows of the ADDED columns."""
+    sums = summed(scores, _sums)
+    known = sums["rows"] - sums["unknown_arguments"]
+    counts = {name: sums[name] for name in ("rows", "unknown_relations", "unknown_arguments")}
+    return {**counts, "cross_entropy": sums["bits"] / UNIT / known if known else None}
+
+
+def _sums(table: pa.Table) -> dict[str, int]:
+    return {
+        "rows": len(table),
+        "unknown_relations": len(table) - pc.sum(table["known_relation"]).as_py(),
+        "unknown_arguments": table["probability"].null_count,
+        "bits": in_units(-np.log2(table["probability"].drop_null().to_numpy())),
+    }

@@ -34,8 +34,8 @@ class EvaluateSettings(ReadingSettings):
 
     result: PathText
     """The output of topics, of senses with --instances, or of infer."""
-    labels: PathText
-    """A table of id and label."""
+    labels: PathText | None = None
+    """A table of id and label. Required, but for data= in Python."""
     id_column: str = "id"
     """The labels' column of ids."""
     label_column: str = "label"

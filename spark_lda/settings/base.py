@@ -68,8 +68,10 @@ class Settings(pydantic.BaseModel):
 
 
 class ReadingSettings(Settings):
-    """How to reach Spark, and how to read files."""
+    """Where to run, and how to read files."""
 
+    engine: Literal["auto", "spark", "process"] = "auto"
+    """Spark, or threads in this process. Both give the same result; auto says which it took."""
     master: str | None = None
     """The Spark master. By default that of spark-submit, or else local[*]."""
     conf: dict[str, str] = {}
@@ -101,10 +103,10 @@ class ReadingSettings(Settings):
 
 
 class JobSettings(ReadingSettings):
-    """What every Spark job takes. None of it changes a result, given the same content."""
+    """What every job takes. None of it changes a result, given the same content."""
 
-    input: PathText
-    """A file, folder or glob, on any file system that Spark has."""
+    input: PathText | None = None
+    """A file, folder or glob, or a table in Spark's catalog. Required, but for data= in Python."""
     output: PathText
     """The folder to write."""
     overwrite: bool = False

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from spark_lda.errors import UsageError
 from spark_lda.settings.base import JobSettings
 
-Job = TypeVar("Job", bound=JobSettings)
+Chosen = TypeVar("Chosen", bound=JobSettings)
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ def identity_of(settings: JobSettings) -> dict[str, Any]:
     return {name: value for name, value in values.items() if not name.endswith("_column")}
 
 
-def filled_from(settings: Job, stored: dict[str, Any]) -> Job:
+def filled_from(settings: Chosen, stored: dict[str, Any]) -> Chosen:
     """The settings, with a stored run's value for each that the user did not state.
 
     ``model_fields_set`` still names only what the user stated. Where the two cannot go together,

@@ -20,6 +20,10 @@ def idle(settings: Settings, names: Iterable[str], why: str) -> list[str]:
 
 def idle_options(settings: ReadingSettings, columns: Collection[str], kind: str) -> Iterator[str]:
     """The warnings for a job that read these ``columns`` from input in the format ``kind``."""
+    if settings.engine == "process":
+        yield from idle(settings, ["master", "conf"], "with --engine process")
+    if kind == "table" and settings.format != "table":
+        yield from idle(settings, ["format"], "with a frame")
     named = (name for name in type(settings).model_fields if name.endswith("_column"))
     if kind in ("lines", "files", "conllu"):
         yield from idle(settings, named, f"in the format {kind}, which has no named columns")

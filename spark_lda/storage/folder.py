@@ -3,20 +3,16 @@
 import contextlib
 import errno
 import hashlib
+import importlib.metadata
 import json
 import logging
 import platform
+import sys
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
-
-import numba
-import numpy
-import pyarrow
-from pyspark.sql import SparkSession
+from typing import Any, NamedTuple
 
 import spark_lda
-from spark_lda.engines.spark.hadoop import locate_output
 from spark_lda.errors import UsageError
 from spark_lda.printable import without_secrets
 from spark_lda.settings import JobSettings, flag
@@ -34,14 +30,28 @@ log = logging.getLogger(__name__)
 _THREADS = 8  # that take checksums
 
 
+class Carrier(NamedTuple):
+    """What the manifest records of the engine that ran."""
+
+    engine: str
+    reason: str
+    master: str | None = None
+    spark_version: str | None = None
+
+
 class OutputFolder:
     """Use ``claimed``, ``admit`` and ``begin``; write tables to ``staged``; ``publish``."""
 
     def __init__(
-        self, spark: SparkSession, command: str, settings: JobSettings, tables: Sequence[str]
+        self,
+        root: Location,
+        command: str,
+        settings: JobSettings,
+        tables: Sequence[str],
+        carrier: Carrier,
     ) -> None:
-        self._spark, self.command, self._settings, self._tables = spark, command, settings, tables
-        self.root = locate_output(spark, settings.output)
+        self.root, self.command, self._carrier = root, command, carrier
+        self._settings, self._tables = settings, tables
         self._work = self.root / WORK
         self._claim = Claim(self._work / "claims", self.root)
         self._staging = self.root / publishing.STAGING / self._claim.name
@@ -154,6 +164,8 @@ class OutputFolder:
         manifest = {
             "format_version": FORMAT_VERSION,
             "command": self.command,
+            "engine": self._carrier.engine,
+            "engine_reason": self._carrier.reason,
             "run": self._run,
             "settings": self._recorded(),
             "identity": {
@@ -161,9 +173,9 @@ class OutputFolder:
             },
             "versions": {
                 "spark-lda": spark_lda.__version__,
-                "spark": self._spark.version,
+                "spark": self._carrier.spark_version or _version("pyspark"),
                 "python": platform.python_version(),
-                **{module.__name__: module.__version__ for module in (numpy, numba, pyarrow)},
+                **{name: _version(name) for name in ("numpy", "numba", "pyarrow")},
             },
             "input": report,
             "metrics": metrics,
@@ -186,7 +198,7 @@ class OutputFolder:
         """The settings as the manifest has them. Values of Spark properties may be secrets."""
         return (
             self._settings.model_dump(mode="json")
-            | {"conf": sorted(self._settings.conf), "master": self._spark.sparkContext.master}
+            | {"conf": sorted(self._settings.conf), "master": self._carrier.master or "local[*]"}
             | {name: value for name, value in self._identity.items() if self._is_setting(name)}
         )
 
@@ -253,6 +265,15 @@ class OutputFolder:
             folder.delete_if_empty()
         if not existed:
             self.root.delete_if_empty()
+
+
+def _version(package: str) -> str:
+    """Without loading a package that the job had no use for."""
+    if module := sys.modules.get(package):
+        return str(module.__version__)
+    with contextlib.suppress(importlib.metadata.PackageNotFoundError):
+        return importlib.metadata.version(package)
+    return ""
 
 
 def _damage(result: Result) -> str | None:

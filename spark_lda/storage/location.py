@@ -52,8 +52,8 @@ class Location:
             system, path = fs.FileSystem.from_uri(text)
         except (OSError, pa.ArrowException) as error:
             raise UsageError(
-                f"{text} cannot be reached without Spark ({error}). Copy the folder to this "
-                "machine, and name the copy."
+                f"{text} cannot be reached without Spark ({error}). Copy it to this machine and "
+                "name the copy, or for a job pass --engine spark."
             ) from None
         path = path.rstrip("/")
         prefix = unquote(without_secrets(text)).partition("?")[0].rstrip("/").removesuffix(path)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from spark_lda.printable import HIDDEN
 from spark_lda.settings import JobSettings, flag
-from spark_lda.settings.identity import Job, filled_from
+from spark_lda.settings.identity import Chosen, filled_from
 from spark_lda.storage import publishing
 from spark_lda.storage.location import Location
 from spark_lda.storage.manifest import WORK, json_object
@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 CHECKPOINTS = f"{WORK}/checkpoints"  # a folder for each run, with DESCRIPTION and SAVED in it
 DESCRIPTION, SAVED = "run.json", "saved"
 # These say where and how a job runs, so each attempt has its own.
-_OWN = {"input", "output", "overwrite", "master", "conf", "exchange", "checkpoint_every"}
+_OWN = {"input", "output", "overwrite", "engine", "master", "conf", "exchange", "checkpoint_every"}
 _OF_THE_FILES = {"format", "columns", "encoding"}
 
 
@@ -45,11 +45,11 @@ class StoredRun(NamedTuple):
             default=cls({}, {}),
         )
 
-    def fill(self, settings: Job) -> Job:
+    def fill(self, settings: Chosen) -> Chosen:
         """The settings, with this run's value for each that the user did not state."""
         if not self.settings:
             return settings
-        names = map(os.path.basename, (settings.input, self.settings.get("input", "")))
+        names = (os.path.basename(p or "") for p in (settings.input, self.settings.get("input")))
         own = _OWN if len(set(names)) == 1 else _OWN | _OF_THE_FILES
         stored = {n: v for n, v in self.settings.items() if n not in own and HIDDEN not in str(v)}
         filled = filled_from(settings, stored)

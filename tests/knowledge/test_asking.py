@@ -90,9 +90,7 @@ def test_the_metrics_are_those_of_the_held_out_pairs(model, reference):
 
 @pytest.mark.oldest_spark
 @pytest.mark.parametrize("estimate", ESTIMATES, ids=str)
-def test_scores_equal_the_models_and_sum_to_one(
-    spark, model, by_hand, reference, tmp_path, estimate
-):
+def test_scores_equal_the_models_and_sum_to_one(model, by_hand, reference, tmp_path, estimate):
     terms, phi, _, weights = by_hand
     asked = [(r, a) for r in ("r3", "r77", "new") for a in [*terms, "unheard"]] + [("r3", terms[0])]
     rows = [{"n.b": [n], "Relation": r, "argument": a} for n, (r, a) in enumerate(asked)]
@@ -110,7 +108,7 @@ def test_scores_equal_the_models_and_sum_to_one(
         assert row == given | {"probability": chance, "known_relation": relation != "new"}
 
 
-def test_scoring_text_keeps_its_other_columns(spark, reference, tmp_path):
+def test_scoring_text_keeps_its_other_columns(reference, tmp_path):
     line = '{"relation": "r1", "argument": "x", "id": 7.50, "more": {"a": [1, "b", true]}}'
     (tmp_path / "in.jsonl").write_text(line)
     paths = jobs.flags(input=tmp_path / "in.jsonl", output=tmp_path / "s", model=reference)
@@ -198,7 +196,7 @@ def test_a_folder_that_cannot_be_used_says_why(finished):
     [part] = (finished / "topic_terms").iterdir()
     content = part.read_bytes()
     part.write_bytes(content[:30] + bytes(40) + content[70:])
-    refused("damaged: topic_terms cannot be read")
+    refused("damaged: topic_terms/.* has changed since it was written")
     part.write_bytes(content[:-1])
     refused("damaged: topic_terms/.* has changed")
 

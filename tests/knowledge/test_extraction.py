@@ -132,7 +132,7 @@ def test_any_line_ending_gives_the_same_sentences(ending):
     assert [len(words) for words in table["words"]] == [conllu(EATS).count("\n")] * 2
 
 
-def test_from_parses_to_answers(spark, tmp_path):
+def test_from_parses_to_answers(tmp_path):
     spans = "1-2\tsheeat" + "\t_" * 8 + "\n"
     good = f"# a comment\n{spans}{conllu(EATS)}3.1\tate\teat\tVERB\t_\t_\t_\t_\t2:conj\t_\n\n"
     source = tmp_path / "in.conllu.gz"
@@ -152,7 +152,7 @@ def test_from_parses_to_answers(spark, tmp_path):
     assert model.arguments("a person may eat X", 1)[0][0] == "apple"
 
 
-def test_a_triple_gives_two_relations(spark, tmp_path):
+def test_a_triple_gives_two_relations(tmp_path):
     (tmp_path / "t.csv").write_text("subject,predicate,object,count\ncats,drink,milk,40\n")
     manifest = jobs.generalize(tmp_path / "t.csv", tmp_path / "m", held_out=0)
     found = {
@@ -163,7 +163,7 @@ def test_a_triple_gives_two_relations(spark, tmp_path):
     assert manifest["input"]["read"]["rows"] == 1
 
 
-def test_running_text_needs_a_parser(spark, tmp_path):
+def test_running_text_needs_a_parser(tmp_path):
     source = jobs.write(tmp_path / "d.parquet", [{"text": "Cats eat fish."}])
     with pytest.raises(UsageError, match="needs a parser"):
         spark_lda.extract(ExtractSettings(input=source, output=tmp_path / "o"))

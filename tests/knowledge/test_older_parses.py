@@ -107,7 +107,7 @@ def test_labels_of_another_scheme_are_named_unless_they_are_rare():
     assert not extracted(*[conllu(EATS)] * 40, other)[1]
 
 
-def test_the_job_converts_and_warns(spark, tmp_path, caplog):
+def test_the_job_converts_and_warns(tmp_path, caplog):
     (tmp_path / "old.conllu").write_text(f"{without_lemmas(OLDER_EATS)}\n{conllu(SITS)}")
     output = tmp_path / "pairs"
     settings = spark_lda.ExtractSettings(

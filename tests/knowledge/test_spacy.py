@@ -53,7 +53,7 @@ def models(tmp_path_factory):
     return folder
 
 
-def test_running_text_is_parsed_on_the_workers(spark, models, tmp_path):
+def test_running_text_is_parsed_on_the_workers(engine, models, tmp_path):
     source = jobs.write(tmp_path / "texts.parquet", [{"text": TEXT}, {"text": f"{TEXT}\n\n{TEXT}"}])
     manifest = spark_lda.extract(
         spark_lda.ExtractSettings(
@@ -72,7 +72,7 @@ def test_a_long_text_is_parsed_in_pieces_that_end_with_sentences(models, monkeyp
     assert {tuple(row.values()) for row in found.to_pylist()} == {(*pair, 4) for pair in PAIRS}
 
 
-def test_a_model_with_no_lemmas_gives_forms_and_a_warning(spark, models, tmp_path):
+def test_a_model_with_no_lemmas_gives_forms_and_a_warning(models, tmp_path):
     source = jobs.write(tmp_path / "texts.parquet", [{"text": TEXT}])
     manifest = spark_lda.extract(
         spark_lda.ExtractSettings(

@@ -19,7 +19,6 @@ from spark_lda.topic_models.training.checkpoints import Checkpoint
 from tests import jobs
 
 RELEASED = jobs.ROOT / "tests/fixtures/format-1"
-pytestmark = pytest.mark.usefixtures("spark")
 
 
 def flip(table, at):
@@ -107,15 +106,18 @@ def test_a_passing_error_exits_with_1_and_keeps_the_checkpoint(
     assert {path for path in before if path.suffix != ".crc"} <= set(finished.rglob("*"))
 
 
-def test_finished_words_are_discarded_only_for_proven_damage(spark, tmp_path, monkeypatch):
-    rows, folder = spark.range(1000).coalesce(1), Location.of(str(tmp_path / "wave"))
+def test_finished_words_are_discarded_only_for_proven_damage(engine, tmp_path, monkeypatch):
+    rows, folder = (
+        engine.of_tables([pa.table({"id": range(1000)})]),
+        Location.of(str(tmp_path / "wave")),
+    )
     durable.write(rows, folder, {"targets": ["bank"]})
     with monkeypatch.context() as patch, pytest.raises(RunError, match="It is kept"):
         patch.setattr(durable, "read", fail)
-        durable.recover(spark, folder, rows.schema)
-    assert durable.recover(spark, folder, rows.schema)["targets"] == ["bank"]
+        durable.recover(engine, folder, rows.schema)
+    assert durable.recover(engine, folder, rows.schema)["targets"] == ["bank"]
     flip(tmp_path / "wave/rows", 200)
-    assert durable.recover(spark, folder, rows.schema) is None
+    assert durable.recover(engine, folder, rows.schema) is None
     assert not folder.exists()
 
 

@@ -3,7 +3,6 @@
 import contextlib
 import itertools
 import json
-from types import SimpleNamespace
 
 import pyarrow as pa
 import pytest
@@ -23,13 +22,12 @@ TABLES = {"old": ("both", "dropped"), "new": ("added", "both")}
 def job(monkeypatch):
     monkeypatch.setattr(claim, "STALE_BEATS", 0)  # for a claim that was cut short
     monkeypatch.setattr(folder, "_THREADS", 1)
-    spark = SimpleNamespace(version="", sparkContext=SimpleNamespace(master=""))
 
     def run(store, version):
         """Each table has one file with the same name in both versions, and one with its own."""
-        monkeypatch.setattr(folder, "locate_output", lambda *_: Location(store, "/out"))
         settings = ScoreSettings(input="i", output="o", model="m", overwrite=True)
-        with OutputFolder(spark, "score", settings, TABLES[version]).claimed([]) as output:
+        root, carrier = Location(store, "/out"), folder.Carrier("process", "")
+        with OutputFolder(root, "score", settings, TABLES[version], carrier).claimed([]) as output:
             if not output.admit({}, version):
                 for table in TABLES[version]:
                     for name in (f"{version}.parquet", "part-00000.parquet"):

@@ -40,7 +40,7 @@ def test_how_to_read_a_file_is_taken_only_for_that_file():
     assert (other.format, other.text_column) == (None, "body")
 
 
-def test_a_rerun_and_an_extension_need_state_nothing(spark, pairs, reference, finished):
+def test_a_rerun_and_an_extension_need_state_nothing(pairs, reference, finished):
     paths = {"input": pairs, "output": finished}
     assert spark_lda.generalize(spark_lda.GeneralizeSettings(**paths)) == jobs.manifest(reference)
     longer = spark_lda.generalize(spark_lda.GeneralizeSettings(**paths, sweeps=32))
@@ -49,7 +49,7 @@ def test_a_rerun_and_an_extension_need_state_nothing(spark, pairs, reference, fi
     assert new["settings"]["topics"] == 200
 
 
-def test_a_stored_run_keeps_its_stop_list(spark, tmp_path, monkeypatch):
+def test_a_stored_run_keeps_its_stop_list(tmp_path, monkeypatch):
     source = jobs.write(tmp_path / "in.parquet", [{"text": "the pear the plum kettle"}] * 3)
     stop_list = jobs.put(tmp_path / "stop.txt", "kettle")
     jobs.topics(source, tmp_path / "first", stop_words=stop_list, snapshots=1)
@@ -63,7 +63,7 @@ def test_a_stored_run_keeps_its_stop_list(spark, tmp_path, monkeypatch):
         jobs.topics(source, tmp_path / "first", stop_words="english")
 
 
-def test_a_languages_list_may_change_without_changing_a_stored_run(spark, tmp_path, monkeypatch):
+def test_a_languages_list_may_change_without_changing_a_stored_run(tmp_path, monkeypatch):
     monkeypatch.setattr(word_lists, "_stop_words", lambda *_: ["bank"])
     output = jobs.copy(FIXTURES / "format-1/topics", tmp_path / "model")
     settings = TopicsSettings(
@@ -91,7 +91,7 @@ def test_an_option_that_cannot_act_is_warned_of(options, columns, kind, flag):
     assert not list(idle_options(TopicsSettings(**PATHS), columns, kind))
 
 
-def test_that_warning_reaches_the_manifest(spark, tmp_path):
+def test_that_warning_reaches_the_manifest(tmp_path):
     source = jobs.put(tmp_path / "in.jsonl", '{"tokens": ["the", "pear"]}')
     [warning] = jobs.topics(source, tmp_path / "m", stop_words="english")["input"]["warnings"]
     assert warning.startswith("--stop-words does nothing")

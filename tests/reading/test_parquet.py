@@ -31,7 +31,7 @@ def test_columns_that_the_job_does_not_use_stop_nothing(read, tmp_path):
     assert list(read(source, id_column="key")[0]) == [str(KEY)]
 
 
-def test_score_carries_columns_of_any_type(reference, tmp_path):
+def test_score_carries_columns_of_any_type(engine, reference, tmp_path):
     table = pa.table({"relation": ["r0"], "argument": ["a1"], **ODD})
     paths = {"input": jobs.write(tmp_path / "in.parquet", table), "output": tmp_path / "a:b [c]"}
     spark_lda.score(spark_lda.ScoreSettings(model=reference, **paths))
@@ -62,11 +62,11 @@ def test_invalid_utf8_is_a_bad_row(read, tmp_path):
 
 
 @pytest.mark.parametrize("on_hadoop", [False, True])
-def test_a_zeroed_page_is_named(read, tmp_path, through_hadoop, on_hadoop):
+def test_a_zeroed_page_is_named(read, tmp_path, request, on_hadoop):
     file = jobs.write(tmp_path / "a.parquet", [{"text": f"pear {n}"} for n in range(500)])
     file.write_bytes(file.read_bytes()[:4] + bytes(200) + file.read_bytes()[204:])
     with pytest.raises(UsageError, match=r"a\.parquet is not a whole Parquet file"):
-        read(f"{through_hadoop}/a.parquet" if on_hadoop else file)
+        read(f"{request.getfixturevalue('through_hadoop')}/a.parquet" if on_hadoop else file)
 
 
 @pytest.mark.oldest_spark

@@ -8,6 +8,7 @@ import pytest
 
 from spark_lda import UsageError
 from spark_lda.corpus.reading import problems, word_lists
+from spark_lda.engines.process.engine import ProcessEngine
 from tests import jobs
 from tests.jobs import put
 
@@ -97,8 +98,8 @@ def test_input_that_cannot_be_read_names_its_file(read, tmp_path, files, message
         read(tmp_path)
 
 
-def test_a_bare_target_is_a_word_even_beside_a_file_of_that_name(spark, tmp_path, monkeypatch):
+def test_a_bare_target_is_a_word_even_beside_a_file_of_that_name(tmp_path, monkeypatch):
     (tmp_path / "bank").write_text("pool")
     monkeypatch.chdir(tmp_path)
-    assert word_lists.targets(spark, "bank", "utf-8") == ["bank"]
-    assert word_lists.targets(spark, "./bank", "utf-8") == ["pool"]
+    assert word_lists.targets(ProcessEngine(), "bank", "utf-8") == ["bank"]
+    assert word_lists.targets(ProcessEngine(), "./bank", "utf-8") == ["pool"]

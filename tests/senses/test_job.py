@@ -12,8 +12,6 @@ from spark_lda.cli import main
 from spark_lda.word_senses.induction.checkpoints import FinishedWords
 from tests import jobs
 
-pytestmark = pytest.mark.usefixtures("spark")
-
 FIELDS = {
     "river": ["water", "shore", "fish", "boat", "mud", "reed", "stream", "flood"],
     "money": ["loan", "credit", "interest", "deposit", "cash", "teller", "vault", "savings"],
@@ -45,7 +43,7 @@ def source(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def induced(spark, source):
+def induced(source):
     senses(source, source.with_name("model"))
     return source.with_name("model")
 

@@ -14,8 +14,6 @@ from spark_lda.word_senses import word_model
 from spark_lda.word_senses.with_topics import alternation as turns
 from tests import jobs
 
-pytestmark = pytest.mark.usefixtures("spark")
-
 AMBIGUOUS = ["bank", "pool"]
 FIELDS = [[f"{name}{letter}" for letter in "abcdefghijklmnop"] for name in ("river", "money")]
 OPTIONS = {"sweeps": 40, "shards": 2, "min_target_count": 200, "alpha": 0.5, "neighbours": 0}
@@ -45,13 +43,13 @@ def source(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def standalone(spark, source):
+def standalone(source):
     train(source, source.with_name("standalone"), senses="standalone")
     return source.with_name("standalone")
 
 
 @pytest.fixture(scope="module")
-def collaborative(spark, source):
+def collaborative(source):
     train(source, source.with_name("collaborative"), **COLLABORATIVE)
     return source.with_name("collaborative")
 

@@ -4,8 +4,6 @@ import re
 import signal
 import sys
 
-import pytest
-
 import spark_lda
 from tests import jobs
 from tests.training import dying_driver
@@ -25,16 +23,16 @@ def checkpoints(output):
 def test_a_run_that_is_killed_again_and_again_ends_as_an_undisturbed_one(
     pairs, reference, tmp_path, caplog
 ):
-    """On one core, and by both exchanges, where the reference had two cores.
+    """By both engines and both exchanges, and on Spark with one core.
 
     What each death leaves behind shows where it came.
     """
     output = tmp_path / "model"
     settings = jobs.flags(input=pairs, output=output, checkpoint_every=8, **jobs.STANDARD)
 
-    def attempt(moment, exchange, status, start):
+    def attempt(moment, exchange, status, start, **where):
         command = [sys.executable, dying_driver.__file__, moment, "generalize", *settings]
-        options = jobs.flags(master="local[1]", exchange=exchange)
+        options = jobs.flags(exchange=exchange, **where)
         printed = jobs.run(*command, *options, log=tmp_path / f"{moment}.log", status=status)
         assert printed.count(dying_driver.last_words(moment)) == 1
         assert f"Exchange: {exchange}" in printed
@@ -45,10 +43,10 @@ def test_a_run_that_is_killed_again_and_again_ends_as_an_undisturbed_one(
     attempt("sweep", "rounds", -signal.SIGKILL, start=[])
     assert checkpoints(output) == ([8], [])
 
-    attempt("checkpoint", "resident", -signal.SIGKILL, start=["8"])
+    attempt("checkpoint", "resident", -signal.SIGKILL, start=["8"], master="local[1]")
     assert checkpoints(output) == ([8, 16], [24])
 
-    printed = attempt("terminate", "rounds", 1, start=["16"])
+    printed = attempt("terminate", "rounds", 1, start=["16"], master="local[1]")
     assert checkpoints(output) == ([8, 16], [24])  # Nothing more was written.
     assert "Run the same command again" in printed
     assert "Traceback" not in printed
@@ -57,8 +55,7 @@ def test_a_run_that_is_killed_again_and_again_ends_as_an_undisturbed_one(
     assert checkpoints(output) == ([16, 24], [])
     in_place = {table.parent.name for table in output.glob("*/*.parquet")}
     assert in_place and "trace" not in in_place
-    with pytest.raises(spark_lda.UsageError, match="unfinished"):
-        spark_lda.TopicModel(output)
+    assert spark_lda.TopicModel(output).topics() == spark_lda.TopicModel(reference).topics()
 
     with caplog.at_level(logging.INFO, "spark_lda"):
         jobs.generalize(pairs, output)

@@ -12,9 +12,9 @@ from pyarrow import flight
 from pyspark.sql import functions as sql
 
 from spark_lda import RunError, UsageError
-from spark_lda import batches as frames
 from spark_lda.corpus import sharding
 from spark_lda.engines.spark import jvm, layout
+from spark_lda.engines.spark.dataset import SparkDataset
 from spark_lda.engines.spark.peers import Line, Peers
 from spark_lda.topic_models.exchange import reduce
 from spark_lda.topic_models.exchange.resident import Resident
@@ -106,12 +106,14 @@ def test_the_probe_reports_tasks_that_cannot_start_together(spark, monkeypatch):
 @pytest.mark.oldest_spark
 @pytest.mark.parametrize("tasks", [2, 7])
 def test_each_shard_goes_to_its_own_task(spark, tasks):
-    placed = frames.place(spark.range(20).select(sql.col("id").cast("int")), "id", tasks)
+    placed = (
+        SparkDataset(spark.range(20).select(sql.col("id").cast("int"))).place("id", tasks).frame
+    )
     found = dict(placed.select("id", sql.spark_partition_id()).collect())
     assert found == {shard: shard % tasks for shard in range(20)}
 
 
-def test_sums_by_shuffle_equal_sums_on_the_driver(pairs, reference, tmp_path, monkeypatch):
+def test_sums_by_shuffle_equal_sums_on_the_driver(engine, pairs, reference, tmp_path, monkeypatch):
     monkeypatch.setattr(reduce, "DIRECT_TASKS", 1)
     jobs.generalize(pairs, tmp_path / "m")
     assert jobs.model(tmp_path / "m") == jobs.model(reference)

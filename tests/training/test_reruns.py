@@ -13,8 +13,6 @@ from spark_lda.storage.location import Location
 from spark_lda.topic_models.training.trainer import Trainer
 from tests import jobs
 
-pytestmark = pytest.mark.usefixtures("spark")
-
 
 @contextlib.contextmanager
 def stopping_at(monkeypatch, sweep):
@@ -66,7 +64,7 @@ def test_more_sweeps_extend_a_run_to_equal_a_fresh_one(pairs, reference, tmp_pat
 
 
 def test_a_damaged_newest_checkpoint_is_passed_over(
-    pairs, reference, tmp_path, monkeypatch, caplog
+    engine, pairs, reference, tmp_path, monkeypatch, caplog
 ):
     with stopping_at(monkeypatch, 16):
         jobs.generalize(pairs, tmp_path / "m", checkpoint_every=8)
@@ -102,7 +100,7 @@ def test_files_that_no_run_wrote_are_never_replaced(pairs, finished, tmp_path):
         jobs.generalize(pairs, pairs.parent, overwrite=True)
 
 
-def test_a_second_run_is_refused_while_the_first_lives(spark, pairs, tmp_path):
+def test_a_second_run_is_refused_while_the_first_lives(pairs, tmp_path):
     root = Location.of(str(tmp_path))
     with Claim(root / "_spark_lda/claims", root), pytest.raises(UsageError, match="Another run"):
         jobs.generalize(pairs, tmp_path)

@@ -10,7 +10,7 @@ def articles(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def model(spark, articles):
+def model(articles):
     output = articles.with_name("model")
     jobs.topics(articles, output, topics=5, sweeps=150, shards=2, stop_words="none")
     return output

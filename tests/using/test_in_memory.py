@@ -187,6 +187,6 @@ def test_a_wrong_argument_is_not_echoed_whole(senses, ask):
 
 
 def test_neither_spark_nor_polars_is_imported():
-    code = "import sys; from spark_lda.in_memory import as_table; as_table(['a']); "
+    code = "import sys; from spark_lda.corpus.reading.in_memory import as_table; as_table(['a']); "
     code += "assert not {'pyspark', 'polars', 'numba'} & sys.modules.keys()"
     subprocess.run([sys.executable, "-c", code], check=True)

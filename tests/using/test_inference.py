@@ -8,8 +8,6 @@ from spark_lda import InferSettings, KnowledgeModel, TopicModel, UsageError
 from tests import jobs
 from tests.using.texts import documents
 
-pytestmark = pytest.mark.usefixtures("spark")
-
 
 def infer(model, rows, folder, **changes):
     source = jobs.write(folder / "in.parquet", rows)

@@ -65,7 +65,7 @@ def test_senses_come_with_examples_and_the_avgpr_curve(browse):
     assert "q" in page.tags
 
 
-def test_terms_that_look_like_html_stay_text(spark, browse, tmp_path):
+def test_terms_that_look_like_html_stay_text(browse, tmp_path):
     rows = [{"id": term, "tokens": HOSTILE} for term in HOSTILE]
     jobs.topics(jobs.write(tmp_path / "<b>.parquet", rows), tmp_path / "m", topics=1)
     page = browse(tmp_path / "m")

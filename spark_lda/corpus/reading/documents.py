@@ -4,12 +4,12 @@ import contextlib
 from collections.abc import Iterator
 
 import pyarrow as pa
-from pyspark.sql import DataFrame, types
-from pyspark.sql import functions as sql
+import pyarrow.compute as pc
 
 from spark_lda.batches import Batches, regroup
 from spark_lda.corpus.reading.rows import Rows, checked_rows
 from spark_lda.corpus.reading.source import Source
+from spark_lda.engines.base import Dataset
 from spark_lda.errors import UsageError
 from spark_lda.quoting import quoted
 
@@ -21,23 +21,28 @@ def repeated_id(name: object) -> UsageError:
     )
 
 
-def require_unique(rows: DataFrame) -> None:
-    ids = rows.groupBy("id").count().where(sql.col("count") > 1)
-    [[repeated]] = ids.agg(sql.min(sql.col("id").cast("string"))).collect()
-    if repeated is not None:
-        raise repeated_id(repeated)
+def require_unique(rows: Dataset) -> None:
+    repeated = rows.select("id").sum_by("id", count="rows").where_between("rows", 2, 2**62)
+    firsts = repeated.map(_first_id, pa.schema({"id": pa.string()})).collect()
+    if len(firsts):
+        raise repeated_id(pc.min(firsts["id"]).as_py())
+
+
+def _first_id(batches: Batches) -> Iterator[pa.Table]:
+    if names := [min(map(str, batch["id"].to_pylist())) for batch in batches if len(batch)]:
+        yield pa.table({"id": [min(names)]})
 
 
 @contextlib.contextmanager
 def read_documents(source: Source, instances: bool = False) -> Iterator[Rows]:
     """A document has ``text`` or ``tokens``, and a null for the other."""
-    fields = {"id": source.id_type, "text": types.StringType()}
+    fields = {"id": source.id_type, "text": pa.string()}
     if instances:
-        fields |= {"target": types.StringType(), "start": types.LongType(), "end": types.LongType()}
+        fields |= {"target": pa.string(), "start": pa.int64(), "end": pa.int64()}
     else:
-        fields["tokens"] = types.ArrayType(types.StringType())
-    with checked_rows(source, fields) as rows:
-        require_unique(rows.frame)
+        fields["tokens"] = pa.list_(pa.string())
+    with checked_rows(source, pa.schema(fields)) as rows:
+        require_unique(rows.dataset)
         yield rows
 
 

@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from spark_lda import limits
+from spark_lda.corpus.reading.local_frames import is_from
 from spark_lda.errors import UsageError
 from spark_lda.quoting import quoted
 
@@ -44,29 +45,22 @@ def as_table(documents: Documents, *, ids_are_terms: bool = False) -> pa.Table:
     return _counted(lists, ids_are_terms)
 
 
-def _is_a(value: object, library: str, *names: str) -> bool:
-    return any(
-        kind.__name__ in names and kind.__module__.partition(".")[0] == library
-        for kind in type(value).__mro__
-    )
-
-
 def _listed(documents: Any) -> list[Any]:
     """The documents in a collection. Looping over a frame would give its columns instead."""
-    if _is_a(documents, "pyspark", "DataFrame", "Series", "Column", "RDD"):
+    if is_from(documents, "pyspark", "DataFrame", "Series", "Column", "RDD"):
         raise UsageError(
             "These documents are in Spark, and this method works in memory. Run the infer job on "
             "their files or table: spark-lda infer, or spark_lda.infer(InferSettings(...))."
         )
-    if _is_a(documents, "polars", "LazyFrame"):
+    if is_from(documents, "polars", "LazyFrame"):
         raise UsageError("This frame is lazy. Give frame.collect().")
     if isinstance(documents, pa.RecordBatchReader):
         documents = documents.read_all()
     if isinstance(documents, pa.Table | pa.RecordBatch):
         return _of_frame(documents.column_names, documents.column)
-    if _is_a(documents, "pandas", "DataFrame"):
+    if is_from(documents, "pandas", "DataFrame"):
         return _of_frame(list(documents.columns), lambda place: documents.iloc[:, place])
-    if _is_a(documents, "polars", "DataFrame"):
+    if is_from(documents, "polars", "DataFrame"):
         return _of_frame(documents.columns, documents.to_series)
     if isinstance(documents, np.ndarray) and (names := documents.dtype.names):
         return _of_frame(names, lambda place: documents[names[place]])
@@ -122,7 +116,7 @@ def _is_iterable(value: Any) -> bool:
 def _is_missing(value: Any) -> bool:
     if isinstance(value, float | np.floating):
         return math.isnan(value)
-    return value is None or _is_a(value, "pandas", "NAType", "NaTType")
+    return value is None or is_from(value, "pandas", "NAType", "NaTType")
 
 
 def _plain(document: Any, row: int) -> str | list[Any] | None:

@@ -11,7 +11,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from spark_lda.batches import Batches, regroup, widened
+from spark_lda.batches import Batches, regroup
 from spark_lda.corpus.reading.checks import EXAMPLES
 from spark_lda.corpus.reading.shapes import Columns, Notice, Problem
 from spark_lda.errors import UsageError
@@ -26,9 +26,7 @@ _NOTICE, _COLUMNS = -1, -2
 _NOTICES = 20  # at most, from a task and from a job
 
 
-def run(
-    parse: Parser, transform: Transform, schema: pa.Schema, skip: bool, batches: Batches
-) -> Batches:
+def run(parse: Parser, transform: Transform, skip: bool, batches: Batches) -> Iterator[pa.Table]:
     """A task's results, and then its findings."""
     examples: list[Problem] = []
     notices: set[str] = set()
@@ -53,19 +51,16 @@ def run(
 
     try:
         for table in regroup(good_rows()):
-            for result in transform(table):
-                yield from widened(result, schema)
+            yield from transform(table)
     except UsageError as error:
         examples.append(Problem(str(error), rows=0))
-    for _ in batches:  # Spark takes unread input for a crash.
-        pass
     if unlisted:
         examples[0] = examples[0]._replace(rows=examples[0].rows + unlisted)
     examples += [Problem(message, _NOTICE) for message in sorted(notices)[:_NOTICES]]
     examples += [Problem(f"{names} {file}", _COLUMNS) for names, file in layouts.items()]
     if examples:
         columns = map(list, zip(*examples, strict=True))
-        yield from widened(pa.table(list(columns), ["problem", "bad_rows"]), schema)
+        yield pa.table(list(columns), ["problem", "bad_rows"])
 
 
 def _messages(found: pa.Table, is_wanted: Callable[[int], bool]) -> list[str]:

@@ -1,43 +1,42 @@
-"""An input's checked rows, kept on the executors, with the hash of their content."""
+"""An input's checked rows, read once and kept, with the hash of their content."""
 
 import contextlib
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import pyarrow as pa
-from pyspark import StorageLevel
-from pyspark.sql import DataFrame, types
-from pyspark.sql import functions as sql
 
+from spark_lda.batches import schema_of, widened
+from spark_lda.corpus.reading import column_types, row_hashes
 from spark_lda.corpus.reading.source import Source
-from spark_lda.engines.spark import jvm
+from spark_lda.engines.base import Dataset
+
+# The input's own rows have ``is_input``. After each table of them comes a row with its sums.
+_BOOKKEEPING = {"is_input": pa.bool_(), "rows": pa.int64(), "digest": pa.string()}
 
 
 class Rows(NamedTuple):
-    frame: DataFrame
+    dataset: Dataset
     report: dict[str, Any]  # the manifest's ``input``
 
 
 @contextlib.contextmanager
-def checked_rows(source: Source, fields: dict[str, types.DataType]) -> Iterator[Rows]:
-    """Read the input once. Stops at its first problem, and where it has no rows."""
-    frame = source.map(lambda table: [table], fields).persist(StorageLevel.DISK_ONLY)
-    try:
-        is_good = sql.col("problem").isNull()
-        digest = sql.xxhash64(sql.to_json(sql.struct(*fields))).cast("decimal(38, 0)")
-        findings = sql.when(~is_good, sql.struct("problem", "bad_rows"))
+def checked_rows(source: Source, schema: pa.Schema) -> Iterator[Rows]:
+    """These columns of the input. Stops at its first problem, and where it has no rows."""
+    with source.map(partial(_hashed, schema), schema_of(schema, _BOOKKEEPING)).cached() as rows:
         with source.blaming_files():
-            totals = jvm.collect(
-                frame.agg(
-                    sql.collect_list(findings).alias("findings"),  # a few from each task
-                    sql.count_if(is_good).alias("rows"),
-                    sql.sum(sql.when(is_good, digest)).alias("digest"),
-                )
-            )
-        count = totals["rows"][0].as_py()
-        report = source.judge(pa.Table.from_struct_array(totals["findings"][0].values), count)
-        content = f"{int(totals['digest'][0].as_py()) % 2**64:016x}-{source.id_type.simpleString()}"
+            others = rows.where_null("is_input").select("rows", "digest", "problem", "bad_rows")
+            found = others.collect()
+        count = sum(found["rows"].drop_null().to_pylist())
+        report = source.judge(found.filter(found["problem"].is_valid()), count)
+        digest = sum(map(int, found["digest"].drop_null().to_pylist())) % 2**64
+        content = f"{digest:016x}-{column_types.name_of(source.id_type)}"
         report |= {"hash": content, "read": {"rows": count}}
-        yield Rows(frame.where(is_good).select(*fields), report)
-    finally:
-        jvm.quietly(frame.unpersist)
+        yield Rows(rows.where_null("is_input", False).select(*schema.names), report)
+
+
+def _hashed(schema: pa.Schema, table: pa.Table) -> Iterator[pa.Table]:
+    table = pa.Table.from_batches(widened(table, schema), schema)
+    yield table.append_column("is_input", pa.repeat(True, len(table)))
+    yield pa.table({"rows": [len(table)], "digest": [str(row_hashes.digest(table))]})

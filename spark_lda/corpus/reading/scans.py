@@ -1,40 +1,96 @@
-"""Bring files to Spark's tasks, where a reader makes checked rows of them.
+"""Bring an input to the tasks, where a reader makes checked rows of it.
 
-A task opens a local file itself. Any other reaches it through Hadoop: whole, or for Parquet as the
-columns that Spark's own reader gives.
+A task opens a file itself if it can. Otherwise the engine fetches the file: whole, or for Parquet
+as the columns that the job uses.
 """
 
 import contextlib
-import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql.pandas.types import from_arrow_schema
 
 from spark_lda.batches import Batches, regroup
-from spark_lda.corpus.reading import parquet
+from spark_lda.corpus.reading import column_types, parquet
+from spark_lda.corpus.reading.checks import check
 from spark_lda.corpus.reading.listing import InputFile, Part, in_tasks
 from spark_lda.corpus.reading.problems import Parsed, Parser
-from spark_lda.engines.spark.hadoop import path_in, pattern
+from spark_lda.corpus.reading.shapes import Shape
+from spark_lda.engines.base import Dataset, Engine, Frame
 
 Read = Callable[[Part, pa.NativeFile], Parsed]
+_PathIn = Callable[[str, bool], str]
+_TABLE_BYTES = 2**23  # of a caller's table, for one task
 
 
 class Scan(NamedTuple):
-    """``parse`` takes a task's rows of ``frame``."""
+    """``parse`` takes the batches of one partition of ``rows``."""
 
-    frame: DataFrame
+    rows: Dataset
     parse: Parser
 
 
-def opened(spark: SparkSession, parts: Sequence[tuple[InputFile, Part]], read: Read) -> Scan:
-    """Of files that the tasks can open."""
-    tasks = in_tasks(parts, spark.sparkContext.defaultParallelism)
-    return Scan(spark.range(len(tasks), numPartitions=len(tasks)), partial(_open, tasks, read))
+def of_files(engine: Engine, files: Sequence[InputFile], read: Read) -> Scan:
+    """Of files that are each read at once."""
+    if not (fetcher := engine.fetcher(file.location for file in files)):
+        return _opened(engine, [(file, Part.of(file)) for file in files], read)
+    parts = {file.location.path: Part.of(file) for file in files}
+    rows = fetcher.whole([(file.location, file.size) for file in files])
+    return Scan(rows, partial(_fetched, parts, fetcher.path_in, read))
+
+
+def of_parquet(
+    engine: Engine,
+    files: Sequence[InputFile],
+    footers: Sequence[parquet.Footer],
+    reader: parquet.Reader,
+) -> Scan:
+    if not (fetcher := engine.fetcher(file.location for file in files)):
+        groups = [
+            (file, Part.of(file, [group], size))
+            for file, footer in zip(files, footers, strict=True)
+            for group, size in enumerate(footer.group_sizes)
+        ]
+        return _opened(engine, groups, reader.read)
+    parts = {file.location.path: Part.of(file) for file in files}
+    stored = {
+        name: reader.columns[column].type
+        for part in parts.values()
+        for column, name in reader.stored_names(part).items()
+    }
+    if not any(stored.keys() & footer.odd for footer in footers):
+        rows = fetcher.columns([file.location for file in files], pa.schema(stored))
+        if rows is not None:
+            return Scan(rows, partial(_by_file, parts, fetcher.path_in, reader, list(stored)))
+    return of_files(engine, files, reader.read)
+
+
+def of_table(engine: Engine, table: pa.Table, name: str, reader: parquet.Reader) -> Scan:
+    """Of a caller's table in memory, which is read as one Parquet file would be."""
+    fields = {field.name: field.type for field in reader.columns.values()}
+    own = pa.table(
+        [
+            *(column_types.converted(table[n], kind) for n, kind in fields.items()),
+            np.arange(len(table)),
+        ],
+        names=list(map(str, range(len(fields) + 1))),
+    )
+    size = max(1, len(own) * _TABLE_BYTES // max(1, own.nbytes))
+    tables = [own.slice(start, size) for start in range(0, max(1, len(own)), size)]
+    part = Part(name, own.nbytes, {}, None, None)
+    return Scan(engine.of_tables(tables), partial(_in_order, part, reader, list(fields)))
+
+
+def of_frame(frame: Frame, columns: dict[str, int], name: str, shape: Shape) -> Scan:
+    return Scan(frame.rows(columns, shape.lacks_ids(columns)), partial(_unplaced, name, shape))
+
+
+def _opened(engine: Engine, parts: Sequence[tuple[InputFile, Part]], read: Read) -> Scan:
+    tasks = in_tasks(parts, engine.cores)
+    return Scan(engine.numbered(len(tasks)), partial(_open, tasks, read))
 
 
 def _open(tasks: list[list[tuple[InputFile, Part]]], read: Read, batches: Batches) -> Parsed:
@@ -45,61 +101,42 @@ def _open(tasks: list[list[tuple[InputFile, Part]]], read: Read, batches: Batche
                 yield from read(part, source)
 
 
-def whole(spark: SparkSession, files: Sequence[InputFile], read: Read) -> Scan:
-    """Of files that are each read at once."""
-    if all(file.location.is_local for file in files):
-        return opened(spark, [(file, Part.of(file)) for file in files], read)
-    # The driver hands over the files that Spark would pass over, or could not name.
-    handed = [file for file in files if not file.size or not suits_spark(file)]
-    rows = [(file.location.uri, file.location.read()) for file in handed]
-    frame = spark.createDataFrame(rows, "path string, content binary")
-    if paths := [pattern(file.location) for file in files if file.size and suits_spark(file)]:
-        reader = spark.read.format("binaryFile").option("recursiveFileLookup", True)
-        fetched = reader.load(paths).select("path", "content")
-        frame = fetched.union(frame) if rows else fetched
-    return Scan(frame, partial(_fetched, {f.location.path: Part.of(f) for f in files}, read))
-
-
-def suits_spark(file: InputFile) -> bool:
-    return not re.match(r"[._]|.*:|.*\._COPYING_$", file.location.name)
-
-
-def _fetched(parts: dict[str, Part], read: Read, batches: Batches) -> Parsed:
+def _fetched(parts: dict[str, Part], path_in: _PathIn, read: Read, batches: Batches) -> Parsed:
     for batch in batches:
         for uri, content in zip(batch["path"].to_pylist(), batch["content"], strict=True):
-            part = parts[path_in(uri, is_escaped=False)]
+            part = parts[path_in(uri, False)]
             try:
                 yield from read(part, pa.BufferReader(content.as_buffer()))
             except (OSError, pa.ArrowInvalid) as error:  # The bytes are in memory.
                 raise parquet.not_parquet(part.name, str(error)[:200]) from None
 
 
-def columnar(spark: SparkSession, files: Sequence[InputFile], reader: parquet.Reader) -> Scan:
-    """Of Parquet on one of Hadoop's file systems."""
-    stored = {
-        name: reader.columns[column].type
-        for column, name in reader.stored_names(Part.of(files[0])).items()
-    }
-    options = {"recursiveFileLookup": "true", "parquet.page.verify-checksum.enabled": "true"}
-    frame = spark.read.options(**options).schema(from_arrow_schema(pa.schema(stored), True))
-    rows = frame.parquet(*(pattern(file.location) for file in files))
-    rows = rows.select("*", "_metadata.file_path", "_metadata.row_index")
-    rows = rows.toDF(*map(str, range(len(stored) + 2)))
-    parts = {file.location.path: Part.of(file) for file in files}
-    return Scan(rows, partial(_by_file, parts, reader, list(stored)))
-
-
 def _by_file(
-    parts: dict[str, Part], reader: parquet.Reader, names: list[str], batches: Batches
+    parts: dict[str, Part],
+    path_in: _PathIn,
+    reader: parquet.Reader,
+    names: list[str],
+    batches: Batches,
 ) -> Parsed:
     for table in regroup(batches):
         for uri in table[-2].unique():
             own = table.filter(pc.equal(table[-2], uri))
-            stored = pa.table(own.columns[:-2], names)
-            yield from reader.checked(parts[path_in(uri.as_py())], stored, own[-1].to_numpy())
+            part, stored = parts[path_in(uri.as_py(), True)], pa.table(own.columns[:-2], names)
+            yield from reader.checked(part, stored, own[-1].to_numpy())
 
 
-def tables(parse: Parser, batches: Batches) -> Iterator[pa.RecordBatch]:
-    """The rows alone, from a reader that reports nothing else."""
-    for table in parse(batches):
-        yield from table.to_batches()  # type: ignore[union-attr]
+def _in_order(part: Part, reader: parquet.Reader, names: list[str], batches: Batches) -> Parsed:
+    for table in regroup(batches):
+        yield from reader.checked(part, pa.table(table.columns[:-1], names), table[-1].to_numpy())
+
+
+def _unplaced(name: str, shape: Shape, batches: Batches) -> Parsed:
+    """A row of a frame has no place, so a problem quotes it."""
+
+    def quote(table: pa.Table, row: int) -> str:
+        with contextlib.suppress(UnicodeError):
+            return f"{name}, {table[row:][:1].to_pylist()[0]!s:.150}"
+        return name
+
+    for table in regroup(batches):
+        yield from check(table, shape, partial(quote, table))

@@ -1,26 +1,24 @@
-"""An input as Spark reads it: checked tables, handed to a function in the tasks."""
+"""A job's input, from wherever it comes, as checked tables for a function in the tasks."""
 
 import contextlib
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
 import pyarrow as pa
-from pyspark.sql import DataFrame, SparkSession, types
-from pyspark.sql.pandas.types import from_arrow_type, to_arrow_schema
 
+from spark_lda.batches import schema_of
 from spark_lda.corpus.reading import column_types, fetched, files, parquet, problems, scans
 from spark_lda.corpus.reading.files import Files
-from spark_lda.corpus.reading.listing import MARKER, SYSTEM, Part
+from spark_lda.corpus.reading.listing import MARKER, SYSTEM
+from spark_lda.corpus.reading.local_frames import arrow_table
 from spark_lda.corpus.reading.problems import Transform
 from spark_lda.corpus.reading.scans import Scan
 from spark_lda.corpus.reading.shapes import Notice, Shape
 from spark_lda.corpus.reading.text_files import names_columns
-from spark_lda.engines.spark import frames as tables
-from spark_lda.engines.spark import jvm
-from spark_lda.engines.spark.hadoop import locate
+from spark_lda.engines.base import Dataset, Engine, Frame
 from spark_lda.errors import UsageError
 from spark_lda.printable import without_secrets
 from spark_lda.settings import ReadingSettings, column_names
@@ -29,6 +27,7 @@ from spark_lda.storage.damage import parquet_damage
 
 log = logging.getLogger(__name__)
 
+DATA = "the data"  # what messages call a caller's frame
 _NAMED_IN_LOG = 100  # files that are passed over for one reason; the manifest names them all
 
 
@@ -38,108 +37,88 @@ class Source:
     files: Files
     _settings: ReadingSettings
     _scan: Scan
-    id_type: types.DataType = field(default_factory=types.StringType)
+    # The input's field for each of the job's columns. Text files have no schema to say.
+    _columns: dict[str, pa.Field] = field(default_factory=dict)
     # The input's own columns, where they are passed through.
-    carried: dict[str, types.DataType] = field(default_factory=dict)
-    _columns: Sequence[str] = ()  # those that are read, where a schema says
+    carried: dict[str, pa.DataType] = field(default_factory=dict)
     _notice: Notice | None = None
+
+    @property
+    def id_type(self) -> pa.DataType:
+        return self._columns["id"].type if "id" in self._columns else pa.string()
 
     @classmethod
     def open(
         cls,
-        spark: SparkSession,
-        path: str,
+        engine: Engine,
+        given: Any,
         settings: ReadingSettings,
         shape: Shape,
         carry: bool = False,
     ) -> "Source":
-        found, name = find(spark, path, settings.format), without_secrets(path)
+        """``given`` is a path, a table's name or a frame. ``carry`` passes all columns through."""
+        name = without_secrets(given) if isinstance(given, str) else DATA
         shape = replace(shape.named(column_names(settings)), header=settings.columns)
+        found = find(engine, given, settings.format)
         found = found._replace(format=_resolved(found, shape, name))
-        if found.format == "table":
-            return cls.of_frame(spark.table(path), name, settings, shape, carry)
+        if found.format not in ("parquet", "table"):
+            return cls._of_text(engine, name, found, settings, shape, carry)
+
+        frame: Frame | None = None
         if found.format == "parquet":
-            return cls._of_parquet(spark, name, found, settings, shape, carry)
-        reader, names = fetched.Reader(shape, found.format, settings.encoding, found.base), []
-        if found.format == "txt":
-            found = found._replace(format="tsv" if names_columns(shape) else "lines")
-        if carry:  # This costs a pass, as no schema says.
-            scan = scans.whole(spark, found.members, reader.header)
-            read = partial(scans.tables, scan.parse)
-            lists = sorted(scan.frame.mapInArrow(read, "found array<string>").distinct().collect())
-            names = list(dict.fromkeys(name for [own] in lists for name in own if name))
-        reader = replace(reader, shape=replace(shape, carries=_distinct(names, name)))
-        scan = scans.whole(spark, found.members, reader.read)
-        return cls(name, found, settings, scan, carried=dict.fromkeys(names, types.StringType()))
+            footers = parquet.footers(found.members)
+            fields = parquet.merged(found.members, footers, shape, carry)
+        elif frame := engine.frame(given):
+            fields, found = frame.fields, found._replace(roots=frame.roots, size=frame.size)
+        else:
+            table = arrow_table(given, shape, carry)
+            fields = [own.with_type(column_types.plain(own.type)) for own in table.schema]
+            found = found._replace(size=table.nbytes)
+        names = [own.name for own in fields]
+        shape = replace(shape, carries=_distinct(names if carry else [], name))
+        places = column_types.locate(fields, shape, name)
+        columns = {column: fields[place] for column, place in places.items()}
+        if found.format == "parquet":
+            reader = parquet.Reader(shape, columns, found.base)
+            scan = scans.of_parquet(engine, found.members, footers, reader)
+        elif frame:
+            scan = scans.of_frame(frame, places, name, shape)
+        else:
+            scan = scans.of_table(engine, table, name, parquet.Reader(shape, columns, name))
+        carried = {own.name: own.type for own in fields if carry}
+        return cls(name, found, settings, scan, columns, carried, shape.unused_id(names))
 
     @classmethod
-    def _of_parquet(
+    def _of_text(
         cls,
-        spark: SparkSession,
+        engine: Engine,
         name: str,
         found: Files,
         settings: ReadingSettings,
         shape: Shape,
         carry: bool,
     ) -> "Source":
-        members, footers = found.members, parquet.footers(found.members)
-        fields = parquet.merged(members, footers, shape, carry)
-        names = [field.name for field in fields]
-        shape = replace(shape, carries=_distinct(names if carry else [], name))
-        columns = {c: fields[at] for c, at in column_types.locate(fields, shape, name).items()}
-        reader = parquet.Reader(shape, columns, found.base)
-        wanted = {field.name for field in columns.values()}
-        if all(file.location.is_local for file in members):
-            parts = [
-                (file, Part.of(file, [group], size))
-                for file, footer in zip(members, footers, strict=True)
-                for group, size in enumerate(footer.group_sizes)
-            ]
-            scan = scans.opened(spark, parts, reader.read)
-        elif all(map(scans.suits_spark, members)) and not any(wanted & f.odd for f in footers):
-            scan = scans.columnar(spark, members, reader)
-        else:
-            scan = scans.whole(spark, members, reader.read)
-        kinds = {f.name: from_arrow_type(f.type, True) for f in columns.values()}
-        id_type = kinds[columns["id"].name] if "id" in columns else types.StringType()
-        own = {name: kinds[name] for name in shape.carries}
-        return cls(name, found, settings, scan, id_type, own, list(columns), shape.unused_id(names))
+        reader, names = fetched.Reader(shape, found.format, settings.encoding, found.base), []
+        if found.format == "txt":
+            found = found._replace(format="tsv" if names_columns(shape) else "lines")
+        if carry:  # This costs a pass, as no schema says.
+            rows, parse = scans.of_files(engine, found.members, reader.header)
+            headers = rows.map(parse, pa.schema({"found": pa.list_(pa.string())})).collect()
+            lists = sorted(headers["found"].to_pylist())
+            names = list(dict.fromkeys(name for own in lists for name in own if name))
+        reader = replace(reader, shape=replace(shape, carries=_distinct(names, name)))
+        scan = scans.of_files(engine, found.members, reader.read)
+        return cls(name, found, settings, scan, carried=dict.fromkeys(names, pa.string()))
 
-    @classmethod
-    def of_frame(
-        cls,
-        frame: DataFrame,
-        name: str,
-        settings: ReadingSettings,
-        shape: Shape,
-        carry: bool = False,
-    ) -> "Source":
-        spark = frame.sparkSession
-        size = jvm.estimated_bytes(frame) or 2**24 * spark.sparkContext.defaultParallelism
-        found = Files([locate(spark, path) for path in jvm.paths_read(frame)], "table", [], size)
-        own = {field.name: field.dataType for field in frame.schema if carry}
-        shape = replace(shape, carries=_distinct(frame.columns if carry else [], name))
-        columns = tables.columns(frame, shape, name)
-        rows = frame.select(*columns.values())
-        rows = tables.keyed_by_content(rows) if shape.lacks_ids(columns) else rows
-        id_type = rows.schema["id"].dataType if "id" in rows.columns else types.StringType()
-        scan, notice = (
-            Scan(rows, partial(tables.parse, shape, name)),
-            shape.unused_id(frame.columns),
-        )
-        return cls(name, found, settings, scan, id_type, own, list(columns), notice)
-
-    def map(self, transform: Transform, fields: dict[str, types.DataType]) -> DataFrame:
+    def map(self, transform: Transform, schema: pa.Schema) -> Dataset:
         """The rows that ``transform`` makes of each checked table, and rows that report problems.
 
-        The second kind have a ``problem`` and are null in ``fields``. Collect them inside
+        The second kind have a ``problem`` and are null in ``schema``. Collect them inside
         ``blaming_files``, and pass them to ``judge`` before using any other row.
         """
-        fields = {**fields, "problem": types.StringType(), "bad_rows": types.LongType()}
-        schema = types.StructType([types.StructField(*field) for field in fields.items()])
-        skip = self._settings.skip_bad_rows
-        run = partial(problems.run, self._scan.parse, transform, to_arrow_schema(schema), skip)
-        return self._scan.frame.mapInArrow(run, schema)
+        schema = schema_of(schema, {"problem": pa.string(), "bad_rows": pa.int64()})
+        run = partial(problems.run, self._scan.parse, transform, self._settings.skip_bad_rows)
+        return self._scan.rows.map(run, schema)
 
     @contextlib.contextmanager
     def blaming_files(self) -> Iterator[None]:
@@ -170,15 +149,20 @@ class Source:
         return {"format": self.files.format, **found, **report}
 
 
-def find(spark: SparkSession, path: str, stated_format: str | None) -> Files:
-    """The files of a path, or else a table in the catalog."""
-    if stated_format != "table" and (found := files.find(locate(spark, path), stated_format)):
-        return found
-    if stated_format in (None, "table") and tables.is_in_catalog(spark, path):
+def find(engine: Engine, given: Any, stated_format: str | None) -> Files:
+    """The files of a path; or none, for a frame or a table in the catalog."""
+    is_path = isinstance(given, str)
+    if is_path and stated_format != "table":
+        found = files.find(engine.locate(given), stated_format)
+        if found:
+            return found
+    if not is_path or (stated_format in (None, "table") and engine.frame(given)):
         return Files([], "table", [], 0)
-    if stated_format == "table":
-        raise UsageError(f"Spark's catalog has no table {path}. Check its name, and the metastore.")
-    raise UsageError(f"The input {path} does not exist. Check its path.")
+    if stated_format != "table":
+        raise UsageError(f"The input {given} does not exist. Check its path.")
+    if engine.name != "spark":
+        raise UsageError("Only Spark has a catalog of tables. Pass --engine spark.")
+    raise UsageError(f"Spark's catalog has no table {given}. Check its name, and the metastore.")
 
 
 def _resolved(found: Files, shape: Shape, path: str) -> str:

@@ -3,12 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from pyspark.sql import SparkSession
-
 from spark_lda.corpus.reading.text_files import decode
 from spark_lda.corpus.text.tokenizer import Tokenizer
-from spark_lda.engines.spark import jvm
-from spark_lda.engines.spark.hadoop import locate
+from spark_lda.engines.base import Engine
 from spark_lda.errors import UsageError
 from spark_lda.settings import SensesSettings, TopicsSettings
 from spark_lda.storage.location import Location
@@ -21,7 +18,7 @@ LANGUAGES = (
 
 
 def tokenizer(
-    spark: SparkSession, settings: SensesSettings | TopicsSettings, earlier: StoredRun
+    engine: Engine, settings: SensesSettings | TopicsSettings, earlier: StoredRun
 ) -> Tokenizer:
     """The job's tokeniser. It has the stop list of the ``earlier`` run, unless another is named.
 
@@ -34,11 +31,11 @@ def tokenizer(
     if "tokenizer" in earlier.model and not is_stated:
         kept = Tokenizer.read(earlier.model["tokenizer"])
         return replace(kept, keep_numbers=settings.keep_numbers)
-    stop_list = _stop_words(spark, settings.stop_words, settings.encoding)
+    stop_list = _stop_words(engine, settings.stop_words, settings.encoding)
     return Tokenizer.with_stop_list(stop_list, settings.keep_numbers)
 
 
-def targets(spark: SparkSession, given: Sequence[str] | None, encoding: str) -> list[str] | None:
+def targets(engine: Engine, given: Sequence[str] | None, encoding: str) -> list[str] | None:
     """The distinct words in a sequence, in a file, or in a string with commas."""
     if given is None:
         return None
@@ -46,7 +43,7 @@ def targets(spark: SparkSession, given: Sequence[str] | None, encoding: str) -> 
         is_path = "/" in given or given.lower().endswith(".txt")
         # A bare word is a target, whatever files the working folder has.
         may_be_path = is_path or ("." in given and ":" not in given)
-        file = locate(spark, given) if may_be_path else None
+        file = engine.locate(given) if may_be_path else None
         if file is not None and file.exists() and not file.is_folder():
             given = [line for line in _lines(file, encoding) if line.strip()]
         elif is_path:
@@ -59,16 +56,12 @@ def targets(spark: SparkSession, given: Sequence[str] | None, encoding: str) -> 
     return words
 
 
-def _stop_words(spark: SparkSession, choice: str, encoding: str) -> list[str]:
+def _stop_words(engine: Engine, choice: str, encoding: str) -> list[str]:
     if choice.lower() == "none":
         return []
     if choice.lower() in LANGUAGES:
-        java = jvm.java(spark)
-        words = java.org.apache.spark.ml.feature.StopWordsRemover.loadDefaultStopWords(
-            choice.lower()
-        )
-        return list(words)
-    file = locate(spark, choice)
+        return engine.stop_words(choice.lower())
+    file = engine.locate(choice)
     if not file.exists() or file.is_folder():
         raise UsageError(
             f"--stop-words cannot be {choice!r:.200}: there is no such file. Give a file of words, "

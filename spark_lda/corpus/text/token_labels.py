@@ -8,6 +8,11 @@ TOPICS = ("topic_positions", "topics")
 SENSES = ("sense_positions", "senses")
 
 
+def schema(id_type: pa.DataType, names: tuple[str, str]) -> pa.Schema:
+    """Of documents' ids with TOPICS or SENSES."""
+    return pa.schema({"id": id_type} | dict.fromkeys(names, pa.list_(pa.int32())))
+
+
 def read(
     table: pa.Table, names: tuple[str, str], rows: np.ndarray, positions: np.ndarray
 ) -> np.ndarray:

@@ -1,18 +1,19 @@
 """Input that Spark holds as a frame: a table or a view in its catalog, or a caller's DataFrame."""
 
 import contextlib
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 import pyarrow as pa
 from pyspark.errors import PySparkException
-from pyspark.sql import Column, DataFrame, SparkSession, Window, types
+from pyspark.sql import DataFrame, SparkSession, Window, types
 from pyspark.sql import functions as sql
 from pyspark.sql.pandas.types import to_arrow_type
 
-from spark_lda.batches import Batches, regroup
-from spark_lda.corpus.reading import column_types
-from spark_lda.corpus.reading.checks import check
-from spark_lda.corpus.reading.problems import Parsed
-from spark_lda.corpus.reading.shapes import Shape
+from spark_lda.engines.base import Dataset
+from spark_lda.engines.spark import hadoop, jvm
+from spark_lda.engines.spark.dataset import SparkDataset
+from spark_lda.storage.location import Location
 
 
 def is_in_catalog(spark: SparkSession, name: str) -> bool:
@@ -22,13 +23,27 @@ def is_in_catalog(spark: SparkSession, name: str) -> bool:
         return False
 
 
-def columns(frame: DataFrame, shape: Shape, where: str) -> dict[str, Column]:
-    """The shape's columns, under their own names."""
-    fields = [pa.field(field.name, _arrow_type(field.dataType)) for field in frame.schema]
-    return {
-        column: frame["`" + fields[position].name.replace("`", "``") + "`"].alias(column)
-        for column, position in column_types.locate(fields, shape, where).items()
-    }
+@dataclass(frozen=True)
+class SparkFrame:
+    frame: DataFrame
+
+    @property
+    def fields(self) -> list[pa.Field]:
+        return [pa.field(field.name, _arrow_type(field.dataType)) for field in self.frame.schema]
+
+    @property
+    def roots(self) -> list[Location]:
+        return [hadoop.locate(self.frame.sparkSession, path) for path in jvm.paths_read(self.frame)]
+
+    @property
+    def size(self) -> int:
+        cores = self.frame.sparkSession.sparkContext.defaultParallelism
+        return jvm.estimated_bytes(self.frame) or 2**24 * cores
+
+    def rows(self, columns: Mapping[str, int], add_ids: bool) -> Dataset:
+        numbered = self.frame.toDF(*(f"c{place}" for place in range(len(self.frame.columns))))
+        rows = numbered.select(*(sql.col(f"c{at}").alias(name) for name, at in columns.items()))
+        return SparkDataset(keyed_by_content(rows) if add_ids else rows)
 
 
 def _arrow_type(kind: types.DataType) -> pa.DataType:
@@ -42,17 +57,3 @@ def keyed_by_content(frame: DataFrame) -> DataFrame:
     digest = sql.hex(sql.xxhash64(sql.to_json(sql.struct("*"))))
     number = sql.row_number().over(Window.partitionBy("id").orderBy("id"))
     return frame.withColumn("id", digest).withColumn("id", sql.concat_ws("-", "id", number))
-
-
-def parse(shape: Shape, where: str, batches: Batches) -> Parsed:
-    for table in regroup(batches):
-        yield from _checked(table, shape, where)
-
-
-def _checked(table: pa.Table, shape: Shape, where: str) -> Parsed:
-    def place(row: int) -> str:
-        with contextlib.suppress(UnicodeError):
-            return f"{where}, {table[row:][:1].to_pylist()[0]!s:.150}"
-        return where
-
-    return check(table, shape, place)

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 from py4j.protocol import Py4JJavaError
-from pyspark.sql import SparkSession
+from pyspark.sql import DataFrameReader, SparkSession
 
 from spark_lda.engines.spark import jvm
 from spark_lda.errors import UsageError
@@ -63,9 +63,11 @@ def locate_output(spark: SparkSession, text: str) -> Location:
     return location
 
 
-def pattern(location: Location) -> str:
-    """The path for Spark's readers, which would take its brackets and stars for a glob."""
-    return re.sub(r"([*?\[\]{}\\])", r"\\\1", location.uri)
+def reader(spark: SparkSession) -> DataFrameReader:
+    """A reader of exactly the paths that it is given, which checks the pages of Parquet."""
+    # Brackets and stars would make a path a glob, and Hadoop cannot expand one that has a colon.
+    options = {"__globPaths__": "false", "parquet.page.verify-checksum.enabled": "true"}
+    return spark.read.options(**options)
 
 
 def path_in(uri: str, is_escaped: bool = True) -> str:

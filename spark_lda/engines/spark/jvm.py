@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-import re
 import threading
 import time
 import uuid
@@ -14,8 +13,6 @@ import pyarrow as pa
 from py4j.protocol import Py4JError
 from pyspark import SparkContext
 from pyspark.sql import DataFrame, SparkSession
-
-from spark_lda.printable import without_secrets
 
 
 def java(spark: SparkSession) -> Any:
@@ -78,14 +75,6 @@ def setting(spark: SparkSession, name: str, value: str) -> Iterator[None]:
 def release_local_checkpoint(frame: DataFrame) -> None:
     """Free the blocks behind ``localCheckpoint``, which ``unpersist`` does not reach."""
     frame._jdf.queryExecution().analyzed().rdd().unpersist(False)
-
-
-def cause(error: BaseException) -> str:
-    """The one line of a Spark failure that says most."""
-    text = str(error)
-    found = re.findall(r"^[\w.]*(?:Error|Exception): (.+)$", text, re.MULTILINE)
-    lines = found or text.strip().splitlines() or [type(error).__name__]
-    return str(without_secrets(lines[-1] if found else lines[0]))[:300]
 
 
 @contextlib.contextmanager

@@ -4,16 +4,15 @@ import logging
 import secrets
 import time
 from functools import partial
-from typing import NamedTuple
 
 import pyarrow as pa
 from pyspark.sql import SparkSession
 
 from spark_lda.batches import Batches
-from spark_lda.engines.spark import jvm
-from spark_lda.engines.spark import peers as mesh
+from spark_lda.engines.base import Layout
+from spark_lda.engines.spark import jvm, peers
 from spark_lda.engines.spark.session import is_local
-from spark_lda.errors import UsageError
+from spark_lda.errors import UsageError, cause
 
 log = logging.getLogger(__name__)
 
@@ -22,13 +21,6 @@ _ENCRYPTION = (
     "spark.authenticate.enableSaslEncryption",
     "spark.ssl.rpc.enabled",
 )
-
-
-class Layout(NamedTuple):
-    exchange: str  # "resident" or "rounds"
-    tasks: int
-    threads: int  # in each task
-    reason: str
 
 
 def _property(spark: SparkSession, name: str, default: str) -> str:
@@ -103,11 +95,11 @@ def _probe(spark: SparkSession, tasks: int) -> str | None:
         with jvm.needing_slots(spark, tasks, patience(spark), starts_within=6 * patience(spark)):
             frame.collect()
     except Exception as error:
-        return f"its tasks could not start together and reach each other ({jvm.cause(error)})"
+        return f"its tasks could not start together and reach each other ({cause(error)})"
     return None
 
 
 def _greet(token: str, wait: float, batches: Batches) -> Batches:
-    with mesh.joined(token, wait) as peers:
-        peers.swap([pa.table({"rank": [peers.rank]})] * peers.size)
+    with peers.joined(token, wait) as own:
+        own.swap([pa.table({"rank": [own.rank]})] * own.size)
     yield from batches

@@ -11,17 +11,16 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-import psutil
 from pyspark import SparkConf, SparkContext
 from pyspark.errors import PySparkRuntimeError
 from pyspark.java_gateway import launch_gateway
 from pyspark.sql import SparkSession
 
+from spark_lda.engines.machine import machine_memory
 from spark_lda.engines.spark import jvm
 from spark_lda.engines.spark.java import java_problem
-from spark_lda.errors import UsageError, explaining_storage, is_full_disk
+from spark_lda.errors import UsageError, is_full_disk
 from spark_lda.printable import without_secrets
-from spark_lda.settings import ReadingSettings
 
 log = logging.getLogger(__name__)
 
@@ -31,30 +30,20 @@ _CONNECT = (
 )
 
 
-def machine_memory() -> int:
-    """Bytes of memory in this machine, or in this container where that is less."""
-    total = int(psutil.virtual_memory().total)
-    for limit in ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"):
-        with contextlib.suppress(OSError, ValueError):
-            total = min(total, int(Path(limit).read_text()))
-    return total
-
-
 def is_local(master: str | None) -> bool:
     return str(master).partition("[")[0] == "local"
 
 
 @contextlib.contextmanager
 def session(
-    command: str, settings: ReadingSettings, given: SparkSession | None = None
+    command: str, master: str | None, conf: Mapping[str, str], given: SparkSession | None = None
 ) -> Iterator[SparkSession]:
     """A session for one job. One that is started here ends with the last job that uses it."""
-    master, conf = settings.master, settings.conf
     if given is None and (
         os.environ.get("SPARK_REMOTE") or "spark.remote" in conf or str(master).startswith("sc://")
     ):
         raise UsageError(_CONNECT)
-    with explaining_storage(), contextlib.ExitStack() as stack:
+    with contextlib.ExitStack() as stack:
         with _OWN.lock:
             spark = given or _running()
             if spark is None:
@@ -70,6 +59,11 @@ def session(
                 stack.push(_OWN.release)
         stack.enter_context(_bounded_batches(spark))
         yield spark
+
+
+def is_running() -> bool:
+    with _OWN.lock:
+        return _running() is not None
 
 
 def _running() -> SparkSession | None:

@@ -35,7 +35,14 @@ def count_words(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
 
 @dataclass(frozen=True)
 class Census:
-    SCHEMA: ClassVar = "label string, is_content boolean, lacks_lemma boolean, count long"
+    SCHEMA: ClassVar = pa.schema(
+        {
+            "label": pa.string(),
+            "is_content": pa.bool_(),
+            "lacks_lemma": pa.bool_(),
+            "count": pa.int64(),
+        }
+    )
 
     by_label: Counter[str]
     content_words: int

@@ -1,56 +1,56 @@
-"""Extraction on Spark."""
+"""The passes of the ``extract`` job over its input and its pairs."""
 
 from functools import partial
 from typing import Any
 
-from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql import functions as sql
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from spark_lda.engines.spark import jvm
-from spark_lda.engines.spark.hadoop import pattern
+from spark_lda.engines.base import Dataset
+from spark_lda.engines.sums import summed
 from spark_lda.errors import UsageError
 from spark_lda.knowledge.extraction import english
-from spark_lda.knowledge.extraction import pairs as batches
 from spark_lda.knowledge.extraction.census import Census, count_words
-from spark_lda.storage.location import Location
+from spark_lda.knowledge.extraction.pairs import Recipe, pairs
 
-_PAIRS = "relation string, argument string, count long"
+PAIRS = pa.schema({"relation": pa.string(), "argument": pa.string(), "count": pa.int64()})
+_FUNCTION_TAGS = ("ADP", "AUX", "CCONJ", "DET", "PRON")
 
 
-def pairs(rows: DataFrame, recipe: batches.Recipe) -> DataFrame:
+def counted_pairs(rows: Dataset, recipe: Recipe, cores: int) -> Dataset:
     """The output's ``pairs``, from one column of parses or, with a parser, of texts."""
-    spread = rows.repartition(2 * rows.sparkSession.sparkContext.defaultParallelism, *rows.columns)
-    found = spread.mapInArrow(partial(batches.pairs, recipe), _PAIRS)
-    return found.groupBy("relation", "argument").agg(sql.sum("count").alias("count"))
+    spread = rows.shuffle(rows.schema.names[0], 2 * cores)
+    return spread.map(partial(pairs, recipe), PAIRS).sum_by("relation", "argument")
 
 
-def census(sentences: DataFrame) -> Census:
-    return Census.of(jvm.collect(sentences.mapInArrow(count_words, Census.SCHEMA)))
+def census(sentences: Dataset) -> Census:
+    return Census.of(sentences.map(count_words, Census.SCHEMA).collect())
 
 
-def looks_english(sentences: DataFrame) -> bool:
-    words = sentences.select(sql.inline("words"))
-    small = words.where(sql.col("upos").isin("ADP", "AUX", "CCONJ", "DET", "PRON"))
-    is_english = sql.lower("lemma").isin(*english.FUNCTION_WORDS)
-    is_english |= sql.lower("form").isin(*english.FUNCTION_WORDS)
-    [[share]] = small.agg(sql.avg(is_english.cast("int"))).collect()
-    return share is None or share > 0.5
+def looks_english(sentences: Dataset) -> bool:
+    """Whether most function words are English ones, or there are none."""
+    words = summed(sentences, _function_words)
+    return not words["all"] or 2 * words["english"] > words["all"]
 
 
-def metrics(spark: SparkSession, written: Location) -> dict[str, Any]:
-    pairs = spark.read.schema(_PAIRS).parquet(pattern(written))
-    relations = pairs.groupBy("relation").agg(
-        sql.sum("count").alias("n"), sql.count("*").alias("m")
-    )
-    [totals] = jvm.collect(
-        relations.agg(
-            sql.sum("n").alias("observations"),
-            sql.sum("m").alias("pairs"),
-            sql.count("*").alias("relations"),
-        )
-    ).to_pylist()
+def _function_words(sentences: pa.Table) -> dict[str, int]:
+    words = sentences["words"].combine_chunks().flatten()
+    words = words.filter(pc.is_in(words.field("upos"), pa.array(_FUNCTION_TAGS)))
+    known = pa.array(sorted(english.FUNCTION_WORDS))
+    found = (pc.is_in(pc.utf8_lower(words.field(name)), known) for name in ("lemma", "form"))
+    return {"all": len(words), "english": pc.or_(*found).true_count}
+
+
+def metrics(written: Dataset) -> dict[str, Any]:
+    """The manifest's, from the output's ``pairs``."""
+    totals = summed(written.select("relation", "count").sum_by("relation", count="pairs"), _totals)
     if not totals["relations"]:
         raise UsageError(
             "No sentence gave a pair. The parses need Universal Dependencies tags and relations."
         )
     return dict(totals)
+
+
+def _totals(relations: pa.Table) -> dict[str, int]:
+    observations, distinct = (pc.sum(relations[name]).as_py() for name in ("count", "pairs"))
+    return {"observations": observations, "pairs": distinct, "relations": len(relations)}

@@ -1,4 +1,4 @@
-"""From Arrow batches of parses or texts to batches of counted pairs, with no Spark."""
+"""From Arrow batches of parses or texts to batches of counted pairs."""
 
 import unicodedata
 from collections import Counter
@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from spark_lda import limits
+from spark_lda.engines import stopping
 from spark_lda.knowledge.extraction import english, labels, rules, slots, spacy_parses
 from spark_lda.knowledge.extraction.trees import Word, link
 
@@ -35,10 +36,12 @@ def pairs(recipe: Recipe, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Reco
 
 
 def _sentences(recipe: Recipe, values: list[Any]) -> Iterator[Sequence[Word]]:
-    if recipe.spacy_model:
-        yield from spacy_parses.parse(recipe.spacy_model, values)
-        return
-    for words in map(_tree, values):
+    for value in values:
+        stopping.check()
+        if recipe.spacy_model:
+            yield from spacy_parses.parse(recipe.spacy_model, [value])
+            continue
+        words = _tree(value)
         is_older = labels.is_older(words, otherwise=recipe.is_mostly_older)
         yield labels.to_universal(words) if is_older else words
 

@@ -4,11 +4,8 @@ import contextlib
 from collections import defaultdict
 from functools import partial
 
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as sql
-
-from spark_lda.batches import Batches, from_bytes, pack, place, to_bytes, unpack
-from spark_lda.engines.spark import jvm
+from spark_lda.batches import Batches, from_bytes, pack, to_bytes, unpack
+from spark_lda.engines.base import Dataset
 from spark_lda.sampling.lda import counts
 from spark_lda.sampling.lda.counts import Counts
 from spark_lda.topic_models.training import state
@@ -25,12 +22,12 @@ def result_rows(table: Counts, plan: Plan, tasks: int) -> Batches:
         yield state.row(number, state.RESULT, 0, to_bytes(pack(table.between(*edges).trimmed())))
 
 
-def collect_sum(frame: DataFrame, plan: Plan, tasks: int, start: Counts) -> Counts:
-    """``start`` plus the tables among the rows of ``frame``."""
-    results = frame.where(sql.col("sweep") == state.RESULT)
+def collect_sum(rows: Dataset, plan: Plan, tasks: int, start: Counts) -> Counts:
+    """``start`` plus the tables among ``rows``."""
+    results = rows.where_between("sweep", state.RESULT, state.RESULT)
     if tasks > DIRECT_TASKS:
-        results = place(results, "shard", tasks).mapInArrow(partial(_sum, plan), state.SCHEMA)
-    tables = [_table(cell.as_buffer()) for cell in jvm.collect(results.select("data"))["data"]]
+        results = results.place("shard", tasks).map(partial(_sum, plan), state.SCHEMA)
+    tables = [_table(cell.as_buffer()) for cell in results.select("data").collect()["data"]]
     with contextlib.closing(ShardGroup([], plan, threads=1)) as group:
         return group.add([start, *tables])
 

@@ -1,22 +1,18 @@
 """The resident exchange: tasks keep their shards in memory for a whole interval.
 
-In local mode there is one task, and its threads share the counts. On a cluster the tasks form a
+On one machine there is one task, and its threads share the counts. On a cluster the tasks form a
 barrier stage, and each owns a range of the terms. At a sync each sends its changes to their owners,
 and gets back the rows of the terms that it uses.
 """
 
 import contextlib
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-import pyarrow as pa
-from pyspark.accumulators import Accumulator
 
 from spark_lda.batches import Batches, pack, release_memory, unpack
-from spark_lda.engines.spark import peers as mesh
+from spark_lda.engines.base import AllToAll, Link, Notes
 from spark_lda.sampling.lda import counts
 from spark_lda.sampling.lda.counts import Counts
 from spark_lda.sampling.lda.priors import Priors
@@ -30,7 +26,7 @@ from spark_lda.topic_models.training.shard_group import ShardGroup
 class Resident:
     """An ``Exchange`` for one task; ``peers`` is None where it is the only one."""
 
-    def __init__(self, group: ShardGroup, plan: Plan, peers: mesh.Peers | None = None) -> None:
+    def __init__(self, group: ShardGroup, plan: Plan, peers: AllToAll | None = None) -> None:
         self._group, self._plan, self._peers = group, plan, peers
         self.owned = self.table = Counts.empty()
         self.totals = np.zeros(plan.topics, np.int64)
@@ -72,16 +68,13 @@ class Resident:
 
 @dataclass(frozen=True)
 class Task:
-    """One interval of one task: rows of state in, rows of topics out, and the rest in ``notes``."""
+    """The step that runs one interval: state in, topics out, and the progress in ``notes``."""
 
     plan: Plan
     interval: Interval
     threads: int
-    has_peers: bool
-    token: str
-    patience: float
-    driver: str | None  # where to report sweeps
-    notes: Accumulator[dict[Any, Any]]
+    link: Link
+    notes: Notes
 
     def __call__(self, batches: Batches) -> Batches:
         stored = self._run(batches)
@@ -93,9 +86,7 @@ class Task:
     def _run(self, batches: Batches) -> list[state.ShardRows]:
         with contextlib.ExitStack() as stack:
             # Meet first: from then on a task that is slow to load can still show that it lives.
-            peers = None
-            if self.has_peers:
-                peers = stack.enter_context(mesh.joined(self.token, self.patience))
+            peers = stack.enter_context(self.link.peers())
             stored = list(state.read(batches))
             shards = [shard.shard(self.plan, self.interval.start.sweep) for shard in stored]
             for shard in stored:
@@ -105,7 +96,7 @@ class Task:
                 contextlib.closing(ShardGroup(shards, self.plan, self.threads))
             )
             leads = peers is None or peers.rank == 0
-            report = self._reporter(self.driver if leads else None)
+            report = self.link.reporter() if leads else lambda sweep: None
             wanted = self.plan.schedule.snapshot_sweeps()
 
             def after(sweep: int) -> None:
@@ -120,19 +111,3 @@ class Task:
             if peers is not None:
                 self.notes.add({peers.rank: peers.bytes_sent})
         return stored
-
-    def _reporter(self, driver: str | None) -> Callable[[int], None]:
-        """Tells the driver of the sweep a few times a second, and gives up if it cannot."""
-        line = mesh.Line(driver, self.token) if driver else None
-        due = 0.0
-
-        def report(sweep: int) -> None:
-            nonlocal line, due
-            if line is not None and time.monotonic() >= due:
-                try:
-                    line.send(str(sweep), pa.table({}), timeout=5)
-                except (mesh.flight.FlightError, pa.ArrowException):
-                    line = None
-                due = time.monotonic() + 0.25
-
-        return report

@@ -1,8 +1,7 @@
-"""The rounds exchange: an ordinary Spark job for each sync. Slower, but it runs anywhere.
+"""The rounds exchange: an ordinary pass over the shards for each sync. Slower, but runs anywhere.
 
-The driver holds the counts and broadcasts them. The shards' topics stay on the executors between
-jobs, as a local checkpoint that cuts the lineage. Losing one fails the interval, which the trainer then
-runs again from the last durable checkpoint.
+The driver holds the counts and shares them with the tasks. Between passes the shards' topics stay
+on the executors. Losing one fails the interval, which the trainer then runs again.
 """
 
 import contextlib
@@ -10,12 +9,10 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from pyspark import Broadcast
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as sql
 
-from spark_lda.batches import Batches, from_bytes, pack, shared, to_bytes, unpack
-from spark_lda.engines.spark import jvm
+from spark_lda import limits
+from spark_lda.batches import Batches, from_bytes, pack, to_bytes, unpack
+from spark_lda.engines.base import Dataset, Engine, Layout, Shared
 from spark_lda.sampling.lda.counts import Counts
 from spark_lda.sampling.lda.priors import Priors
 from spark_lda.sampling.lda.statistics import Statistics
@@ -24,54 +21,48 @@ from spark_lda.topic_models.training import state
 from spark_lda.topic_models.training.plan import Plan
 from spark_lda.topic_models.training.shard_group import ShardGroup
 
-_CLEAN_EVERY = 25  # rounds
-
 
 class Rounds:
-    """An ``Exchange`` on the driver, over a frame of state with ``tasks`` partitions."""
+    """An ``Exchange`` on the driver, over rows of state with a partition for each task."""
 
-    def __init__(self, frame: DataFrame, plan: Plan, sweep: int, tasks: int, threads: int) -> None:
-        self._plan, self._sweep, self._tasks, self._threads = plan, sweep, tasks, threads
-        self._frame, self._is_held, self._rounds = frame, False, 0
+    def __init__(
+        self, engine: Engine, rows: Dataset, plan: Plan, sweep: int, layout: Layout
+    ) -> None:
+        self._engine, self._plan, self._sweep = engine, plan, sweep
+        self._tasks, self._threads = layout.tasks, layout.threads
+        self._rows, self._held = rows, contextlib.ExitStack()
         self.table = Counts.empty()
         self.totals = np.zeros(plan.topics, np.int64)
-        self._step(partial(_sweep, plan, tasks, threads, sweep, None))
+        self._step(partial(_sweep, plan, self._tasks, self._threads, sweep, None))
 
     def close(self) -> None:
-        if self._is_held:
-            jvm.release_local_checkpoint(self._frame)
+        self._held.close()
 
-    def topics(self) -> DataFrame:
+    def topics(self) -> Dataset:
         """The rows to checkpoint."""
-        return self._frame.where(sql.col("sweep") >= 0)
+        return self._rows.where_between("sweep", 0, limits.COUNT)
 
     def sweep(self, sweeps: range, priors: Priors, late: bool) -> bool:
-        with shared(self._frame.sparkSession, self.table) as table:
+        with self._engine.share(self.table) as table:
             work = (table, self.totals, priors, sweeps)
             self._step(partial(_sweep, self._plan, self._tasks, self._threads, self._sweep, work))
         self._sweep = sweeps[-1]
         return late
 
     def measure(self, priors: Priors) -> Statistics:
-        with shared(self._frame.sparkSession, self.table) as table:
+        with self._engine.share(self.table) as table:
             work = (self._plan, self._threads, self._sweep, table, self.totals, priors)
-            results = jvm.collect(self._frame.mapInArrow(partial(_measure, *work), state.SCHEMA))
+            results = self._rows.map(partial(_measure, *work), state.SCHEMA).collect()
         parts = [unpack(from_bytes(cell.as_buffer())) for cell in results["data"]]
         merged = Statistics.merge([Statistics.from_arrays(arrays) for arrays in parts])
         return merged.with_terms(self.table.values)
 
     def _step(self, work: Callable[[Batches], Batches]) -> None:
-        following = self._frame.mapInArrow(work, state.SCHEMA).localCheckpoint(eager=False)
-        try:
-            self.table = reduce.collect_sum(following, self._plan, self._tasks, self.table)
-        finally:
-            self.close()
-            self._frame, self._is_held = following, True
+        with self._held:  # The present state is let go once the next has been made of it.
+            self._held = contextlib.ExitStack()
+            self._rows = self._held.enter_context(self._rows.map(work, state.SCHEMA).detached())
+            self.table = reduce.collect_sum(self._rows, self._plan, self._tasks, self.table)
         self.totals = self.table.totals(self._plan.topics)
-        self._rounds += 1
-        if self._rounds % _CLEAN_EVERY == 0:
-            # Spark deletes old shuffle files only when the driver collects garbage.
-            jvm.java(following.sparkSession).System.gc()
 
 
 def _sweep(
@@ -79,7 +70,7 @@ def _sweep(
     tasks: int,
     threads: int,
     sweep: int,
-    work: tuple[Broadcast[Counts], np.ndarray, Priors, range] | None,
+    work: tuple[Shared[Counts], np.ndarray, Priors, range] | None,
     batches: Batches,
 ) -> Batches:
     """The next state and its changes; with no ``work``, the same state and its counts."""
@@ -104,7 +95,7 @@ def _measure(
     plan: Plan,
     threads: int,
     sweep: int,
-    table: Broadcast[Counts],
+    table: Shared[Counts],
     totals: np.ndarray,
     priors: Priors,
     batches: Batches,

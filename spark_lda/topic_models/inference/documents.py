@@ -1,53 +1,55 @@
-"""Inference on Spark."""
+"""The steps of the ``infer`` job that give documents their topics."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
+from functools import partial
 
 import pyarrow as pa
-from pyspark import Broadcast
-from pyspark.sql import DataFrame, types
 
-from spark_lda.batches import Batches, map_tables
+from spark_lda.batches import Batches, schema_of
 from spark_lda.corpus.reading.documents import tables
 from spark_lda.corpus.term_counts import TermCounts
+from spark_lda.corpus.text import token_labels
+from spark_lda.engines.base import Dataset, Shared
 from spark_lda.topic_models.inference.predictor import Predictor
-from spark_lda.topic_models.training.outputs import document_schema
-from spark_lda.word_senses.with_topics.documents import topics_schema
+from spark_lda.topic_models.model import document_topics
 
 
-def _schema(id_type: types.DataType) -> types.StructType:
-    schema = document_schema(id_type).add("unknown_tokens", "long")
-    return schema.add("held_out_tokens", "long").add("held_out_log_likelihood", "double")
+def schema(id_type: pa.DataType) -> pa.Schema:
+    """Of the job's ``document_topics``."""
+    counts = dict.fromkeys(("unknown_tokens", "held_out_tokens"), pa.int64())
+    more = counts | {"held_out_log_likelihood": pa.float64()}
+    return schema_of(document_topics.schema(id_type), more)
 
 
-def from_pieces(
-    pieces: DataFrame, id_type: types.DataType, predictor: Broadcast[Predictor], completes: bool
-) -> DataFrame:
-    """``document_topics`` for a survey's pieces."""
-
-    def work(batches: Batches) -> Iterable[pa.Table]:
-        for cell in (cell for batch in batches for cell in batch["data"]):
-            ids, dictionary, _, *entries = TermCounts.from_bytes(cell.as_buffer())
-            bags = predictor.value.bags(len(ids), dictionary, *entries)
-            yield from predictor.value.rows(ids, *bags, completes)
-
-    return map_tables(pieces, _schema(id_type), work)
+def from_term_counts(
+    rows: Dataset, id_type: pa.DataType, predictor: Shared[Predictor], completes: bool
+) -> Dataset:
+    """``document_topics`` for a survey's term counts. ``completes`` adds the held-out columns."""
+    return rows.map(partial(_from_term_counts, predictor, completes), schema(id_type))
 
 
-def from_senses(rows: DataFrame, predictor: Broadcast[Predictor]) -> DataFrame:
+def _from_term_counts(
+    predictor: Shared[Predictor], completes: bool, batches: Batches
+) -> Iterator[pa.Table]:
+    for cell in (cell for batch in batches for cell in batch["data"]):
+        ids, dictionary, _, *entries = TermCounts.from_bytes(cell.as_buffer())
+        bags = predictor.value.bags(len(ids), dictionary, *entries)
+        yield from predictor.value.rows(ids, *bags, completes)
+
+
+def from_senses(rows: Dataset, predictor: Shared[Predictor]) -> Dataset:
     """``document_topics`` for documents that carry their words' senses."""
-
-    def work(batches: Batches) -> Iterable[pa.Table]:
-        for table in tables(batches):
-            ids, bags = table["id"].combine_chunks(), predictor.value.text_bags(table)
-            yield from predictor.value.rows(ids, *bags, completes=False)
-
-    return map_tables(rows, _schema(rows.schema["id"].dataType), work)
+    return rows.map(partial(_from_senses, predictor), schema(rows.schema.field("id").type))
 
 
-def with_topics(rows: DataFrame, predictor: Broadcast[Predictor]) -> DataFrame:
+def _from_senses(predictor: Shared[Predictor], batches: Batches) -> Iterator[pa.Table]:
+    for table in tables(batches):
+        ids, bags = table["id"].combine_chunks(), predictor.value.text_bags(table)
+        yield from predictor.value.rows(ids, *bags, completes=False)
+
+
+def with_topics(rows: Dataset, predictor: Shared[Predictor]) -> Dataset:
     """Documents that carry their words' senses, to ones that carry their topics instead."""
-    schema = topics_schema(rows.schema["id"].dataType)
-    schema.add(rows.schema["text"]).add(rows.schema["tokens"])
-    return map_tables(
-        rows, schema, lambda batches: map(predictor.value.with_topics, tables(batches))
-    )
+    labelled = token_labels.schema(rows.schema.field("id").type, token_labels.TOPICS)
+    own = schema_of(labelled, map(rows.schema.field, ("text", "tokens")))
+    return rows.map(lambda batches: map(predictor.value.with_topics, tables(batches)), own)

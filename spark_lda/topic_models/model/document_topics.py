@@ -5,6 +5,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 
+def schema(id_type: pa.DataType) -> pa.Schema:
+    columns = {"id": id_type, "tokens": pa.int64(), "topic": pa.int32()}
+    return pa.schema(columns | {"distribution": pa.list_(pa.float32())})
+
+
 def mixes(counts: np.ndarray, alpha: np.ndarray) -> np.ndarray:
     """P(topic k | document d) = (n_dk + alpha_k) / (n_d + the sum of alpha), as it is stored."""
     smoothed = counts + alpha

@@ -8,30 +8,24 @@ import hashlib
 import json
 import logging
 import secrets
+import zlib
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql import functions as sql
+import pyarrow as pa
 
+from spark_lda.engines.base import Dataset, Engine
 from spark_lda.engines.durable import proven_damage
-from spark_lda.engines.spark.hadoop import pattern
+from spark_lda.engines.sums import summed
 from spark_lda.errors import UsageError
 from spark_lda.storage.folder import OutputFolder
 from spark_lda.storage.location import Location
 from spark_lda.storage.manifest import FORMAT_VERSION, refuse_newer
 from spark_lda.topic_models.training.chain import Progress
 from spark_lda.topic_models.training.plan import Schedule
+from spark_lda.topic_models.training.state import SCHEMA
 
 log = logging.getLogger(__name__)
-
-# Parquet would otherwise gather a hundred cells or more before it looked at their size.
-_LARGE_CELLS = {
-    "parquet.enable.dictionary": "false",
-    "parquet.block.size": str(2**24),
-    "parquet.page.size.row.check.min": "1",
-    "parquet.page.size.row.check.max": "4",
-}
 
 
 class Checkpoint(NamedTuple):
@@ -49,18 +43,16 @@ class Checkpoint(NamedTuple):
         on_its_way = now == schedule.sweeps or schedule.sync_before(now) == now < schedule.sweeps
         return on_its_way and self.sweeps_for(schedule) <= self.files.keys()
 
-    def rows(self, spark: SparkSession, schedule: Schedule) -> DataFrame:
+    def rows(self, engine: Engine, schedule: Schedule) -> Dataset:
         topics = self.folder / "topics"
-        folders = [pattern(topics / f"sweep={sweep}") for sweep in self.sweeps_for(schedule)]
-        reader = spark.read.schema("shard int, part int, data binary, crc long, sweep int")
-        return reader.option("basePath", topics.uri).parquet(*folders)
+        return engine.read([topics / f"sweep={n}" for n in self.sweeps_for(schedule)], SCHEMA)
 
 
 class Checkpoints:
     def __init__(
-        self, spark: SparkSession, output: OutputFolder, folder: Location, schedule: Schedule
+        self, engine: Engine, output: OutputFolder, folder: Location, schedule: Schedule
     ) -> None:
-        self._spark, self._output, self._folder, self._schedule = spark, output, folder, schedule
+        self._engine, self._output, self._folder, self._schedule = engine, output, folder, schedule
         self._kept: list[Checkpoint] = []
 
     def resume(self) -> Checkpoint | None:
@@ -98,9 +90,8 @@ class Checkpoints:
         return self._folder / f"after-{sweep:08d}-{secrets.token_hex(4)}"
 
     @staticmethod
-    def write_rows(rows: DataFrame, folder: Location) -> None:
-        writer = rows.withColumn("crc", sql.crc32("data")).write.partitionBy("sweep")
-        writer.options(**_LARGE_CELLS).parquet((folder / "topics").uri)
+    def write_rows(rows: Dataset, folder: Location) -> None:
+        rows.write(folder / "topics", partition_by="sweep", group_bytes=2**24)
 
     def commit(self, folder: Location, progress: Progress) -> Checkpoint:
         """Make written rows a checkpoint, and drop all but it and the one before it."""
@@ -164,11 +155,16 @@ class Checkpoints:
             return "files are missing or cut short"
 
         def scan() -> str | None:
-            rows = checkpoint.rows(self._spark, self._schedule)
-            wrong = rows.where(~sql.crc32("data").eqNullSafe(sql.col("crc"))).count()
+            rows = checkpoint.rows(self._engine, self._schedule)
+            wrong = summed(rows, _wrong_checksums)["rows"]
             return "a checksum is wrong" if wrong else None
 
         return proven_damage(scan, folders.values())
+
+
+def _wrong_checksums(rows: pa.Table) -> dict[str, int]:
+    found = (zlib.crc32(cell.as_buffer() or b"") for cell in rows["data"])
+    return {"rows": sum(a != b for a, b in zip(found, rows["crc"].to_pylist(), strict=True))}
 
 
 def _digest(state: dict[str, Any]) -> str:

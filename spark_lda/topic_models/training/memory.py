@@ -1,12 +1,11 @@
 """Refuse, before sampling, a model that cannot fit."""
 
+from collections.abc import Sequence
+
 import numpy as np
-from pyspark.sql import SparkSession
 
 from spark_lda import limits
-from spark_lda.engines.spark import jvm
-from spark_lda.engines.spark.layout import Layout
-from spark_lda.engines.spark.session import is_local, machine_memory
+from spark_lda.engines.base import Layout, Room
 from spark_lda.errors import UsageError
 from spark_lda.topic_models.training.plan import Plan
 
@@ -46,25 +45,16 @@ def _cells(plan: Plan, term_counts: np.ndarray) -> int:
 
 
 def check_memory(
-    spark: SparkSession, plan: Plan, layout: Layout, term_counts: np.ndarray, tokens: np.ndarray
+    rooms: Sequence[Room], plan: Plan, layout: Layout, term_counts: np.ndarray, tokens: np.ndarray
 ) -> None:
-    conf = spark.sparkContext.getConf()
-    needed = task_bytes(plan, layout, term_counts, tokens)
-    fix = "Lower --topics or --snapshots, raise the minimum counts, or "
-    if is_local(spark.sparkContext.master):
-        _refuse_past(needed * layout.tasks, machine_memory(), "this machine", fix + "use a cluster")
-    if cap := conf.get("spark.executor.pyspark.memory"):
-        room = jvm.byte_size(spark, cap + "m" if cap.isdigit() else cap)
-        _refuse_past(needed, room, "spark.executor.pyspark.memory", fix + "add executors")
-    table = CELL * _cells(plan, term_counts)
-    _refuse_past(3 * table, machine_memory(), "the driver's machine", fix + "use a larger driver")
-    if room := jvm.byte_size(spark, conf.get("spark.driver.maxResultSize", "1g")):
-        _refuse_past(table, room, "spark.driver.maxResultSize", fix + "raise that property")
-
-
-def _refuse_past(needed: int, room: int, where: str, fix: str) -> None:
-    if needed > room:
-        raise UsageError(
-            f"The model needs about {needed / 2**20:,.0f} MiB of memory, and {where} has "
-            f"{room / 2**20:,.0f} MiB. {fix}."
-        )
+    """``tokens`` is the number in each shard."""
+    task, table = task_bytes(plan, layout, term_counts, tokens), CELL * _cells(plan, term_counts)
+    needs = {"all tasks": task * layout.tasks, "one task": task}
+    needs |= {"driver": 3 * table, "one result": table}
+    for room in rooms:
+        if (needed := needs[room.holds]) > room.size:
+            raise UsageError(
+                f"The model needs about {needed / 2**20:,.0f} MiB of memory, and {room.where} has "
+                f"{room.size / 2**20:,.0f} MiB. Lower --topics or --snapshots, raise the minimum "
+                f"counts, or {room.fix}."
+            )

@@ -8,12 +8,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark import Broadcast
-from pyspark.accumulators import Accumulator
-from pyspark.sql import SparkSession, types
 from scipy import sparse
 
-from spark_lda import batches as frames
+from spark_lda.batches import with_columns
+from spark_lda.engines.base import Engine, Notes, Shared
 from spark_lda.storage.folder import OutputFolder
 from spark_lda.storage.location import Location
 from spark_lda.topic_models.model import diagnostics, document_topics
@@ -35,23 +33,13 @@ def averaged(result: Result) -> TopicTerms:
     return TopicTerms(counts, result.progress.priors.beta)
 
 
-def document_schema(id_type: types.DataType) -> types.StructType:
-    return (
-        types.StructType()
-        .add("id", id_type)
-        .add("tokens", "long")
-        .add("topic", "integer")
-        .add("distribution", types.ArrayType(types.FloatType()))
-    )
-
-
 @dataclass
 class Trained:
     """A command may add tables, metrics and facts."""
 
     result: Result
-    topic_terms: Broadcast[TopicTerms]
-    terms: Broadcast[pa.Array]
+    topic_terms: Shared[TopicTerms]
+    terms: Shared[pa.Array]
     tables: dict[str, pa.Table]  # those that the driver writes
     metrics: dict[str, Any]
     facts: dict[str, Any]  # the manifest's ``model``
@@ -63,8 +51,8 @@ class Trained:
         cls,
         result: Result,
         vocabulary: pa.Table,
-        topic_terms: Broadcast[TopicTerms],
-        terms: Broadcast[pa.Array],
+        topic_terms: Shared[TopicTerms],
+        terms: Shared[pa.Array],
         output: OutputFolder,
     ) -> "Trained":
         """Stages ``topic_terms`` at once, as it is too large to keep."""
@@ -78,7 +66,7 @@ class Trained:
         )
         numbers = pa.array(np.arange(len(vocabulary), dtype=np.int32))
         tables = {"topics": ranked.topics(terms.value, progress.priors.alpha)}
-        tables["topics"] = _with(tables["topics"], diagnostics.of_topics(ranked))
+        tables["topics"] = with_columns(tables["topics"], **diagnostics.of_topics(ranked))
         tables |= {"vocabulary": vocabulary.append_column("term_id", numbers), "trace": trace}
         metrics = {
             "log_likelihood": progress.trace[-1].log_likelihood,
@@ -99,18 +87,20 @@ class Trained:
         top = diagnostics.top_numbers(ranked)
         return cls(result, topic_terms, terms, tables, metrics, facts, top)
 
-    def write_documents(self, spark: SparkSession, id_type: types.DataType, to: Location) -> None:
+    def write_documents(self, engine: Engine, id_type: pa.DataType, to: Location) -> None:
         """Write ``document_topics``. On the way, cost the held-out tokens and judge the topics."""
-        notes, alpha = frames.notes(spark), self.result.progress.priors.alpha
+        notes, alpha = engine.notes(), self.result.progress.priors.alpha
         topic_terms = self.topic_terms if self.result.plan.held_out else None
         describe = _Describer(alpha, topic_terms, self.top, notes)
-        rows = self.result.map_documents(describe, document_schema(id_type))
+        rows = self.result.map_documents(describe, document_topics.schema(id_type))
         # Small row groups let a query read one document without the rest.
-        rows.write.option("parquet.block.size", 2**23).parquet(to.uri)
+        rows.write(to, group_bytes=2**23)
         by_shard = [notes.value[shard] for shard in sorted(notes.value)]
         tally, (tokens, bits) = (reduce(add, parts) for parts in zip(*by_shard, strict=True))
         self.mean_mix = tally.mass / tally.mass.sum()
-        topics = self.tables["topics"] = _with(self.tables["topics"], tally.columns(self.top))
+        topics = self.tables["topics"] = with_columns(
+            self.tables["topics"], **tally.columns(self.top)
+        )
         self.metrics |= {
             "held_out_tokens": int(tokens),
             "cross_entropy": bits / tokens if tokens else None,
@@ -120,19 +110,15 @@ class Trained:
         }
 
 
-def _with(table: pa.Table, columns: dict[str, pa.Array]) -> pa.Table:
-    return pa.table(dict(zip(table.column_names, table.columns, strict=True)) | columns)
-
-
 @dataclass
 class _Describer:
     """Makes the rows of a task's blocks, and notes the sums so far of each shard."""
 
     alpha: np.ndarray
-    topic_terms: Broadcast[TopicTerms] | None
+    topic_terms: Shared[TopicTerms] | None
     top: np.ndarray
-    notes: Accumulator[dict[Any, Any]]
-    sums: tuple[diagnostics.Tally, np.ndarray] | None = None
+    notes: Notes
+    sums: dict[int, tuple[diagnostics.Tally, np.ndarray]] = field(default_factory=dict)
 
     def __call__(self, block: Block) -> pa.Table:
         mixes, cost = document_topics.mixes(block.counts, self.alpha), np.zeros(2)
@@ -145,8 +131,8 @@ class _Describer:
         mass = (lengths[:, None] * mixes).sum(axis=0)
         tally = diagnostics.Tally.of(self.top, block.ids, block.training, scores, mass)
         shard, first = block.name
-        if first and self.sums:
-            tally, cost = self.sums[0] + tally, self.sums[1] + cost
-        self.sums = (tally, cost)
-        self.notes.add({shard: self.sums})
+        if first:
+            tally, cost = self.sums[shard][0] + tally, self.sums[shard][1] + cost
+        self.sums[shard] = (tally, cost)
+        self.notes.add({shard: (tally, cost)})
         return document_topics.table(block.ids, lengths, mixes)

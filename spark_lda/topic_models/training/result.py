@@ -7,10 +7,9 @@ from functools import partial
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql import DataFrame, types
-from pyspark.sql.pandas.types import to_arrow_schema
 
 from spark_lda.batches import Batches, release_memory
+from spark_lda.engines.base import Dataset
 from spark_lda.sampling.bags import Bags
 from spark_lda.sampling.lda.counts import Counts
 from spark_lda.sampling.lda.shard import document_counts
@@ -43,19 +42,16 @@ class Result:
     plan: Plan
     progress: Progress
     tasks: int
-    _rows: DataFrame
+    _rows: Dataset
 
     def term_counts(self) -> Counts:
         """n_wk summed over the snapshots, with a row for every term."""
-        tables = self._rows.mapInArrow(partial(_term_counts, self.plan, self.tasks), state.SCHEMA)
+        tables = self._rows.map(partial(_term_counts, self.plan, self.tasks), state.SCHEMA)
         return reduce.collect_sum(tables, self.plan, self.tasks, Counts.empty())
 
-    def map_documents(
-        self, describe: Callable[[Block], pa.Table], schema: types.StructType
-    ) -> DataFrame:
+    def map_documents(self, describe: Callable[[Block], pa.Table], schema: pa.Schema) -> Dataset:
         """The rows that ``describe`` makes of every block of documents."""
-        work = partial(_describe, self.plan, describe, to_arrow_schema(schema))
-        return self._rows.mapInArrow(work, schema)
+        return self._rows.map(partial(_describe, self.plan, describe), schema)
 
 
 def _term_counts(plan: Plan, tasks: int, batches: Batches) -> Batches:
@@ -69,12 +65,10 @@ def _term_counts(plan: Plan, tasks: int, batches: Batches) -> Batches:
     release_memory()
 
 
-def _describe(
-    plan: Plan, describe: Callable[[Block], pa.Table], schema: pa.Schema, batches: Batches
-) -> Batches:
+def _describe(plan: Plan, describe: Callable[[Block], pa.Table], batches: Batches) -> Batches:
     for stored in state.read(batches):
         for block in _blocks(plan, stored):
-            yield from describe(block).cast(schema).to_batches(2**16)
+            yield from describe(block).to_batches(2**16)
     release_memory()
 
 

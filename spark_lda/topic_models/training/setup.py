@@ -8,14 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from pyspark import Broadcast, StorageLevel
-from pyspark.sql import DataFrame, SparkSession
 
-from spark_lda.batches import shared
 from spark_lda.corpus import sharding
 from spark_lda.corpus.survey import Survey
-from spark_lda.engines.spark import jvm
-from spark_lda.engines.spark import layout as layouts
+from spark_lda.engines.base import Dataset, Engine, Shared
 from spark_lda.errors import UsageError
 from spark_lda.progress import Meter
 from spark_lda.sampling.lda.priors import Priors
@@ -31,13 +27,13 @@ from spark_lda.topic_models.training.trainer import Trainer
 log = logging.getLogger(__name__)
 
 # Rows of ``corpus.shards.SCHEMA``, given the terms and each bucket's shard.
-Encoder = Callable[[Broadcast[pa.Array], np.ndarray], DataFrame]
+Encoder = Callable[[Shared[pa.Array], np.ndarray], Dataset]
 
 
 class Finished(NamedTuple):
     result: Result
     vocabulary: pa.Table
-    terms: Broadcast[pa.Array]
+    terms: Shared[pa.Array]
     trainer: Trainer
 
 
@@ -45,9 +41,13 @@ class Training:
     """Making one refuses a job that cannot run. ``chosen`` holds its settings, all resolved."""
 
     def __init__(
-        self, spark: SparkSession, chosen: dict[str, Any], corpus: Survey, output: OutputFolder
+        self, engine: Engine, chosen: dict[str, Any], corpus: Survey, output: OutputFolder
     ) -> None:
-        self.spark, self.output, self._checkpoint_every = spark, output, chosen["checkpoint_every"]
+        self.engine, self.output, self._checkpoint_every = (
+            engine,
+            output,
+            chosen["checkpoint_every"],
+        )
         counts, topics = corpus.vocabulary["count"].to_numpy(), chosen["topics"]
         times = ("sweeps", "sync_every", "snapshots", "snapshot_every", "stop_when_level")
         self.plan = plan = Plan(
@@ -68,13 +68,13 @@ class Training:
         if counts.sum() * (1 - plan.held_out) < 1 or plan.held_out ** counts.sum() > 1e-9:
             raise UsageError("--held-out could leave nothing to train on. Lower it, or add data.")
 
-        self._layout = layout = layouts.choose(spark, chosen["exchange"], plan.shards)
-        memory.check_memory(spark, plan, layout, counts, sizes)
+        self._layout = layout = engine.layout(chosen["exchange"], plan.shards)
+        memory.check_memory(engine.rooms(), plan, layout, counts, sizes)
         log.info(
             "Exchange: %s (%s). Shards: %d; tasks: %d; threads in each: %d.",
             layout.exchange, layout.reason, plan.shards, layout.tasks, layout.threads,
         )  # fmt: skip
-        cores = spark.sparkContext.defaultParallelism
+        cores = engine.cores
         if plan.shards < cores and counts.sum() >= 100_000 * plan.shards:
             log.info("Cores are idle: --shards %d would use them all, for another chain.", cores)
         self._tokens = round(counts.sum() * (1 - plan.held_out))
@@ -97,22 +97,21 @@ class Training:
             schedule=schedule if until is None else replace(schedule, sweeps=until, snapshots=1),
             first_sweep=start.sweep,
         )
-        checkpoints = Checkpoints(self.spark, self.output, folder, plan.schedule)
+        checkpoints = Checkpoints(self.engine, self.output, folder, plan.schedule)
         if resumed := checkpoints.resume():
             log.info("Going on from the checkpoint at sweep %d.", resumed.progress.sweep)
         self.output.begin()
         with contextlib.ExitStack() as stack:
-            terms = stack.enter_context(shared(self.spark, vocabulary["term"].combine_chunks()))
-            rows = encode(terms, self._bucket_shards).persist(StorageLevel.DISK_ONLY)
-            stack.callback(jvm.quietly, rows.unpersist)
+            terms = stack.enter_context(self.engine.share(vocabulary["term"].combine_chunks()))
+            rows = stack.enter_context(encode(terms, self._bucket_shards).cached())
             meter = Meter(schedule.sweeps, self._tokens)
             trainer = Trainer(
-                self.spark, rows, plan, self._layout, checkpoints, self._checkpoint_every, meter
+                self.engine, rows, plan, self._layout, checkpoints, self._checkpoint_every, meter
             )
             last = trainer.run(start, resumed)
             self._layout = trainer.layout
             # A task holds all of its shards' snapshots at once, so large shards go one to a task.
-            tasks = max(self.spark.sparkContext.defaultParallelism, self._tokens >> 21)
+            tasks = max(self.engine.cores, self._tokens >> 21)
             tasks = min(plan.shards, tasks)
             result = Result(trainer.plan, last.progress, tasks, trainer.state(last, tasks))
             yield Finished(result, vocabulary, terms, trainer)

@@ -32,7 +32,7 @@ class ShardGroup:
         self._table_rows: dict[int, np.ndarray] = {}
 
     def close(self) -> None:
-        self._pool.shutdown(cancel_futures=True)
+        self._pool.shutdown(wait=False, cancel_futures=True)
 
     def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         return list(self._pool.map(work, items) if self._threads > 1 else map(work, items))

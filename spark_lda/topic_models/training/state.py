@@ -1,9 +1,11 @@
-"""A chain's state as Spark rows, and as the shards that a task makes of them.
+"""A chain's state as rows, and as the shards that a task makes of them.
 
-A row is (shard, sweep, part, data). With ``sweep`` CORPUS its data is some of the shard's
-documents; otherwise it is a part of the shard's topics after that sweep, as little-endian uint16.
+A row is (shard, sweep, part, data, crc). With no ``sweep`` its data is some of the shard's
+documents. Otherwise it is a part of the shard's topics after that sweep, as little-endian uint16,
+with their CRC-32.
 """
 
+import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -12,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 
 from spark_lda.arrays import ranges, within
-from spark_lda.batches import Batches, from_bytes
+from spark_lda.batches import Batches, binary_cell, from_bytes, widened
 from spark_lda.corpus.shards import Documents, assemble
 from spark_lda.errors import RunError
 from spark_lda.sampling.bags import Bags
@@ -20,15 +22,26 @@ from spark_lda.sampling.lda.shard import Shard
 from spark_lda.sampling.primitives.random import stream_key
 from spark_lda.topic_models.training.plan import Plan
 
-SCHEMA = "shard int, sweep int, part int, data binary"
-CORPUS = -1
+SCHEMA = pa.schema(
+    {
+        "shard": pa.int32(),
+        "sweep": pa.int32(),
+        "part": pa.int32(),
+        "data": pa.binary(),
+        "crc": pa.int64(),
+    }
+)
+CORPUS = None
 RESULT = -2  # a task's answer to the driver, beside the state
 PART_TOKENS = 2**19
 
 
-def row(shard: int, sweep: int, part: int, data: bytes) -> pa.RecordBatch:
+def row(shard: int, sweep: int | None, part: int, data: bytes | pa.Buffer) -> pa.RecordBatch:
+    crc = zlib.crc32(data) if sweep is not None and sweep >= 0 else None
     numbers = [pa.array([number], pa.int32()) for number in (shard, sweep, part)]
-    return pa.record_batch([*numbers, pa.array([data])], names=["shard", "sweep", "part", "data"])
+    return pa.record_batch(
+        [*numbers, binary_cell(data), pa.array([crc], pa.int64())], schema=SCHEMA
+    )
 
 
 @dataclass
@@ -36,7 +49,7 @@ class ShardRows:
     """One shard's rows."""
 
     number: int
-    corpus: list[bytes]
+    corpus: list[pa.Buffer]
     topics: dict[int, np.ndarray]  # by sweep
 
     def documents(self, plan: Plan) -> tuple[Documents, Bags, Bags]:
@@ -84,11 +97,14 @@ def keep_topics(stored: Sequence[ShardRows], shards: Sequence[Shard], sweep: int
 
 def read(batches: Batches) -> Iterator[ShardRows]:
     """The shards among these rows. A shard with no documents has no rows."""
-    corpus: dict[int, list[bytes]] = defaultdict(list)
-    parts: dict[int, dict[int, dict[int, bytes]]] = defaultdict(lambda: defaultdict(dict))
+    corpus: dict[int, list[pa.Buffer]] = defaultdict(list)
+    parts: dict[int, dict[int, dict[int, pa.Buffer]]] = defaultdict(lambda: defaultdict(dict))
     for batch in batches:
-        for shard, sweep, part, data in zip(*batch.to_pydict().values(), strict=True):
-            if sweep == CORPUS:
+        [batch] = widened(batch, SCHEMA)
+        numbers = (batch[name].to_pylist() for name in ("shard", "sweep", "part"))
+        for shard, sweep, part, cell in zip(*numbers, batch["data"], strict=True):
+            data = cell.as_buffer()
+            if sweep is CORPUS:
                 corpus[shard].append(data)
             elif sweep != RESULT:
                 parts[shard][sweep][part] = data

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from spark_lda.arrays import largest
+from spark_lda.engines import stopping
 from spark_lda.sampling.hdp.chain import State
 from spark_lda.word_senses import word_model
 from spark_lda.word_senses.contexts import MARKS, NEARBY
@@ -41,6 +42,7 @@ class Fitter:
         uses = uses.sort_by([(name, "ascending") for name in ("target", "key", "position")])
         self._targets, self._pack = targets, WordGroup(dictionary, {})
         for number, _, contexts in by_target(uses):
+            stopping.check()
             target = targets[number].as_py()
             self._pack.models[number] = word_model.fit(
                 target, contexts, recipe, earlier.get(target)

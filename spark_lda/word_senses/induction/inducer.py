@@ -1,4 +1,4 @@
-"""Induce the senses of many words on Spark, in waves of packs of words."""
+"""Induce the senses of many words: in batches between checkpoints, with a group for each task."""
 
 import contextlib
 import itertools
@@ -11,15 +11,10 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark import Broadcast, StorageLevel
-from pyspark.sql import DataFrame, SparkSession, types
-from pyspark.sql import functions as sql
-from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 
-from spark_lda import batches as frames
-from spark_lda.batches import Batches
+from spark_lda.batches import Batches, regroup, schema_of, with_columns
 from spark_lda.corpus.sharding import balance
-from spark_lda.engines.spark import jvm
+from spark_lda.engines.base import Dataset, Engine, Shared
 from spark_lda.sampling.primitives.random import stream_key
 from spark_lda.storage.location import Location
 from spark_lda.word_senses.contexts import ContextRule
@@ -37,85 +32,88 @@ TAGGING_SWEEPS = 10  # what a use costs apart from its fitting
 OCCURRENCE = ("id", "target", "position", "sense", "probability")
 
 
-def occurrence_schema(id_type: types.DataType) -> types.StructType:
-    schema = (
-        types.StructType().add("id", id_type).add("target", "string").add("position", "integer")
-    )
-    return schema.add("sense", "integer").add("probability", "double")
+def occurrence_schema(id_type: pa.DataType) -> pa.Schema:
+    kinds = (id_type, pa.string(), pa.int32(), pa.int32(), pa.float64())
+    return pa.schema(zip(OCCURRENCE, kinds, strict=True))
 
 
-def _wave_schema(id_type: types.DataType) -> types.StructType:
-    example = types.StructType().add("id", id_type).add("position", "integer")
-    summary = types.StructType().add("sense", "integer").add("count", "long").add("share", "double")
-    summary.add("top_words", types.ArrayType(types.StringType()))
-    summary.add("examples", types.ArrayType(example))
-    schema = types.StructType(
-        occurrence_schema(id_type).fields + from_arrow_schema(MODEL).fields[1:]
-    )
-    schema.add("components", "binary").add("capped", "boolean").add("kind", "string")
-    return schema.add("ranks", types.ArrayType(types.IntegerType())).add(
-        "summaries", types.ArrayType(summary)
-    )
+def _checkpoint_schema(id_type: pa.DataType) -> pa.Schema:
+    """A row of the ``kind`` "use" is an occurrence, and one of the kind "word" has the rest."""
+    summary = {"sense": pa.int32(), "count": pa.int64(), "share": pa.float64()}
+    summary["top_words"] = pa.list_(pa.string())
+    summary["examples"] = pa.list_(pa.struct({"id": id_type, "position": pa.int32()}))
+    more = {"components": pa.binary(), "capped": pa.bool_(), "kind": pa.string()}
+    more |= {"ranks": pa.list_(pa.int32()), "summaries": pa.list_(pa.struct(summary))}
+    return schema_of(occurrence_schema(id_type), list(MODEL)[1:], more)
 
 
 @dataclass(frozen=True)
 class Induced:
-    words: DataFrame  # MODEL, with each word's ``components``, ``capped`` and ``summaries``
-    occurrences: DataFrame
+    words: Dataset  # MODEL, with each word's ``components``, ``capped`` and ``summaries``
+    occurrences: Dataset
 
     @classmethod
-    def of(cls, waves: FinishedWords) -> "Induced":
-        words = waves.rows("word").drop("id", "position", "sense", "probability")
-        ranks = sql.broadcast(words.select("target", "ranks"))
-        uses = waves.rows("use").select(*OCCURRENCE).join(ranks, "target")
-        uses = uses.withColumn("sense", sql.col("ranks")[sql.col("sense")]).select(*OCCURRENCE)
-        return cls(words.drop("ranks"), uses)
+    def of(cls, finished: FinishedWords) -> "Induced":
+        words = finished.rows("word", [*MODEL.names, "components", "capped", "summaries"])
+        ranks = finished.rows("word", ["target", "ranks"]).collect().combine_chunks()
+        uses = finished.rows("use", OCCURRENCE)
+        return cls(words, uses.map(partial(_ranked, ranks), uses.schema))
+
+
+def _ranked(ranks: pa.Table, batches: Batches) -> Iterator[pa.Table]:
+    """The uses, with each word's senses numbered from its largest."""
+    lists = ranks["ranks"].combine_chunks()
+    for uses in regroup(batches):
+        firsts = lists.offsets.take(pc.index_in(uses["target"], ranks["target"]))
+        yield with_columns(uses, sense=lists.values.take(pc.add(firsts, uses["sense"])))
 
 
 @dataclass(frozen=True)
 class Inducer:
-    spark: SparkSession
+    engine: Engine
     rule: ContextRule
     targets: pa.Table  # target, count
     max_contexts: int
     checkpoint_every: int | None = None  # words
 
     def run(
-        self, rows: DataFrame, recipe: Recipe, folder: Location, earlier: DataFrame | None = None
+        self, rows: Dataset, recipe: Recipe, folder: Location, earlier: Dataset | None = None
     ) -> Induced:
         """Words that ``folder`` holds are not redone. ``earlier`` is a past turn's ``words``."""
-        schema = _wave_schema(rows.schema["id"].dataType)
-        waves, names = (
-            FinishedWords(self.spark, folder, schema),
+        schema = _checkpoint_schema(rows.schema.field("id").type)
+        finished, names = (
+            FinishedWords(self.engine, folder, schema),
             self.targets["target"].combine_chunks(),
         )
-        is_done = pc.is_in(names, pa.array(sorted(waves.finished), pa.string()))
-        if waves.finished:
-            log.info("Going on from %d finished words.", len(waves.finished))
+        is_done = pc.is_in(names, pa.array(sorted(finished.targets), pa.string()))
+        if finished.targets:
+            log.info("Going on from %d finished words.", len(finished.targets))
         counts = self.targets["count"].to_numpy()
         packs, edges = self._pack(counts, recipe.sweeps, is_done.to_numpy(zero_copy_only=False))
         shares = np.minimum(1, self.max_contexts / counts)
         with contextlib.ExitStack() as stack:
             routes = Routes(names, packs, shares, stream_key(recipe.seed, "sample"))
-            shared = stack.enter_context(frames.shared(self.spark, routes))
+            shared = stack.enter_context(self.engine.share(routes))
             parcels = routing.parcels(rows, self.rule, shared)
             if earlier is not None:
-                states = earlier.drop("words", "marks", "counts", "summaries")
+                states = earlier.select(
+                    "target", "weights", "topic_weights", "concentrations", "components"
+                )
                 parcels = parcels.union(routing.model_rows(states, shared))
             if len(edges) > 2:
-                stack.callback(jvm.quietly, parcels.persist(StorageLevel.DISK_ONLY).unpersist)
+                parcels = stack.enter_context(parcels.cached())
             for first, end in itertools.pairwise(edges):
-                own = parcels.where(sql.col("pack").between(first, end - 1))
-                work = partial(_fit, shared, recipe, to_arrow_schema(schema))
+                own = parcels.where_between("pack", first, end - 1)
+                work = partial(_fit, shared, recipe, schema)
                 targets = names.filter((first <= packs) & (packs < end)).to_pylist()
-                waves.add(_by_pack(own, end - first).mapInArrow(work, schema), targets)
-                log.info("Senses: %d of %d words are done.", len(waves.finished), len(names))
-        return Induced.of(waves)
+                finished.add(_by_pack(own, end - first).map(work, schema), targets)
+                log.info("Senses: %d of %d words are done.", len(finished.targets), len(names))
+        return Induced.of(finished)
 
-    def finished(self, folder: Location, id_type: types.DataType) -> Induced | None:
+    def finished(self, folder: Location, id_type: pa.DataType) -> Induced | None:
         """What ``run`` left in ``folder``, if every word is there."""
-        waves = FinishedWords(self.spark, folder, _wave_schema(id_type))
-        return Induced.of(waves) if len(waves.finished) == len(self.targets) else None
+        finished = FinishedWords(self.engine, folder, _checkpoint_schema(id_type))
+        return Induced.of(finished) if len(finished.targets) == len(self.targets) else None
 
     def _pack(
         self, counts: np.ndarray, sweeps: int, is_done: np.ndarray
@@ -123,7 +121,7 @@ class Inducer:
         """Each word's pack, and the pack with which each wave starts. The costliest go first."""
         fitted, cores = (
             np.minimum(counts, self.max_contexts),
-            self.spark.sparkContext.defaultParallelism,
+            self.engine.cores,
         )
         costs = fitted * sweeps + counts * TAGGING_SWEEPS
         order = np.flatnonzero(~is_done)[np.argsort(-costs[~is_done], kind="stable")]
@@ -140,8 +138,8 @@ class Inducer:
         return packs, edges
 
 
-def _by_pack(parcels: DataFrame, packs: int) -> DataFrame:
-    return frames.place(parcels, "pack", packs).sortWithinPartitions("part")
+def _by_pack(parcels: Dataset, packs: int) -> Dataset:
+    return parcels.place("pack", packs, order_by="part")
 
 
 def _named(tagged: pa.Table, targets: pa.Array) -> pa.Table:
@@ -149,7 +147,7 @@ def _named(tagged: pa.Table, targets: pa.Array) -> pa.Table:
     return tagged.drop_columns("target").append_column("target", names).select(OCCURRENCE)
 
 
-def _fit(routes: Broadcast[Routes], recipe: Recipe, schema: pa.Schema, batches: Batches) -> Batches:
+def _fit(routes: Shared[Routes], recipe: Recipe, schema: pa.Schema, batches: Batches) -> Batches:
     arrivals, targets = Arrivals(batches), routes.value.targets
     earlier = {
         target: read_state(table, row)
@@ -159,7 +157,7 @@ def _fit(routes: Broadcast[Routes], recipe: Recipe, schema: pa.Schema, batches: 
     fitter = Fitter(arrivals.sample, targets, recipe, earlier)
     for tagged in fitter.tagged(arrivals.others):
         uses = _named(tagged, targets).append_column("kind", pa.repeat("use", len(tagged)))
-        yield from frames.widened(uses, schema)
+        yield from uses.to_batches()
     words = (word | {"kind": "word"} for word in fitter.described())
     while some := list(itertools.islice(words, 100)):
         yield pa.RecordBatch.from_pylist(some, schema)
@@ -167,25 +165,25 @@ def _fit(routes: Broadcast[Routes], recipe: Recipe, schema: pa.Schema, batches: 
 
 @contextlib.contextmanager
 def tagging(
-    spark: SparkSession, rows: DataFrame, rule: ContextRule, models: DataFrame, targets: pa.Table
-) -> Iterator[DataFrame]:
+    engine: Engine, rows: Dataset, rule: ContextRule, models: Dataset, targets: pa.Table
+) -> Iterator[Dataset]:
     """The occurrences in ``rows`` of ``targets`` (target, count), under saved ``models``."""
-    counts, cores = targets["count"].to_numpy(), spark.sparkContext.defaultParallelism
+    counts, cores = targets["count"].to_numpy(), engine.cores
     # A pack's models must fit in memory, and its uses are streamed.
     size = max(
         1, min(len(counts), max(cores, len(counts) // 500, counts.sum() // (20 * PACK_USES)))
     )
     names, schema = (
         targets["target"].combine_chunks(),
-        occurrence_schema(rows.schema["id"].dataType),
+        occurrence_schema(rows.schema.field("id").type),
     )
     routes = Routes(names, balance(counts, size), np.zeros(len(counts)), np.uint64(0))
-    with frames.shared(spark, routes) as shared:
+    with engine.share(routes) as shared:
         parcels = routing.parcels(rows, rule, shared).union(routing.model_rows(models, shared))
-        yield frames.map_tables(_by_pack(parcels, int(size)), schema, partial(_tag, shared))
+        yield _by_pack(parcels, int(size)).map(partial(_tag, shared), schema)
 
 
-def _tag(routes: Broadcast[Routes], batches: Batches) -> Iterator[pa.Table]:
+def _tag(routes: Shared[Routes], batches: Batches) -> Iterator[pa.Table]:
     arrivals, targets = Arrivals(batches), routes.value.targets
     if arrivals.models:
         pack = WordGroup.read(pa.concat_tables(arrivals.models), targets)

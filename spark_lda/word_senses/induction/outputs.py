@@ -1,13 +1,14 @@
 """The tables of induced senses."""
 
+from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as sql
+import pyarrow.compute as pc
 
-from spark_lda.batches import Batches
-from spark_lda.engines.spark import jvm
+from spark_lda.batches import Batches, regroup, schema_of, with_columns
+from spark_lda.engines.base import Dataset
 from spark_lda.storage.folder import OutputFolder
 from spark_lda.word_senses.induction.inducer import Induced
 from spark_lda.word_senses.word_groups import MODEL
@@ -16,49 +17,78 @@ TABLES = ("senses", "occurrences", "sense_models")
 SNIPPET_CHARACTERS, SNIPPET_TOKENS = 70, 12  # either side of an example
 
 
-def write(induced: Induced, rows: DataFrame, output: OutputFolder) -> dict[str, Any]:
+_SENSES = pa.schema(
+    {
+        "target": pa.string(),
+        "sense": pa.int32(),
+        "count": pa.int64(),
+        "share": pa.float64(),
+        "top_words": pa.list_(pa.string()),
+        "examples": pa.list_(pa.string()),
+    }
+)
+_EXAMPLE = {"target": pa.string(), "sense": pa.int32(), "rank": pa.int32()}
+
+
+def write(induced: Induced, rows: Dataset, output: OutputFolder) -> dict[str, Any]:
     """Stage TABLES. ``rows`` is the input, which examples quote. Returns the manifest's metrics."""
-    induced.occurrences.write.parquet(output.staged("occurrences").uri)
-    models = induced.words.select(*MODEL.names)
-    models.write.option("parquet.block.size", 2**22).parquet(output.staged("sense_models").uri)
+    induced.occurrences.write(output.staged("occurrences"))
+    induced.words.select(*MODEL.names).write(output.staged("sense_models"), group_bytes=2**22)
 
-    senses = induced.words.select("target", sql.inline("summaries"))
-    wanted = senses.select("target", "sense", sql.posexplode("examples").alias("rank", "example"))
-    wanted = wanted.groupBy("example.id").agg(
-        sql.collect_list(sql.struct("target", "sense", "rank", "example.position")).alias("wanted")
-    )
-    quotes = rows.join(wanted, "id").mapInArrow(
-        _quote, "target string, sense int, rank int, quote string"
-    )
-    ranked = sql.array_sort(sql.collect_list(sql.struct("rank", "quote")))
-    quotes = quotes.groupBy("target", "sense").agg(ranked.getField("quote").alias("examples"))
-    senses = senses.drop("examples").join(quotes, ["target", "sense"], "left")
-    senses = senses.withColumn(
-        "examples", sql.coalesce("examples", sql.array().cast("array<string>"))
-    )
-    senses.sortWithinPartitions("target", "sense").write.parquet(output.staged("senses").uri)
+    summaries = induced.words.select("target", "summaries")
+    places = schema_of([rows.schema.field("id")], _EXAMPLE, {"position": pa.int32()})
+    wanted = summaries.map(_examples, places).lists_by("id")
+    names = {f"wanted_{name}": name for name in places.names[1:]}
+    quoted = rows.join(wanted.select("id", **names), "id", how="inner")
+    quotes = quoted.map(_quotes, schema_of(_EXAMPLE, {"quote": pa.string()})).lists_by("target")
+    senses = summaries.join(quotes, "target", how="left").map(_senses, _SENSES)
+    senses.write(output.staged("senses"))
 
-    capped = sql.array_sort(sql.collect_list(sql.when(sql.col("capped"), sql.col("target"))))
-    [metrics] = jvm.collect(
-        induced.words.agg(
-            sql.count("*").alias("targets"),
-            sql.sum("senses").alias("senses"),
-            sql.avg("senses").alias("senses_per_target"),
-            capped.alias("capped_targets"),
+    words = induced.words.select("target", "senses", "capped").collect()
+    total = pc.sum(words["senses"]).as_py()
+    return {
+        "targets": len(words),
+        "senses": total,
+        "senses_per_target": total / len(words),
+        "capped_targets": sorted(words["target"].filter(words["capped"]).to_pylist()),
+    }
+
+
+def _examples(batches: Batches) -> Iterator[pa.Table]:
+    """A row for each example of each sense, with its document's id and its position there."""
+    for words in regroup(batches):
+        lists = words["summaries"].combine_chunks()
+        senses, targets = lists.flatten(), words["target"].take(pc.list_parent_indices(lists))
+        examples, owners = (
+            senses.field("examples"),
+            pc.list_parent_indices(senses.field("examples")),
         )
-    ).to_pylist()
-    return dict(metrics)
+        columns = {"target": targets.take(owners), "sense": senses.field("sense").take(owners)}
+        columns["rank"] = np.arange(len(owners)) - np.searchsorted(owners, owners)
+        yield with_columns(pa.Table.from_struct_array(examples.flatten()), **columns)
 
 
-def _quote(batches: Batches) -> Batches:
-    schema = pa.schema({"target": "string", "sense": "int32", "rank": "int32", "quote": "string"})
+def _quotes(batches: Batches) -> Iterator[pa.Table]:
     for batch in batches:
-        quotes = [
-            example | {"quote": _snippet(row, example["position"])}
+        found = [
+            {"target": target, "sense": sense, "rank": rank, "quote": _snippet(row, position)}
             for row in batch.to_pylist()
-            for example in row["wanted"]
+            for target, sense, rank, position in zip(
+                *(row[f"wanted_{name}"] for name in (*_EXAMPLE, "position")), strict=True
+            )
         ]
-        yield pa.RecordBatch.from_pylist(quotes, schema)
+        yield pa.Table.from_pylist(found, schema_of(_EXAMPLE, {"quote": pa.string()}))
+
+
+def _senses(batches: Batches) -> Iterator[pa.Table]:
+    for words in regroup(batches):
+        found = []
+        for word in words.sort_by("target").to_pylist():
+            quotes = sorted(zip(*(word[n] or () for n in ("sense", "rank", "quote")), strict=True))
+            for summary in word["summaries"]:
+                own = [quote for sense, _, quote in quotes if sense == summary["sense"]]
+                found.append(summary | {"target": word["target"], "examples": own})
+        yield pa.Table.from_pylist(found, _SENSES)
 
 
 def _snippet(row: dict[str, Any], position: int) -> str:

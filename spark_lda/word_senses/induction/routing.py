@@ -7,18 +7,19 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark import Broadcast
-from pyspark.sql import DataFrame
 
 from spark_lda.batches import Batches, from_bytes, regroup, to_bytes
 from spark_lda.corpus.reading.documents import tables
 from spark_lda.corpus.term_counts import stable_hashes
 from spark_lda.corpus.text import token_labels
+from spark_lda.engines.base import Dataset, Shared
 from spark_lda.sampling.primitives.variates import keyed_uniforms
 from spark_lda.word_senses.contexts import ContextRule, Passage
 from spark_lda.word_senses.word_groups import EncodedUses
 
-SCHEMA = "pack int, part int, data binary, words binary"
+SCHEMA = pa.schema(
+    {"pack": pa.int32(), "part": pa.int32(), "data": pa.binary(), "words": pa.binary()}
+)
 # A pack's rows are sorted by part: models to tag with or go on from, uses to fit, other uses.
 MODELS, SAMPLE, OTHERS = range(3)
 PACK_USES = 150_000  # some 50 MB and some seconds of work
@@ -32,14 +33,14 @@ class Routes:
     key: np.uint64
 
 
-def parcels(rows: DataFrame, rule: ContextRule, routes: Broadcast[Routes]) -> DataFrame:
+def parcels(rows: Dataset, rule: ContextRule, routes: Shared[Routes]) -> Dataset:
     """Rows of SCHEMA. Documents may carry ``token_labels.TOPICS``."""
 
     def route(batches: Batches) -> Batches:
         for table in tables(batches):
             yield from _route(table, rule, routes.value)
 
-    return rows.mapInArrow(route, SCHEMA)
+    return rows.map(route, SCHEMA)
 
 
 def _route(table: pa.Table, rule: ContextRule, routes: Routes) -> Batches:
@@ -65,7 +66,7 @@ def row(pack: int, part: int, data: bytes, words: bytes = b"") -> pa.RecordBatch
     return pa.record_batch(columns, ["pack", "part", "data", "words"])
 
 
-def model_rows(models: DataFrame, routes: Broadcast[Routes]) -> DataFrame:
+def model_rows(models: Dataset, routes: Shared[Routes]) -> Dataset:
     """Rows of SCHEMA that carry the rows of ``models`` to their targets' packs."""
 
     def route(batches: Batches) -> Batches:
@@ -75,7 +76,7 @@ def model_rows(models: DataFrame, routes: Broadcast[Routes]) -> DataFrame:
             for pack in np.unique(packs[packs >= 0]).tolist():
                 yield row(pack, MODELS, to_bytes(table.filter(packs == pack)))
 
-    return models.mapInArrow(route, SCHEMA)
+    return models.map(route, SCHEMA)
 
 
 class Arrivals:

@@ -7,26 +7,25 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as sql
 
 from spark_lda.batches import Batches
 from spark_lda.corpus.reading.documents import tables
-from spark_lda.engines.spark import jvm
+from spark_lda.engines.base import Dataset
 from spark_lda.errors import UsageError
 from spark_lda.word_senses.contexts import ContextRule, Passage
 
 log = logging.getLogger(__name__)
 
+_COUNTS = pa.schema({"target": pa.string(), "count": pa.int64(), "placed": pa.int64()})
 
-def count(rows: DataFrame, rule: ContextRule, stop_words_too: bool = False) -> DataFrame:
+
+def count(rows: Dataset, rule: ContextRule, stop_words_too: bool = False) -> Dataset:
     """(target, count, placed) for each content word or marked target.
 
     ``placed`` counts the uses with some other content word in their text.
     """
     work = partial(_count, rule, stop_words_too)
-    counts = rows.mapInArrow(work, "target string, count long, placed long").groupBy("target")
-    return counts.agg(sql.sum("count").alias("count"), sql.sum("placed").alias("placed"))
+    return rows.map(work, _COUNTS).sum_by("target")
 
 
 def _count(rule: ContextRule, stop_words_too: bool, batches: Batches) -> Batches:
@@ -46,12 +45,23 @@ def _count(rule: ContextRule, stop_words_too: bool, batches: Batches) -> Batches
         yield found.filter(counts > 0)
 
 
+def among(counts: Dataset, wanted: pa.Array) -> Dataset:
+    """The rows of these targets."""
+    return counts.map(
+        lambda batches: (b.filter(pc.is_in(b["target"], wanted)) for b in batches), counts.schema
+    )
+
+
 def choose(
-    counts: DataFrame, wanted: Sequence[str] | None, min_count: int
+    counts: Dataset, wanted: Sequence[str] | None, min_count: int
 ) -> tuple[pa.Table, list[str]]:
     """(target, count) for the wanted words, or else the common ones; and those that never occur."""
-    is_chosen = sql.col("count") >= min_count if wanted is None else sql.col("target").isin(*wanted)
-    found = jvm.collect(counts.where(is_chosen)).sort_by("target")
+    chosen = (
+        counts.where_between("count", min_count, 2**62)
+        if wanted is None
+        else among(counts, pa.array(wanted))
+    )
+    found = chosen.collect().sort_by("target")
     missing = sorted(set(wanted or ()) - set(found["target"].to_pylist()))
     if not len(found):
         raise UsageError(

@@ -13,19 +13,18 @@ from functools import partial
 from typing import NamedTuple
 
 import pyarrow as pa
-from pyspark.sql import DataFrame
 
-from spark_lda.corpus.text import sense_terms
+from spark_lda.corpus.text import sense_terms, token_labels
 from spark_lda.corpus.text.tokenizer import Tokenizer
 from spark_lda.engines import durable
-from spark_lda.engines.spark import jvm
+from spark_lda.engines.base import Dataset
 from spark_lda.errors import UsageError
 from spark_lda.settings import TopicsSettings, resolved
 from spark_lda.storage.location import Location
 from spark_lda.topic_models.training.chain import Progress
 from spark_lda.topic_models.training.setup import Finished, Training
 from spark_lda.word_senses.induction.inducer import Induced, Inducer
-from spark_lda.word_senses.with_topics import documents as frames
+from spark_lda.word_senses.with_topics import documents
 from spark_lda.word_senses.word_model import Recipe
 
 log = logging.getLogger(__name__)
@@ -52,19 +51,19 @@ class _Handover(NamedTuple):
 
     turn: int
     progress: Progress
-    rows: DataFrame  # the documents, with ``marks.TOPICS`` after the first turn
-    words: DataFrame | None  # the state of each word's chain
+    rows: Dataset  # the documents, with ``marks.TOPICS`` after the first turn
+    words: Dataset | None  # the state of each word's chain
 
 
 @dataclass(frozen=True)
 class Alternation:
     settings: TopicsSettings
     training: Training
-    rows: DataFrame
+    rows: Dataset
     words: pa.Table  # the vocabulary before senses
     tokenizer: Tokenizer
 
-    def over(self, occurrences: DataFrame) -> contextlib.AbstractContextManager[Finished]:
+    def over(self, occurrences: Dataset) -> contextlib.AbstractContextManager[Finished]:
         """A whole chain over these senses."""
         return self._chain(_Handover(0, self.training.start, self.rows, None), occurrences)
 
@@ -98,42 +97,53 @@ class Alternation:
                     return
                 at = self._hand_over(at.turn, finished, induced)
 
+    @property
+    def _topics_schema(self) -> pa.Schema:
+        return token_labels.schema(self.rows.schema.field("id").type, token_labels.TOPICS)
+
     def _folder(self, turn: int) -> Location:
         return self.training.output.checkpoints / f"turn-{turn}"
 
     def _chain(
-        self, at: _Handover, occurrences: DataFrame | None, until: int | None = None
+        self, at: _Handover, occurrences: Dataset | None, until: int | None = None
     ) -> contextlib.AbstractContextManager[Finished]:
         vocabulary, rows = self.words, at.rows
         if occurrences is not None:
-            counts = jvm.collect(occurrences.groupBy("target", "sense").count())
+            counts = (
+                occurrences.select("target", "sense")
+                .sum_by("target", "sense", count="count")
+                .collect()
+            )
             vocabulary = sense_terms.vocabulary(self.words, counts)
-            rows = frames.with_senses(rows, occurrences)
-        encode, folder = partial(frames.encode, rows, self.tokenizer), self._folder(at.turn)
+            rows = documents.with_senses(rows, occurrences)
+        encode, folder = partial(documents.encode, rows, self.tokenizer), self._folder(at.turn)
         return self.training.chain(vocabulary, encode, folder / "chain", at.progress, until)
 
     def _hand_over(self, turn: int, finished: Finished, induced: Induced | None) -> _Handover:
         progress, folder = finished.result.progress, self._folder(turn)
         self.training.output.check_claim()
         (folder / "topics").delete()
-        topics = frames.token_topics(finished.result, self.rows.schema["id"].dataType)
+        topics = documents.token_topics(finished.result, self.rows.schema.field("id").type)
         durable.write(topics, folder / "topics", progress.to_json())
         (folder / "chain").delete()
         self._folder(turn - 2).delete()
         return self._after(turn, progress, induced)
 
     def _after(self, turn: int, progress: Progress, induced: Induced | None) -> _Handover:
-        schema = frames.topics_schema(self.rows.schema["id"].dataType)
-        topics = durable.read(self.training.spark, self._folder(turn) / "topics", schema)
+        schema = self._topics_schema
+        topics = durable.read(self.training.engine, self._folder(turn) / "topics", schema)
         return _Handover(
-            turn + 1, progress, self.rows.join(topics, "id"), induced.words if induced else None
+            turn + 1,
+            progress,
+            self.rows.join(topics, "id", how="inner"),
+            induced.words if induced else None,
         )
 
     def _resume(self, inducer: Inducer) -> _Handover:
-        id_type = self.rows.schema["id"].dataType
+        id_type = self.rows.schema.field("id").type
         for turn in reversed(range(self.settings.alternations)):
-            folder, schema = self._folder(turn), frames.topics_schema(id_type)
-            if note := durable.recover(self.training.spark, folder / "topics", schema):
+            folder, schema = self._folder(turn), self._topics_schema
+            if note := durable.recover(self.training.engine, folder / "topics", schema):
                 induced = inducer.finished(folder / "senses", id_type) if turn else None
                 if induced or not turn:
                     log.info("Going on from the topics at sweep %d.", note["sweep"])

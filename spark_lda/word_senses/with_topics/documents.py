@@ -1,12 +1,9 @@
-"""Move topics and senses between the documents' rows, the shards and the occurrences, on Spark."""
+"""Move topics and senses between the documents' rows, the shards and the occurrences."""
 
 from functools import partial
 
 import numpy as np
 import pyarrow as pa
-from pyspark import Broadcast
-from pyspark.sql import DataFrame, types
-from pyspark.sql import functions as sql
 
 from spark_lda.batches import Batches, release_memory
 from spark_lda.corpus import shards
@@ -15,19 +12,13 @@ from spark_lda.corpus.sharding import buckets
 from spark_lda.corpus.term_counts import stable_hashes
 from spark_lda.corpus.text import sense_terms, token_labels
 from spark_lda.corpus.text.tokenizer import Tokenizer
+from spark_lda.engines.base import Dataset, Shared
 from spark_lda.topic_models.training.result import Block, Result
 
 
-def topics_schema(id_type: types.DataType) -> types.StructType:
-    schema = types.StructType().add("id", id_type)
-    for name in token_labels.TOPICS:
-        schema.add(name, types.ArrayType(types.IntegerType()))
-    return schema
-
-
-def token_topics(result: Result, id_type: types.DataType) -> DataFrame:
+def token_topics(result: Result, id_type: pa.DataType) -> Dataset:
     """Each document's id and ``token_labels.TOPICS``, at the end of a chain."""
-    return result.map_documents(_token_topics, topics_schema(id_type))
+    return result.map_documents(_token_topics, token_labels.schema(id_type, token_labels.TOPICS))
 
 
 def _token_topics(block: Block) -> pa.Table:
@@ -35,23 +26,21 @@ def _token_topics(block: Block) -> pa.Table:
     return token_labels.added(pa.table({"id": block.ids}), token_labels.TOPICS, *by_token)
 
 
-def with_senses(rows: DataFrame, occurrences: DataFrame) -> DataFrame:
+def with_senses(rows: Dataset, occurrences: Dataset) -> Dataset:
     """The documents with ``token_labels.SENSES``."""
-    lists = map(sql.collect_list, ("position", "sense"))
-    return rows.join(
-        occurrences.groupBy("id").agg(*lists).toDF("id", *token_labels.SENSES), "id", "left"
-    )
+    labels = dict(zip(token_labels.SENSES, ("position", "sense"), strict=True))
+    return rows.join(occurrences.select("id", **labels).lists_by("id"), "id", how="left")
 
 
 def encode(
-    rows: DataFrame, tokenizer: Tokenizer, names: Broadcast[pa.Array], bucket_shards: np.ndarray
-) -> DataFrame:
+    rows: Dataset, tokenizer: Tokenizer, names: Shared[pa.Array], bucket_shards: np.ndarray
+) -> Dataset:
     """Shards whose tokens keep their positions, and start from any topics that the rows carry."""
-    return rows.mapInArrow(partial(_encode, tokenizer, names, bucket_shards), shards.SCHEMA)
+    return rows.map(partial(_encode, tokenizer, names, bucket_shards), shards.SCHEMA)
 
 
 def _encode(
-    tokenizer: Tokenizer, names: Broadcast[pa.Array], bucket_shards: np.ndarray, batches: Batches
+    tokenizer: Tokenizer, names: Shared[pa.Array], bucket_shards: np.ndarray, batches: Batches
 ) -> Batches:
     for table in tables(batches):
         bags, positions, _ = sense_terms.place(table, tokenizer, names.value)

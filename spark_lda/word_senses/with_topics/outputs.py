@@ -4,23 +4,22 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import DataFrame, SparkSession
 
+from spark_lda.corpus.reading.saved_tables import saved_table
 from spark_lda.corpus.text import sense_terms
 from spark_lda.corpus.text.tokenizer import Tokenizer
-from spark_lda.engines.spark import jvm
-from spark_lda.engines.spark.hadoop import pattern
-from spark_lda.engines.spark.stored import Stored
+from spark_lda.engines.base import Dataset, Engine
 from spark_lda.errors import UsageError
 from spark_lda.storage.folder import OutputFolder
+from spark_lda.storage.saved import Saved
 from spark_lda.topic_models.training.outputs import Trained
 from spark_lda.word_senses.contexts import ContextRule
-from spark_lda.word_senses.induction import inducer as induction
+from spark_lda.word_senses.induction import inducer
 
 CONTEXT_WORDS = 3
 
 
-def rule_of(saved: Stored, tokenizer: Tokenizer) -> ContextRule:
+def rule_of(saved: Saved, tokenizer: Tokenizer) -> ContextRule:
     """The contexts of a model of senses, if documents split by ``tokenizer`` can use it."""
     rule = ContextRule.read(saved.manifest)
     if saved.manifest["settings"]["instances"]:
@@ -34,25 +33,27 @@ def rule_of(saved: Stored, tokenizer: Tokenizer) -> ContextRule:
 
 
 def reuse(
-    spark: SparkSession, saved: Stored, rows: DataFrame, words: pa.Table, output: OutputFolder
-) -> tuple[DataFrame, dict[str, Any]]:
+    engine: Engine, saved: Saved, rows: Dataset, words: pa.Table, output: OutputFolder
+) -> tuple[Dataset, dict[str, Any]]:
     """Stage a saved model's tables, and its tags of ``rows``. Returns those tags, and metrics."""
     known = saved.table("sense_models", ["target"])[0]
     found = words.filter(pc.is_in(words["term"], known)).rename_columns(["target", "count"])
     if not len(found):
         raise UsageError(f"No target of {saved.path} is a term here. Check --sense-model.")
-    rule, models = ContextRule.read(saved.manifest), saved.frame("sense_models")
-    with induction.tagging(spark, rows, rule, models, found) as occurrences:
-        occurrences.write.parquet(output.staged("occurrences").uri)
+    rule, models = ContextRule.read(saved.manifest), saved_table(engine, saved, "sense_models")
+    with inducer.tagging(engine, rows, rule, models, found) as occurrences:
+        occurrences.write(output.staged("occurrences"))
     for table in ("senses", "sense_models"):
-        saved.frame(table).write.parquet(output.staged(table).uri)
-    return spark.read.parquet(pattern(output.staged("occurrences"))), saved.manifest["metrics"]
+        saved_table(engine, saved, table).write(output.staged(table))
+    return engine.read([output.staged("occurrences")], occurrences.schema), saved.manifest[
+        "metrics"
+    ]
 
 
-def explain(spark: SparkSession, model: Trained, output: OutputFolder) -> None:
+def explain(engine: Engine, model: Trained, output: OutputFolder) -> None:
     """Give ``topics`` a column with the context words of each top term. A plain word has none."""
-    senses = spark.read.parquet(pattern(output.staged("senses")))
-    senses = jvm.collect(senses.select("target", "sense", "top_words"))
+    wanted = {"target": pa.string(), "sense": pa.int32(), "top_words": pa.list_(pa.string())}
+    senses = engine.read([output.staged("senses")], pa.schema(wanted)).collect()
     names = sense_terms.names(senses["target"], senses["sense"]).to_pylist()
     words = dict(zip(names, senses["top_words"].to_pylist(), strict=True))
     table = model.tables["topics"]

@@ -1,0 +1,100 @@
+"""Which engine carries a job, and why. Nothing here loads PySpark unless the caller already has."""
+
+import os
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+from spark_lda.corpus.reading.listing import Listing, matches
+from spark_lda.corpus.reading.local_frames import is_from
+from spark_lda.engines.machine import machine_memory
+from spark_lda.engines.spark.java import java_problem
+from spark_lda.errors import UsageError
+from spark_lda.settings import ReadingSettings
+from spark_lda.storage.location import Location, scheme_of
+
+_PATHS = ("input", "labels", "output", "model", "result", "init_model", "sense_model")
+_WORD_LISTS = ("stop_words", "targets")
+_ARROW_SCHEMES = ("file", "s3", "gs")
+_TABLE_NAME = r"(\w+|`[^`]+`)(\.(\w+|`[^`]+`)){0,2}"
+_FILE_NAME = r"(?i).*\.(parquet|pq|csv|tsv|txt|jsonl?|ndjson|conllu|gz|xlsx?)"
+# Bytes of memory at a job's peak for each byte of its input, and of text for each compressed byte.
+_MEMORY_FOR_TEXT, _COMPRESSION = 5, 3
+
+
+def choose(settings: ReadingSettings, spark: Any, data: Any) -> tuple[str, str]:
+    """("spark" or "process", the reason), for a job that was given this session and this data."""
+    is_spark_frame = is_from(data, "pyspark", "DataFrame")
+    if settings.engine == "process" and is_spark_frame:
+        raise UsageError(
+            "A Spark frame needs the engine spark. Drop engine, or give frame.toPandas()."
+        )
+    if settings.engine != "auto":
+        return settings.engine, "as asked"
+    if is_spark_frame:
+        return "spark", "the data is a Spark frame"
+    if reason := _spark_is_at_hand(settings, spark) or _only_spark_reads(settings):
+        return "spark", reason
+    if (needed := _memory_needed(settings)) > machine_memory() // 2:
+        return "spark", f"the input would take about {needed / 2**30:,.1f} GiB of memory"
+    return "process", "nothing asks for Spark, and the input fits in memory"
+
+
+def _spark_is_at_hand(settings: ReadingSettings, spark: Any) -> str | None:
+    if spark is not None:
+        return "a session was given"
+    if "PYSPARK_GATEWAY_PORT" in os.environ:
+        return "the job runs under spark-submit"
+    if settings.master or settings.conf:
+        return "--master or --conf is given"
+    if os.environ.get("SPARK_REMOTE"):
+        return "SPARK_REMOTE is set"
+    if "pyspark" in sys.modules:
+        from spark_lda.engines.spark.session import is_running
+
+        if is_running():
+            return "a session is running"
+    return None
+
+
+def _input(settings: ReadingSettings) -> str | None:
+    return getattr(settings, "input", None) or getattr(settings, "labels", None)
+
+
+def _only_spark_reads(settings: ReadingSettings) -> str | None:
+    for name in (*_PATHS, *_WORD_LISTS):
+        if not isinstance(path := getattr(settings, name, None), str):
+            continue
+        scheme = scheme_of(path) or (_default_scheme() if name in _PATHS else "file")
+        if scheme not in _ARROW_SCHEMES or scheme != (scheme_of(path) or "file"):
+            return f"only Hadoop reaches this path on {scheme}"
+    path = _input(settings) or ""
+    is_name = re.fullmatch(_TABLE_NAME, path) and not re.fullmatch(_FILE_NAME, path)
+    # Without Java it can only be a misspelt path, and should be told as one.
+    if settings.format == "table" or (
+        is_name and not settings.format and not matches(Location.of(path)) and not java_problem()
+    ):
+        return "the input may be a table in Spark's catalog"
+    return None
+
+
+def _default_scheme() -> str:
+    """Of a path that states none. On a Hadoop cluster's machines that is not the local disk."""
+    folders = [os.getenv(name) for name in ("HADOOP_CONF_DIR", "YARN_CONF_DIR", "SPARK_CONF_DIR")]
+    folders.append(os.getenv("SPARK_HOME") and os.path.join(os.environ["SPARK_HOME"], "conf"))
+    for folder in filter(None, folders):
+        for file in (Path(folder, "core-site.xml"), Path(folder, "spark-defaults.conf")):
+            text = file.read_text(errors="replace") if os.access(file, os.R_OK) else ""
+            if found := re.search(r"fs\.defaultFS(?:</name>\s*<value>|[\s=]+)\s*(\w+):", text):
+                return found[1]
+    return "file"
+
+
+def _memory_needed(settings: ReadingSettings) -> int:
+    path = _input(settings)
+    sizes = (
+        file.size * (_COMPRESSION if file.location.name.endswith((".gz", ".parquet", ".pq")) else 1)
+        for file in (Listing.of(Location.of(path)).files if path else ())
+    )
+    return _MEMORY_FOR_TEXT * sum(sizes)

@@ -1,0 +1,229 @@
+"""What a job may ask of an engine.
+
+A job's work is a series of *steps*. A step is a function from Arrow batches to Arrow batches, which
+knows nothing of where it runs. An engine calls it once for each partition of a ``Dataset``; such a
+call is a *task*. The code that arranges the steps runs on the *driver*.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, Literal, NamedTuple, Protocol, TypeVar
+
+import pyarrow as pa
+
+from spark_lda.batches import Batches
+from spark_lda.storage.location import Location
+
+Value = TypeVar("Value")
+Value_co = TypeVar("Value_co", covariant=True)
+Step = Callable[[Batches], Iterable[pa.Table | pa.RecordBatch]]
+
+
+class Dataset(Protocol):
+    """Rows in partitions. Nothing is computed until ``collect`` or ``write``, or again after.
+
+    Which rows share a partition, and their order, is only as a method states it.
+    """
+
+    @property
+    def schema(self) -> pa.Schema: ...
+
+    def map(self, step: Step, schema: pa.Schema, together: bool = False) -> "Dataset":
+        """What ``step`` makes of each partition. Columns that it leaves out are null.
+
+        With ``together`` all the tasks run at once, so that they can wait for each other.
+        """
+
+    def select(self, /, *columns: str, **renamed: str) -> "Dataset":
+        """These columns, and then each ``new="old"`` under its new name."""
+
+    def where_null(self, column: str, is_null: bool = True) -> "Dataset": ...
+
+    def where_between(self, column: str, low: int, high: int) -> "Dataset":
+        """The rows with a value from ``low`` to ``high``, both included."""
+
+    def union(self, other: "Dataset") -> "Dataset":
+        """The rows of both. A column that one lacks is null there."""
+
+    def place(self, column: str, tasks: int, order_by: str | None = None) -> "Dataset":
+        """Each row in the partition numbered ``column`` modulo ``tasks``; a null, in the first."""
+
+    def shuffle(self, column: str, tasks: int) -> "Dataset":
+        """In at most ``tasks`` partitions, where rows with an equal ``column`` are together."""
+
+    def in_one_task(self) -> "Dataset":
+        """As one partition, whose task also does the steps that lead to it."""
+
+    def join(self, other: "Dataset", *keys: str, how: Literal["left", "inner"]) -> "Dataset":
+        """With the further columns of the row in ``other`` that has the same ``keys``.
+
+        No two rows of ``other`` may have the same keys.
+        """
+
+    def sum_by(self, *keys: str, count: str | None = None) -> "Dataset":
+        """For each value of the keys: the other columns' sums, and the ``count`` of rows."""
+
+    def lists_by(self, *keys: str) -> "Dataset":
+        """For each value of the keys: the other columns as parallel lists. None may hold nulls."""
+
+    def cached(self) -> AbstractContextManager["Dataset"]:
+        """The same rows, computed only once while the block lasts."""
+
+    def detached(self) -> AbstractContextManager["Dataset"]:
+        """As ``cached``, but once computed they no longer need the rows that they were made of."""
+
+    def collect(self) -> pa.Table:
+        """All the rows, on the driver."""
+
+    def write(
+        self, folder: Location, partition_by: str | None = None, group_bytes: int | None = None
+    ) -> None:
+        """Write a new folder of Parquet, with row groups of about ``group_bytes``."""
+
+
+class Shared(Protocol[Value_co]):
+    """A large value that every task may read, and none may change."""
+
+    @property
+    def value(self) -> Value_co: ...
+
+
+class Notes(Protocol):
+    """Small results that tasks send to the driver beside their rows."""
+
+    @property
+    def value(self) -> dict[Any, Any]:
+        """On the driver, all that was added."""
+
+    def add(self, term: dict[Any, Any], /) -> None:
+        """In a task. A task that runs twice overwrites its own keys."""
+
+
+class Layout(NamedTuple):
+    """How the shards are spread while they are sampled."""
+
+    exchange: str  # "resident" or "rounds"
+    tasks: int
+    threads: int  # in each task
+    reason: str
+
+
+class AllToAll(Protocol):
+    """A task's connection to the others that run ``together`` with it."""
+
+    rank: int
+    bytes_sent: int
+
+    @property
+    def size(self) -> int: ...
+
+    def swap(self, tables: Sequence[pa.Table]) -> list[pa.Table]:
+        """Send ``tables[i]`` to task ``i``. Returns what each task sent to this one."""
+
+
+class Link(Protocol):
+    """What a long-lived task uses to reach the other tasks and the driver."""
+
+    def peers(self) -> AbstractContextManager[AllToAll | None]:
+        """None for a task that is the only one."""
+
+    def reporter(self) -> Callable[[int], None]:
+        """A function that tells the driver how far the task is."""
+
+
+class Room(NamedTuple):
+    """A limit on memory."""
+
+    holds: Literal["all tasks", "one task", "driver", "one result"]
+    size: int
+    where: str
+    fix: str
+
+
+class Frame(Protocol):
+    """A table that Spark holds: one in its catalog, or a caller's DataFrame."""
+
+    @property
+    def fields(self) -> list[pa.Field]: ...
+
+    @property
+    def roots(self) -> list[Location]:
+        """Files and folders that it is made from."""
+
+    @property
+    def size(self) -> int:
+        """About how many bytes it has."""
+
+    def rows(self, columns: Mapping[str, int], add_ids: bool) -> Dataset:
+        """The columns at these positions under these names; and an ``id`` from their content."""
+
+
+class Fetcher(Protocol):
+    """Brings to the tasks the files that they cannot open themselves."""
+
+    def whole(self, files: Sequence[tuple[Location, int]]) -> Dataset:
+        """Rows of ``path`` and ``content``, for files with their sizes."""
+
+    def columns(self, files: Sequence[Location], schema: pa.Schema) -> Dataset | None:
+        """The columns of Parquet files, then each row's file and its place there, from 0.
+
+        None where these files can only be fetched whole.
+        """
+
+    @property
+    def path_in(self) -> Callable[[str, bool], str]:
+        """For tasks: the ``Location.path`` of a file that ``columns`` (True) or ``whole`` names."""
+
+
+class Engine(Protocol):
+    name: str
+    reason: str  # why it was chosen
+
+    @property
+    def cores(self) -> int: ...
+
+    @property
+    def master(self) -> str | None: ...
+
+    @property
+    def spark_version(self) -> str | None: ...
+
+    def locate(self, path: str, to_write: bool = False) -> Location: ...
+
+    def fetcher(self, files: Iterable[Location]) -> Fetcher | None:
+        """None where the tasks can open these files."""
+
+    def frame(self, data: Any) -> Frame | None:
+        """For a Spark DataFrame, or the name of a table in the catalog; else None."""
+
+    def stop_words(self, language: str) -> list[str]:
+        """One of the lists that come with Spark."""
+
+    def scratch_folder(self) -> AbstractContextManager[Location]:
+        """A path that every task can write under, and that is deleted after the block."""
+
+    def numbered(self, tasks: int) -> Dataset:
+        """A partition for each task, with its number in one row."""
+
+    def of_tables(self, tables: Sequence[pa.Table]) -> Dataset:
+        """The rows of one or more tables that the driver holds."""
+
+    def read(self, paths: Sequence[Location], schema: pa.Schema) -> Dataset:
+        """Some columns of Parquet files or folders that a job wrote, with their pages checked."""
+
+    def share(self, value: Value) -> AbstractContextManager[Shared[Value]]: ...
+
+    def notes(self) -> Notes: ...
+
+    def check_exchange(self, wanted: str) -> None:
+        """Refuse an exchange that this engine's settings rule out."""
+
+    def layout(self, wanted: str, shards: int) -> Layout: ...
+
+    def rooms(self) -> list[Room]: ...
+
+    def linked(self, tasks: int, on_report: Callable[[int], None]) -> AbstractContextManager[Link]:
+        """A link for the tasks of a dataset that is computed within the block."""
+
+    def may_retry(self) -> bool:
+        """Whether work that has just failed could succeed if it were done again."""

@@ -1,0 +1,1 @@
+"""The process engine: tasks are threads, and rows stay in memory. It needs no Java."""

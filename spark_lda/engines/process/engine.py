@@ -1,0 +1,124 @@
+"""An ``Engine`` in this process."""
+
+import contextlib
+import importlib.util
+import os
+import tempfile
+import zipfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any, Generic
+
+import pyarrow as pa
+
+from spark_lda.engines import stopping
+from spark_lda.engines.base import Dataset, Layout, Room, Value
+from spark_lda.engines.machine import machine_cores, machine_memory
+from spark_lda.engines.process import parquet
+from spark_lda.engines.process.dataset import ProcessDataset
+from spark_lda.errors import UsageError
+from spark_lda.storage.location import Location
+
+
+@dataclass(frozen=True)
+class _Shared(Generic[Value]):
+    value: Value
+
+
+@dataclass(frozen=True)
+class _Notes:
+    value: dict[Any, Any] = field(default_factory=dict)
+
+    def add(self, term: dict[Any, Any], /) -> None:
+        self.value.update(term)
+
+
+@dataclass(frozen=True)
+class _Link:
+    """There is only ever one long-lived task, whose threads share its memory."""
+
+    on_report: Callable[[int], None]
+
+    def peers(self) -> contextlib.AbstractContextManager[None]:
+        return contextlib.nullcontext()
+
+    def reporter(self) -> Callable[[int], None]:
+        def report(done: int) -> None:
+            stopping.check()
+            self.on_report(done)
+
+        return report
+
+
+class ProcessEngine:
+    name, master, spark_version = "process", None, None
+
+    def __init__(self, reason: str = "as asked") -> None:
+        self.reason, self.cores = reason, machine_cores()
+
+    def locate(self, path: str, to_write: bool = False) -> Location:
+        return Location.of(path)
+
+    def fetcher(self, files: Iterable[Location]) -> None:
+        return None
+
+    def frame(self, data: Any) -> None:
+        return None
+
+    def stop_words(self, language: str) -> list[str]:
+        """From the jar that holds them, so that both engines have the same lists."""
+        package = importlib.util.find_spec("pyspark")
+        homes = [*((package and package.submodule_search_locations) or ()), os.getenv("SPARK_HOME")]
+        for home in filter(None, homes):
+            for jar in Path(home, "jars").glob("spark-mllib_*.jar"):
+                with zipfile.ZipFile(jar) as files:
+                    words = files.read(f"org/apache/spark/ml/feature/stopwords/{language}.txt")
+                return words.decode().splitlines()
+        raise UsageError(
+            f"The stop list for {language} comes with PySpark, which is not installed. Install "
+            "it, or give --stop-words a file or none."
+        )
+
+    @contextlib.contextmanager
+    def scratch_folder(self) -> Iterator[Location]:
+        with tempfile.TemporaryDirectory(prefix="spark-lda-", ignore_cleanup_errors=True) as folder:
+            yield Location.of(folder) / "output"
+
+    def numbered(self, tasks: int) -> Dataset:
+        return self.of_tables([pa.table({"id": [number]}) for number in range(tasks)])
+
+    def of_tables(self, tables: Sequence[pa.Table]) -> Dataset:
+        return ProcessDataset(tables[0].schema, self.cores, lambda: [t.to_batches for t in tables])
+
+    def read(self, paths: Sequence[Location], schema: pa.Schema) -> Dataset:
+        def partitions() -> list[Callable[[], Iterable[pa.RecordBatch]]]:
+            return [partial(parquet.read, *file, schema) for file in parquet.files_in(paths)]
+
+        return ProcessDataset(schema, self.cores, partitions)
+
+    def share(self, value: Value) -> contextlib.AbstractContextManager[_Shared[Value]]:
+        return contextlib.nullcontext(_Shared(value))
+
+    def notes(self) -> _Notes:
+        return _Notes()
+
+    def check_exchange(self, wanted: str) -> None:
+        """Both can run here."""
+
+    def layout(self, wanted: str, shards: int) -> Layout:
+        if wanted == "rounds":
+            return Layout("rounds", min(shards, self.cores), 1, "as asked")
+        return Layout("resident", 1, min(shards, self.cores), "in this process")
+
+    def rooms(self) -> list[Room]:
+        return [Room("all tasks", machine_memory(), "this machine", "use a cluster")]
+
+    def linked(
+        self, tasks: int, on_report: Callable[[int], None]
+    ) -> contextlib.AbstractContextManager[_Link]:
+        return contextlib.nullcontext(_Link(on_report))
+
+    def may_retry(self) -> bool:
+        return False

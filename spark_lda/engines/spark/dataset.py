@@ -1,0 +1,157 @@
+"""A ``Dataset`` that is a Spark DataFrame."""
+
+import contextlib
+import functools
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, cast
+
+import pyarrow as pa
+from pyspark import StorageLevel
+from pyspark.sql import DataFrame, types
+from pyspark.sql import functions as sql
+from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
+
+from spark_lda.batches import Batches, widened
+from spark_lda.engines.base import Dataset, Step
+from spark_lda.engines.spark import jvm
+from spark_lda.storage.location import Location
+
+# Parquet would otherwise gather a hundred cells or more before it looked at their size.
+_LARGE_CELLS = {
+    "parquet.enable.dictionary": "false",
+    "parquet.page.size.row.check.min": "1",
+    "parquet.page.size.row.check.max": "4",
+}
+_CLEAN_EVERY = 25  # detached datasets
+_detached = itertools.count(1)
+
+
+def spark_schema(schema: pa.Schema) -> types.StructType:
+    return from_arrow_schema(schema, prefer_timestamp_ntz=True)
+
+
+def _run(step: Step, schema: pa.Schema, batches: Batches) -> Batches:
+    for rows in step(batches):
+        yield from widened(rows, schema)
+    for _ in batches:  # Spark takes unread input for a crash.
+        pass
+
+
+@dataclass(frozen=True)
+class SparkDataset:
+    frame: DataFrame
+
+    @functools.cached_property
+    def schema(self) -> pa.Schema:
+        return pa.schema((field.name, field.type) for field in to_arrow_schema(self.frame.schema))
+
+    def map(self, step: Step, schema: pa.Schema, together: bool = False) -> "SparkDataset":
+        own = spark_schema(schema)
+        run = functools.partial(_run, step, to_arrow_schema(own))
+        return SparkDataset(self.frame.mapInArrow(run, own, barrier=together))
+
+    def select(self, /, *columns: str, **renamed: str) -> "SparkDataset":
+        aliases = (sql.col(old).alias(new) for new, old in renamed.items())
+        return SparkDataset(self.frame.select(*columns, *aliases))
+
+    def where_null(self, column: str, is_null: bool = True) -> "SparkDataset":
+        test = sql.col(column).isNull()
+        return SparkDataset(self.frame.where(test if is_null else ~test))
+
+    def where_between(self, column: str, low: int, high: int) -> "SparkDataset":
+        return SparkDataset(self.frame.where(sql.col(column).between(low, high)))
+
+    def union(self, other: Dataset) -> "SparkDataset":
+        return SparkDataset(self.frame.unionByName(cast(SparkDataset, other).frame, True))
+
+    def place(self, column: str, tasks: int, order_by: str | None = None) -> "SparkDataset":
+        if tasks == 1:
+            frame = self.frame.repartition(1)
+        else:
+            keys = sql.array(*map(sql.lit, _partition_keys(tasks)))
+            number = sql.pmod(sql.coalesce(column, sql.lit(0)), sql.lit(tasks))
+            frame = self.frame.repartition(tasks, keys[number])
+        return SparkDataset(frame.sortWithinPartitions(order_by) if order_by else frame)
+
+    def shuffle(self, column: str, tasks: int) -> "SparkDataset":
+        return SparkDataset(self.frame.repartition(tasks, column))
+
+    def in_one_task(self) -> "SparkDataset":
+        return SparkDataset(self.frame.coalesce(1))
+
+    def join(self, other: Dataset, *keys: str, how: Literal["left", "inner"]) -> "SparkDataset":
+        return SparkDataset(self.frame.join(cast(SparkDataset, other).frame, list(keys), how))
+
+    def sum_by(self, *keys: str, count: str | None = None) -> "SparkDataset":
+        sums = [sql.sum(name).alias(name) for name in self.frame.columns if name not in keys]
+        sums += [sql.count("*").alias(count)] if count else []
+        return SparkDataset(self.frame.groupBy(*keys).agg(*sums))
+
+    def lists_by(self, *keys: str) -> "SparkDataset":
+        others = [name for name in self.frame.columns if name not in keys]
+        rows = sql.collect_list(sql.struct(*others))
+        lists = (rows.getField(name).alias(name) for name in others)
+        return SparkDataset(self.frame.groupBy(*keys).agg(*lists))
+
+    @contextlib.contextmanager
+    def cached(self) -> Iterator["SparkDataset"]:
+        try:
+            yield SparkDataset(self.frame.persist(StorageLevel.DISK_ONLY))
+        finally:
+            jvm.quietly(self.frame.unpersist)
+
+    @contextlib.contextmanager
+    def detached(self) -> Iterator["SparkDataset"]:
+        """A local checkpoint, which cuts the lineage, and is lost with any executor."""
+        frame = self.frame.localCheckpoint(eager=False)
+        del self
+        try:
+            yield SparkDataset(frame)
+        finally:
+            jvm.quietly(lambda: jvm.release_local_checkpoint(frame))
+            if next(_detached) % _CLEAN_EVERY == 0:
+                # Spark deletes old shuffle files only when the driver collects garbage.
+                jvm.quietly(lambda: jvm.java(frame.sparkSession).System.gc())
+
+    def collect(self) -> pa.Table:
+        return jvm.collect(self.frame).cast(self.schema)
+
+    def write(
+        self, folder: Location, partition_by: str | None = None, group_bytes: int | None = None
+    ) -> None:
+        writer = self.frame.write.partitionBy(*[partition_by] if partition_by else [])
+        if group_bytes:
+            writer.option("parquet.block.size", group_bytes)
+        if ("data", "binary") in self.frame.dtypes:
+            writer.options(**_LARGE_CELLS)
+        writer.parquet(folder.uri)
+
+
+@functools.cache
+def _partition_keys(partitions: int) -> Sequence[int]:
+    """For each partition, an integer that Spark's hash sends there.
+
+    Repartitioning by the number itself would put some numbers together and leave tasks empty.
+    """
+    keys: dict[int, int] = {}
+    for key in itertools.count():
+        keys.setdefault(_murmur3(key) % partitions, key)
+        if len(keys) == partitions:
+            break
+    return [keys[partition] for partition in range(partitions)]
+
+
+def _murmur3(number: int) -> int:
+    """Spark's ``hash`` of a 32-bit integer."""
+
+    def rotate(value: int, by: int) -> int:
+        value &= 0xFFFFFFFF
+        return (value << by | value >> (32 - by)) & 0xFFFFFFFF
+
+    state = (rotate(42 ^ rotate(number * 0xCC9E2D51, 15) * 0x1B873593, 13) * 5 + 0xE6546B64) ^ 4
+    for shift, factor in ((16, 0x85EBCA6B), (13, 0xC2B2AE35), (16, 1)):
+        state &= 0xFFFFFFFF
+        state = (state ^ state >> shift) * factor
+    return state - (state >> 31 << 32)

@@ -1,0 +1,141 @@
+"""An ``Engine`` on a Spark session."""
+
+import contextlib
+import secrets
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+import pyarrow as pa
+from pyspark.accumulators import AccumulatorParam
+from pyspark.sql import DataFrame, SparkSession
+
+from spark_lda.batches import Batches, from_bytes, regroup, to_bytes
+from spark_lda.engines.base import Dataset, Fetcher, Frame, Layout, Link, Notes, Room, Shared, Value
+from spark_lda.engines.machine import machine_memory
+from spark_lda.engines.spark import frames, hadoop, jvm, layout, links
+from spark_lda.engines.spark.dataset import SparkDataset, spark_schema
+from spark_lda.engines.spark.fetching import HadoopFetcher
+from spark_lda.engines.spark.session import is_local
+from spark_lda.errors import UsageError
+from spark_lda.storage.location import Location
+
+
+class _ByKey(AccumulatorParam[dict[Any, Any]]):
+    def zero(self, value: dict[Any, Any]) -> dict[Any, Any]:
+        return {}
+
+    def addInPlace(self, value1: dict[Any, Any], value2: dict[Any, Any]) -> dict[Any, Any]:  # noqa: N802
+        value1.update(value2)
+        return value1
+
+
+def _unpacked(batches: Batches) -> Iterator[pa.Table]:
+    return (from_bytes(cell.as_buffer()) for batch in batches for cell in batch[0])
+
+
+class SparkEngine:
+    name = "spark"
+
+    def __init__(self, spark: SparkSession, reason: str = "as asked") -> None:
+        self.session, self.reason, self._context = spark, reason, spark.sparkContext
+
+    @property
+    def cores(self) -> int:
+        return self._context.defaultParallelism
+
+    @property
+    def master(self) -> str:
+        return str(self._context.master)
+
+    @property
+    def spark_version(self) -> str:
+        return self.session.version
+
+    def locate(self, path: str, to_write: bool = False) -> Location:
+        return (hadoop.locate_output if to_write else hadoop.locate)(self.session, path)
+
+    def fetcher(self, files: Iterable[Location]) -> Fetcher | None:
+        return None if all(file.is_local for file in files) else HadoopFetcher(self.session)
+
+    def frame(self, data: Any) -> Frame | None:
+        if isinstance(data, str) and frames.is_in_catalog(self.session, data):
+            data = self.session.table(data)
+        return frames.SparkFrame(data) if isinstance(data, DataFrame) else None
+
+    def stop_words(self, language: str) -> list[str]:
+        remover = jvm.java(self.session).org.apache.spark.ml.feature.StopWordsRemover
+        return list(remover.loadDefaultStopWords(language))
+
+    @contextlib.contextmanager
+    def scratch_folder(self) -> Iterator[Location]:
+        root = self._context.getCheckpointDir()
+        if root is None and not is_local(self.master):
+            raise UsageError(
+                "On a cluster, fit needs a folder that every executor can write to. Name one with "
+                "spark.sparkContext.setCheckpointDir."
+            )
+        folder = self.locate(root or "file:" + tempfile.gettempdir())
+        folder /= f"spark-lda-{secrets.token_hex(8)}"
+        try:
+            yield folder
+        finally:
+            folder.delete()
+
+    def numbered(self, tasks: int) -> Dataset:
+        return SparkDataset(self.session.range(tasks, numPartitions=tasks))
+
+    def of_tables(self, tables: Sequence[pa.Table]) -> Dataset:
+        parts = regroup((batch for table in tables for batch in table.to_batches()), 2**23)
+        cells = [(to_bytes(part),) for part in parts]
+        rows = self._context.parallelize(cells, max(1, min(len(cells), 4 * self.cores)))
+        frame = self.session.createDataFrame(rows, "data binary")
+        return SparkDataset(frame).map(_unpacked, tables[0].schema)
+
+    def read(self, paths: Sequence[Location], schema: pa.Schema) -> Dataset:
+        reader = hadoop.reader(self.session)
+        if paths[0].name.partition("=")[0] in schema.names and "=" in paths[0].name:
+            reader.option("basePath", paths[0].parents[0].uri)
+        return SparkDataset(
+            reader.schema(spark_schema(schema)).parquet(*(path.uri for path in paths))
+        )
+
+    @contextlib.contextmanager
+    def share(self, value: Value) -> Iterator[Shared[Value]]:
+        broadcast = self._context.broadcast(value)
+        try:
+            yield broadcast
+        finally:
+            jvm.quietly(broadcast.destroy)  # ``unpersist`` would leave its file on the driver.
+
+    def notes(self) -> Notes:
+        return self._context.accumulator({}, _ByKey())
+
+    def check_exchange(self, wanted: str) -> None:
+        if wanted == "resident" and (reason := layout.obstacle(self.session)):
+            raise layout.refuse_resident(reason)
+
+    def layout(self, wanted: str, shards: int) -> Layout:
+        return layout.choose(self.session, wanted, shards)
+
+    def rooms(self) -> list[Room]:
+        conf, memory, rooms = self._context.getConf(), machine_memory(), []
+        if is_local(self.master):
+            rooms.append(Room("all tasks", memory, "this machine", "use a cluster"))
+        if cap := conf.get(name := "spark.executor.pyspark.memory"):
+            size = jvm.byte_size(self.session, cap + "m" if cap.isdigit() else cap)
+            rooms.append(Room("one task", size, name, "add executors"))
+        rooms.append(Room("driver", memory, "the driver's machine", "use a larger driver"))
+        if size := jvm.byte_size(
+            self.session, conf.get(name := "spark.driver.maxResultSize", "1g")
+        ):
+            rooms.append(Room("one result", size, name, "raise that property"))
+        return rooms
+
+    def linked(
+        self, tasks: int, on_report: Callable[[int], None]
+    ) -> contextlib.AbstractContextManager[Link]:
+        return links.linked(self.session, tasks, on_report)
+
+    def may_retry(self) -> bool:
+        return not jvm.has_stopped(self.session)
