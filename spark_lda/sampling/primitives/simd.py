@@ -12,7 +12,7 @@ import numpy as np
 from llvmlite import ir
 from numba import config, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 LANES = 16
 
@@ -272,16 +272,21 @@ def last_lane(context: Any, builder: Any, signature: Any, vector: Any) -> Any:
 
 
 def _define_operator(python: Any, on_ints: str, on_floats: str, relation: str = "") -> None:
-    @_operation(lambda left, right: _MASK if relation else left)
-    def apply(context: Any, builder: Any, signature: Any, left: Any, right: Any) -> Any:
-        method = getattr(builder, on_floats if signature.args[0] == _FLOATS else on_ints)
-        return method(relation, left, right) if relation else method(left, right)
+    """Emit the instruction in place. An ``overload`` would be compiled as a function of its own."""
 
-    @overload(python, jit_options={"forceinline": True}, strict=False)
-    def on_vectors(left: Any, right: Any) -> Any:
-        if isinstance(left, _Vector) and left == right:
-            return lambda left, right: apply(left, right)
-        return None
+    @type_callable(python)
+    def typing(context: Any) -> Any:
+        def result(left: Any, right: Any) -> Any:
+            if isinstance(left, _Vector) and left == right:
+                return _MASK if relation else left
+            return None
+
+        return result
+
+    @lower_builtin(python, _Vector, _Vector)
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        method = getattr(builder, on_floats if signature.args[0] == _FLOATS else on_ints)
+        return method(relation, *values) if relation else method(*values)
 
 
 _define_operator(operator.add, "add", "fadd")
