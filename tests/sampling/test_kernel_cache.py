@@ -9,9 +9,10 @@ import zipfile
 from pathlib import Path
 
 import numba
+import numpy as np
 import pytest
 
-from spark_lda.sampling.primitives import jit
+from spark_lda.sampling.primitives import draws, jit, variates
 
 
 def double(value):
@@ -103,3 +104,27 @@ def test_the_users_own_caching_and_this_one_keep_apart(cache, tmp_path, monkeypa
     ours, theirs = jit.kernel(double), numba.njit(cache=True)(double)
     assert Path(ours.stats.cache_path).is_relative_to(cache)
     assert Path(theirs.stats.cache_path).is_relative_to(tmp_path / "own")
+
+
+def use_kernels():
+    """One that allocates nothing, one that raises, and one that allocates."""
+    assert jit.hot_kernel(double)(21) == 42
+    with pytest.raises(FloatingPointError):
+        jit.hot_kernel(draw_from)(np.zeros(16, np.float32))
+    assert len(variates.keyed_uniforms(np.arange(3, dtype=np.uint64), np.arange(3))) == 3
+
+
+def draw_from(weights):
+    return draws.draw(weights, 0, 16, np.uint64(0), weights)
+
+
+def test_cached_kernels_load_without_the_compiler_and_the_users_own_still_compile(cache):
+    code = f"""if True:
+        import sys, numba, numpy as np
+        from {__name__} import use_kernels
+        use_kernels()
+        print("numba.np.linalg" in sys.modules)
+        assert numba.njit(lambda size: (np.ones(size) + 1).sum())(3) == 6
+    """
+    runs = [subprocess.check_output([sys.executable, "-c", code], text=True) for _ in range(2)]
+    assert [run.strip() for run in runs] == ["True", "False"]

@@ -27,10 +27,14 @@ import llvmlite.binding
 import numba
 import platformdirs
 from numba.core import caching, serialize
+from numba.core.runtime import rtsys
+from numba.extending import register_jitable
 
 log = logging.getLogger(__name__)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def digest(package: Traversable) -> str:
@@ -99,7 +103,6 @@ class _Cache(caching.NullCache):
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         """The compiled kernel, or None to have Numba compile it and save it afresh."""
-        context.refresh()
         try:
             content = self._file(signature, context.codegen()).read_bytes()
         except OSError:
@@ -112,6 +115,10 @@ class _Cache(caching.NullCache):
             saved_signature, parts = pickle.loads(data)
         except (AttributeError, ImportError):  # It takes a class that has since moved.
             return None
+        # Numba's own cache refreshes the context here, which imports the rest of the compiler and
+        # scipy.linalg. Machine code needs only the allocator, and only if it names its functions.
+        if b"NRT_" in data:
+            rtsys.initialize(context)
         # Two types can print alike, and so share a file.
         return _Packer().rebuild(context, parts) if saved_signature == signature else None
 
@@ -131,29 +138,34 @@ class _Cache(caching.NullCache):
                 draft.unlink()
 
 
-def _compile(function: Function, cached: bool, **options: Any) -> Function:
-    dispatcher: Any = numba.njit(nogil=True, error_model="numpy", **options)(function)
-    if cached and (folder := cache_folder()) is not None:
+def _entry_point(function: Function, allocates: bool) -> Function:
+    dispatcher: Any = numba.njit(_nrt=allocates, nogil=True, **_OPTIONS)(function)
+    if (folder := cache_folder()) is not None:
         # Numba has no public way to give one function a cache of another kind.
         dispatcher._cache = _Cache(folder, function)
     return cast(Function, dispatcher)
 
 
+def _helper(function: Function, inlined: bool) -> Function:
+    # Unlike ``njit``, this compiles no wrapper for Python, and no copy for each constant argument.
+    return cast(Function, register_jitable(_nrt=False, forceinline=inlined, **_OPTIONS)(function))
+
+
 def kernel(function: Function) -> Function:
     """An entry point from Python: compiled on first use, cached, and run without the GIL."""
-    return _compile(function, cached=True)
+    return _entry_point(function, allocates=True)
 
 
 def hot_kernel(function: Function) -> Function:
     """A kernel that allocates nothing, which spares its loops all reference counting."""
-    return _compile(function, cached=True, _nrt=False)
+    return _entry_point(function, allocates=False)
 
 
 def inner(function: Function) -> Function:
     """A part of a kernel that is called, not inlined. It allocates nothing."""
-    return _compile(function, cached=False, _nrt=False, no_cfunc_wrapper=True)
+    return _helper(function, inlined=False)
 
 
 def step(function: Function) -> Function:
     """A part of a kernel, inlined into its callers. It allocates nothing."""
-    return _compile(function, cached=False, _nrt=False, forceinline=True, no_cfunc_wrapper=True)
+    return _helper(function, inlined=True)
