@@ -4,7 +4,6 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import gammaln
 
 from spark_lda.sampling.hdp import gibbs as hdp
 from spark_lda.sampling.lda.rows import aligned_zeros
@@ -45,6 +44,8 @@ def first_state(
 
 
 def chain_of(contexts: hdp.Contexts, prior: hdp.Prior, state: State, key: np.uint64) -> hdp.Chain:
+    from scipy.special import gammaln  # Slow to import, and only training needs it.
+
     slots, count = (prior.cap // LANES + 1) * LANES, len(state.weights)
     if len(state.components) != len(contexts.terms) or state.components.max(initial=0) >= count:
         raise ValueError("A saved chain does not fit its word's contexts.")

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import digamma, gammaln
 
 from spark_lda.limits import LARGEST_PRIOR, SMALLEST_PRIOR
 from spark_lda.sampling.lda.statistics import Statistics
@@ -20,6 +19,8 @@ def log_likelihood(
     statistics: Statistics, totals: np.ndarray, priors: Priors, vocabulary_size: int
 ) -> float:
     """log P(terms, topics | alpha, beta) per token, in nats."""
+    from scipy.special import gammaln  # Slow to import, and only training needs it.
+
     alpha, beta = priors
     # log P(topics | alpha)
     lengths, documents = statistics.document_lengths
@@ -38,6 +39,8 @@ def learn_priors(
     statistics: Statistics, totals: np.ndarray, priors: Priors, vocabulary_size: int
 ) -> Priors:
     """Priors under which the present counts are likelier, by Minka's fixed-point iteration."""
+    from scipy.special import digamma
+
     alpha, beta = priors
     lengths, documents = statistics.document_lengths
     keys, document_cells = statistics.document_counts
@@ -45,7 +48,8 @@ def learn_priors(
     term_counts, term_cells = statistics.term_counts
     for _ in range(ITERATIONS):
         gains = document_cells * (digamma(document_counts + alpha[topics]) - digamma(alpha)[topics])
-        cost = (documents * (digamma(lengths + alpha.sum()) - digamma(alpha.sum()))).sum()
+        alpha_sum = alpha.sum()
+        cost = (documents * (digamma(lengths + alpha_sum) - digamma(alpha_sum))).sum()
         alpha = _settled(alpha * np.bincount(topics, gains, len(alpha)) / cost)
 
         gain = (term_cells * (digamma(term_counts + beta) - digamma(beta))).sum()
@@ -57,4 +61,4 @@ def learn_priors(
 
 def _settled(prior: np.ndarray) -> np.ndarray:
     # Rounding to float32 hides last-digit differences between maths libraries from the chain.
-    return np.clip(prior, SMALLEST_PRIOR, LARGEST_PRIOR).astype(np.float32).astype(np.float64)
+    return prior.clip(SMALLEST_PRIOR, LARGEST_PRIOR).astype(np.float32).astype(np.float64)
