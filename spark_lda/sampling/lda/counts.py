@@ -1,6 +1,7 @@
 """Sparse term-by-topic tables: the counts of a model, or a shard's changes to them."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -34,13 +35,13 @@ class Counts(NamedTuple):
 
     @property
     def size(self) -> int:
-        return int(self.offsets[-1] - self.offsets[0])
+        return int(self.offsets.item(-1) - self.offsets.item(0))
 
     def trimmed(self) -> "Counts":
         """The same table without the cells outside its rows."""
-        cells = slice(self.offsets[0], self.offsets[-1])
-        offsets = self.offsets - self.offsets[0]
-        return Counts(self.terms, offsets, self.topics[cells], self.values[cells])
+        first, last = self.offsets.item(0), self.offsets.item(-1)
+        offsets = self.offsets - first if first else self.offsets
+        return Counts(self.terms, offsets, self.topics[first:last], self.values[first:last])
 
     def between(self, low: int, high: int) -> "Counts":
         """A view of the rows of the terms ``low <= term < high``."""
@@ -65,7 +66,7 @@ def concatenate(tables: Sequence[Counts]) -> Counts:
     if len(tables) == 1:
         return tables[0]
     tables = [table.trimmed() for table in tables]
-    starts = np.cumsum([0] + [table.size for table in tables])
+    starts = list(accumulate((table.size for table in tables), initial=0))
     offsets = [table.offsets[:-1] + start for table, start in zip(tables, starts, strict=False)]
     return Counts(
         np.concatenate([table.terms for table in tables]),
@@ -78,10 +79,10 @@ def concatenate(tables: Sequence[Counts]) -> Counts:
 def add(tables: Sequence[Counts], topic_count: int) -> Counts:
     """The sum of the tables, in canonical order."""
     stacked = concatenate(tables)
-    bounds = np.cumsum([0] + [len(table.terms) for table in tables])
+    bounds = np.array(list(accumulate((len(table.terms) for table in tables), initial=0)))
     total = Counts.allocate(np.empty_like(stacked.terms), stacked.size)
     rows = _add(stacked, bounds[:-1].copy(), bounds[1:], *scratch_row(topic_count), total)
-    return total._replace(terms=total.terms[:rows], offsets=total.offsets[: rows + 1]).trimmed()
+    return Counts(total.terms[:rows], total.offsets[: rows + 1], *total[2:]).trimmed()
 
 
 def scratch_row(topic_count: int) -> tuple[np.ndarray, np.ndarray]:

@@ -34,6 +34,7 @@ class Shard:
         self._held_out = held_out._replace(terms=local).without_zeros()
         bags = training._replace(terms=local).without_zeros()
         self.tokens = Tokens.of(bags)
+        self._lengths = Histogram.of(np.diff(self.tokens.offsets))
         first = abreast.first_document(self.tokens, len(self.terms), topic_count)
         parts = zip((gibbs, abreast), self.tokens.split(first, bags.offsets[first]), strict=True)
         self._parts = [(kernel.sweep, own) for kernel, own in parts if len(own.offsets) > 1]
@@ -91,9 +92,9 @@ class Shard:
         topics, values = np.nonzero(small)
         tallied = Histogram(topics << 32 | values, small[topics, values])
         return Statistics(
-            Histogram.of(np.diff(self.tokens.offsets)),
+            self._lengths,
             Histogram.merge([tallied, Histogram.of(large[:filled])]),
-            Histogram.of(large[:0]),
+            Histogram(*np.empty((2, 0), np.int64)),
             np.array([self._held_out.counts.sum(), round(bits * BITS_UNIT)], np.int64),
         )
 

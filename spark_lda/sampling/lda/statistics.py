@@ -19,11 +19,14 @@ class Histogram(NamedTuple):
     @classmethod
     def of(cls, values: np.ndarray) -> "Histogram":
         small = np.bincount(np.minimum(values, SMALL), minlength=SMALL)[:SMALL]
-        large = np.unique(values[values >= SMALL].astype(np.int64), return_counts=True)
-        return cls.merge([cls(np.arange(SMALL), small), cls(*large)])
+        [present] = small.nonzero()
+        large, frequencies = np.unique(values[values >= SMALL].astype(np.int64), return_counts=True)
+        return cls(np.concatenate([present, large]), np.concatenate([small[present], frequencies]))
 
     @classmethod
     def merge(cls, parts: Sequence["Histogram"]) -> "Histogram":
+        if len(filled := [part for part in parts if len(part.values)]) <= 1:
+            return (filled or parts)[0]
         values, where = np.unique(np.concatenate([p.values for p in parts]), return_inverse=True)
         frequencies = np.zeros(len(values), np.int64)
         np.add.at(frequencies, where, np.concatenate([part.frequencies for part in parts]))
