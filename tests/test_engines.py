@@ -124,11 +124,11 @@ def test_spark_gives_the_same_scores(spark, folder, result, labels):
 @pytest.mark.oldest_spark
 @pytest.mark.parametrize("engines", [("process", "spark"), ("spark", "process")])
 def test_a_run_begun_under_one_goes_on_under_the_other(spark, folder, tmp_path, engines, caplog):
-    run("both", folder, tmp_path / "out", engine=engines[0], sweeps=8)
+    run("both", folder, tmp_path / "out", engine=engines[0], sweeps=10)
     with caplog.at_level(logging.INFO, "spark_lda"):
         run("both", folder, tmp_path / "out", engine=engines[1])
     assert "finished words" in caplog.text
-    assert "Going on from the checkpoint at sweep 8" in caplog.text
+    assert "Going on from the checkpoint at sweep 10" in caplog.text
     assert comparable(tmp_path / "out") == comparable(folder / "both")
 
 
