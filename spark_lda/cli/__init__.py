@@ -1,5 +1,6 @@
 """The command line: it parses, calls one function and shows the result."""
 
+import contextlib
 import signal
 import sys
 import traceback
@@ -10,6 +11,7 @@ import spark_lda
 from spark_lda import settings
 from spark_lda.cli import answers, options, summaries
 from spark_lda.cli.console import showing_progress
+from spark_lda.cli.loading import loading_quickly
 from spark_lda.errors import RunError, UsageError, explaining_storage
 from spark_lda.printable import without_secrets
 
@@ -34,7 +36,10 @@ COMMANDS = {
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Run a command. Returns 0 when done, 2 for bad input or usage, and 1 for anything else."""
+    """Run a command. Returns 0 when done, 2 for bad input or usage, and 1 for anything else.
+
+    Without ``arguments`` it takes the process's own, and takes the process to be its own too.
+    """
     parser = options.parser({name: command.settings for name, command in COMMANDS.items()})
     given = vars(parser.parse_args(arguments))
     name = given.pop("command")
@@ -42,8 +47,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         chosen = options.resolve(COMMANDS[name].settings, given)
+        with loading_quickly() if arguments is None else contextlib.nullcontext():
+            function = getattr(spark_lda, name)
         with showing_progress(), explaining_storage():
-            result = getattr(spark_lda, name)(chosen)
+            result = function(chosen)
         COMMANDS[name].show(chosen, result)
     except (UsageError, RunError) as error:
         print(f"spark-lda {name}: {error}", file=sys.stderr)

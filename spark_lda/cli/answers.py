@@ -43,11 +43,17 @@ def _sense(row: dict[str, Any]) -> str:
 
 
 def table(rows: list[dict[str, Any]]) -> str:
-    from tabulate import tabulate
+    """Rows in aligned columns, under their keys."""
+    from rich.cells import cell_len
 
     cells = [[_cell(value) for value in row.values()] for row in rows]
     headers = [name.replace("_", " ") for name in rows[0]]
-    return str(tabulate(cells, headers, disable_numparse=True))
+    widths = [max(map(cell_len, column)) for column in zip(headers, *cells, strict=True)]
+    padded = (
+        [cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)]
+        for line in (headers, ["-" * width for width in widths], *cells)
+    )
+    return "\n".join("  ".join(line).rstrip() for line in padded)
 
 
 def _cell(value: Any) -> str:

@@ -29,7 +29,7 @@ from spark_lda.errors import UsageError
 
 log = logging.getLogger(__name__)
 
-TASK_BYTES = 2**24  # of the input's files
+TASK_BYTES = 2**23  # of the input's files
 
 # A row holds term counts, or else a value to sum by its kind and name.
 _TERM, _BUCKET, _TOTAL, _REPEATED, _RARE = range(5)

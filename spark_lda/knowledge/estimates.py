@@ -92,12 +92,13 @@ class Discounts(NamedTuple):
         An observation left out of the topic model has still drawn its neighbours to its topic, so
         that model looks better here than it is. Fitting the discounts too would learn the flattery.
         """
-        from scipy.optimize import minimize_scalar
-
         if not len(topics):
             return self._replace(own=0.5)
-
-        def cost(own: float) -> float:
-            return float(-np.log(self._replace(own=own).smooth(seen, topics, continuations)).mean())
-
-        return self._replace(own=round(float(minimize_scalar(cost, bounds=(0, 1)).x), 3))
+        # The log-likelihood is concave in ``own``, so bisect on its slope.
+        gains = self._replace(own=1).smooth(seen, topics, continuations) - topics
+        low, high = 0.0, 1.0
+        while high - low > 1e-5:
+            middle = (low + high) / 2
+            is_rising = (gains / (topics + middle * gains)).sum() > 0
+            low, high = (middle, high) if is_rising else (low, middle)
+        return self._replace(own=round((low + high) / 2, 3))

@@ -54,6 +54,7 @@ class Part(NamedTuple):
     table: TableSchema | None
     deleted_rows: np.ndarray | None
     groups: Sequence[int] | None = None
+    share: tuple[int, int] = (0, 1)  # (i, n): of every n batches of rows, only the i-th
 
     @classmethod
     def of(cls, file: InputFile, groups: Sequence[int] | None = None, size: int = 0) -> "Part":

@@ -20,7 +20,7 @@ from spark_lda.errors import UsageError
 from spark_lda.storage.damage import parquet_damage
 from spark_lda.storage.location import Location
 
-_BATCH_BYTES = 2**23
+_BATCH_BYTES = 2**20
 _ODD = r"\[ns|time32|time64|halffloat|extension|^null|decimal256"
 
 
@@ -144,11 +144,11 @@ class Reader:
         for group in file.groups or range(len(found)):
             rows = found[group].num_rows * _BATCH_BYTES // max(1, found[group].total_byte_size)
             done = firsts[group]
-            for batch in reader.iter_batches(
-                min(2**16, rows + 1), [group], names, use_threads=False
-            ):
+            batches = reader.iter_batches(min(2**16, rows + 1), [group], names, use_threads=False)
+            for number, batch in enumerate(batches):
                 places, done = np.arange(done, done + len(batch)), done + len(batch)
-                yield from self.checked(file, pa.table(batch), places)
+                if number % file.share[1] == file.share[0]:
+                    yield from self.checked(file, pa.table(batch), places)
             if done != firsts[group + 1]:
                 raise pa.ArrowInvalid("rows are missing")
 

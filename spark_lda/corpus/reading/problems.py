@@ -50,7 +50,7 @@ def run(parse: Parser, transform: Transform, skip: bool, batches: Batches) -> It
                 unlisted += item.rows
 
     try:
-        for table in regroup(good_rows()):
+        for table in regroup(good_rows(), 2**23):
             yield from transform(table)
     except UsageError as error:
         examples.append(Problem(str(error), rows=0))

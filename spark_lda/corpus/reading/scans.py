@@ -5,7 +5,7 @@ as the columns that the job uses.
 """
 
 import contextlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -23,7 +23,8 @@ from spark_lda.engines.base import Dataset, Engine, Frame
 
 Read = Callable[[Part, pa.NativeFile], Parsed]
 _PathIn = Callable[[str, bool], str]
-_TABLE_BYTES = 2**23  # of a caller's table, for one task
+_TABLE_BYTES = 2**22  # the least that is worth a task
+_SHARES = 8  # Decoding takes about a tenth of the time of tokenising.
 
 
 class Scan(NamedTuple):
@@ -49,12 +50,7 @@ def of_parquet(
     reader: parquet.Reader,
 ) -> Scan:
     if not (fetcher := engine.fetcher(file.location for file in files)):
-        groups = [
-            (file, Part.of(file, [group], size))
-            for file, footer in zip(files, footers, strict=True)
-            for group, size in enumerate(footer.group_sizes)
-        ]
-        return _opened(engine, groups, reader.read)
+        return _opened(engine, list(_row_groups(files, footers, engine.cores)), reader.read)
     parts = {file.location.path: Part.of(file) for file in files}
     stored = {
         name: reader.columns[column].type
@@ -66,6 +62,18 @@ def of_parquet(
         if rows is not None:
             return Scan(rows, partial(_by_file, parts, fetcher.path_in, reader, list(stored)))
     return of_files(engine, files, reader.read)
+
+
+def _row_groups(
+    files: Sequence[InputFile], footers: Sequence[parquet.Footer], cores: int
+) -> Iterator[tuple[InputFile, Part]]:
+    """Where there are too few for the cores, several tasks decode one and share its rows."""
+    most = min(_SHARES, cores // max(1, sum(len(footer.group_sizes) for footer in footers)))
+    for file, footer in zip(files, footers, strict=True):
+        for group, size in enumerate(footer.group_sizes):
+            shares = max(1, min(most, size // _TABLE_BYTES))
+            part = Part.of(file, [group], size // shares)
+            yield from ((file, part._replace(share=(own, shares))) for own in range(shares))
 
 
 def of_table(engine: Engine, table: pa.Table, name: str, reader: parquet.Reader) -> Scan:
