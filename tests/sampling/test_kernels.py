@@ -14,7 +14,7 @@ from scipy.stats import chisquare
 
 from spark_lda import limits
 from spark_lda.sampling.lda import counts as tables
-from spark_lda.sampling.lda import interleaved as abreast
+from spark_lda.sampling.lda import interleaved
 from spark_lda.sampling.lda.priors import Priors, log_likelihood
 from spark_lda.sampling.primitives import draws, simd
 from spark_lda.sampling.primitives.random import lane_bits, random_bits
@@ -74,12 +74,12 @@ def test_every_exchange_leaves_the_counts_of_the_tokens(
 
 
 @pytest.mark.parametrize("topics", [1, 20])
-def test_documents_too_long_to_go_abreast_are_still_sampled_and_counted(topics):
+def test_documents_too_long_to_interleave_are_still_sampled_and_counted(topics):
     counts = np.full((40, 30), 2)
     counts[:2] = [[400], [200]]
     plan = plan_for(counts, topics)
     [shard] = shards_for(counts, plan)
-    assert abreast.first_document(shard.tokens, 30, topics) == 2
+    assert interleaved.first_document(shard.tokens, 30, topics) == 2
     exchange, before = Resident(ShardGroup([shard], plan, 1), plan), shard.tokens.topics.copy()
     exchange.sweep(range(1, 3), Priors(np.full(topics, 0.5), 0.1), False)
     moved = np.add.reduceat(shard.tokens.topics != before, shard.tokens.offsets[:-1])

@@ -9,8 +9,7 @@ import pytest
 from scipy.special import gammaln
 
 from spark_lda.sampling.bags import Bags
-from spark_lda.sampling.lda import interleaved as abreast
-from spark_lda.sampling.lda import sequential as gibbs
+from spark_lda.sampling.lda import interleaved, sequential
 from spark_lda.sampling.lda.counts import Counts
 from spark_lda.sampling.lda.rows import RowBuffer
 from spark_lda.sampling.lda.tokens import Tokens
@@ -89,15 +88,15 @@ def lopsided():
 
 
 CASES = {
-    "abreast, 2 topics": (alone(), abreast.sweep, NEVER_SPARSE),
-    "abreast, 20 topics": (among_many(20, (3, 19)), abreast.sweep, NEVER_SPARSE),
-    "abreast, often rejecting": (
-        among_many(40, (5, 39)), partial(abreast.sweep, slack=0.3), NEVER_SPARSE
+    "interleaved, 2 topics": (alone(), interleaved.sweep, NEVER_SPARSE),
+    "interleaved, 20 topics": (among_many(20, (3, 19)), interleaved.sweep, NEVER_SPARSE),
+    "interleaved, often rejecting": (
+        among_many(40, (5, 39)), partial(interleaved.sweep, slack=0.3), NEVER_SPARSE
     ),
-    "dense, 2 topics": (alone(), gibbs.sweep, NEVER_SPARSE),
-    "sparse, 2 topics": (alone(), gibbs.sweep, ALWAYS_SPARSE),
-    "dense, 70 topics": (among_many(70, (5, 69)), gibbs.sweep, NEVER_SPARSE),
-    "sparse, 70 topics": (among_many(70, (5, 69)), gibbs.sweep, ALWAYS_SPARSE),
+    "dense, 2 topics": (alone(), sequential.sweep, NEVER_SPARSE),
+    "sparse, 2 topics": (alone(), sequential.sweep, ALWAYS_SPARSE),
+    "dense, 70 topics": (among_many(70, (5, 69)), sequential.sweep, NEVER_SPARSE),
+    "sparse, 70 topics": (among_many(70, (5, 69)), sequential.sweep, ALWAYS_SPARSE),
 }  # fmt: skip
 
 
@@ -112,7 +111,7 @@ def test_states_follow_the_posterior(name):
 @pytest.mark.parametrize("sparse_cost", [NEVER_SPARSE, ALWAYS_SPARSE], ids=["dense", "sparse"])
 def test_a_tiny_alpha_does_not_leave_a_draw_to_rounding(sparse_cost):
     live, *_ = case = lopsided()
-    exact, seen = posterior(*case), visits(*case, gibbs.sweep, sparse_cost, sweeps=20_000)
+    exact, seen = posterior(*case), visits(*case, sequential.sweep, sparse_cost, sweeps=20_000)
     # The other tokens hold each other in place, so only the last one is compared, given them.
     first = max(seen, key=seen.get)[:-1]
     expected, found = ([by[(*first, topic)] for topic in live] for by in (exact, seen))

@@ -8,9 +8,8 @@ import numpy as np
 import pytest
 from scipy.special import gammaln
 
-from spark_lda.sampling.hdp import chain as senses
-from spark_lda.sampling.hdp import gibbs as hdp
-from spark_lda.sampling.hdp.chain import State
+from spark_lda.sampling.hdp import gibbs
+from spark_lda.sampling.hdp.chain import State, chain_of, contexts_of, run
 from spark_lda.sampling.primitives.random import stream_key
 
 OFFSETS, GROUPS = np.array([0, 2, 4, 5]), np.array([0, 0, 1])
@@ -62,12 +61,12 @@ def posterior(terms, levels, gamma, rho, kappa):
 
 def chain_for(terms, levels, concentrations, gammas):
     groups = GROUPS if levels == 3 else 0 * GROUPS
-    contexts = senses.contexts_of(OFFSETS, terms, groups)
-    prior = hdp.Prior(levels, 15, EPSILON, V * EPSILON, gammas)
+    contexts = contexts_of(OFFSETS, terms, groups)
+    prior = gibbs.Prior(levels, 15, EPSILON, V * EPSILON, gammas)
     start = State(
         np.zeros(5, np.uint8), np.array([0.5]), np.full((groups.max() + 1, 1), 0.5), concentrations
     )
-    return contexts, prior, senses.chain_of(contexts, prior, start, stream_key(levels))
+    return contexts, prior, chain_of(contexts, prior, start, stream_key(levels))
 
 
 @pytest.mark.parametrize("levels", [2, 3])
@@ -77,7 +76,7 @@ def test_partitions_follow_the_posterior(levels, kappa):
     contexts, prior, chain = chain_for(terms, levels, concentrations, np.zeros((3, 2)))
     seen, sweeps = Counter(), 40_000
     for _ in range(sweeps):
-        senses.run(contexts, prior, chain, 3, 0)
+        run(contexts, prior, chain, 3, 0)
         seen[canonical(chain.components.tolist())] += 1 / sweeps
     exact = posterior(terms, levels, *concentrations)
     assert sum(abs(chance - seen[labels]) for labels, chance in exact.items()) / 2 < 0.018
@@ -110,7 +109,7 @@ def test_the_concentration_updates_keep_the_joint_distribution(levels):
     contexts, prior, chain = chain_for(np.array([0, 0, 0, 1, 2]), levels, np.ones(3), gammas)
     visited, by_term = [], chain.by_term.reshape(V, -1)
     for _ in range(40_000):
-        senses.run(contexts, prior, chain, 2, 0)
+        run(contexts, prior, chain, 2, 0)
         visited.append((*chain.concentrations, np.count_nonzero(chain.totals)))
         by_term[:] = 0
         for token, (component, chance) in enumerate(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spark_lda.sampling.hdp import gibbs as hdp
+from spark_lda.sampling.hdp import gibbs
 from spark_lda.sampling.lda.rows import aligned_zeros
 from spark_lda.sampling.primitives import simd, variates
 from spark_lda.sampling.primitives.jit import hot_kernel, inner, kernel
@@ -24,15 +24,15 @@ class State(NamedTuple):
     concentrations: np.ndarray  # float64 (3,)
 
 
-def contexts_of(offsets: np.ndarray, terms: np.ndarray, groups: np.ndarray) -> hdp.Contexts:
+def contexts_of(offsets: np.ndarray, terms: np.ndarray, groups: np.ndarray) -> gibbs.Contexts:
     lengths = np.diff(offsets)
     ordered = np.sort(np.repeat(np.arange(len(lengths)), lengths) << 32 | terms)
     longer = len(lengths) - np.cumsum(np.bincount(lengths))[:-1]
-    return hdp.Contexts(offsets, ordered.astype(np.int32), groups.astype(np.int32), longer)
+    return gibbs.Contexts(offsets, ordered.astype(np.int32), groups.astype(np.int32), longer)
 
 
 def first_state(
-    contexts: hdp.Contexts, components: int, concentrations: np.ndarray, key: np.uint64
+    contexts: gibbs.Contexts, components: int, concentrations: np.ndarray, key: np.uint64
 ) -> State:
     """Each context whole in one of a few components."""
     uses = np.arange(len(contexts.groups))
@@ -43,7 +43,9 @@ def first_state(
     return State(tokens.astype(np.uint8), weights, np.tile(weights, (groups, 1)), concentrations)
 
 
-def chain_of(contexts: hdp.Contexts, prior: hdp.Prior, state: State, key: np.uint64) -> hdp.Chain:
+def chain_of(
+    contexts: gibbs.Contexts, prior: gibbs.Prior, state: State, key: np.uint64
+) -> gibbs.Chain:
     from scipy.special import gammaln  # Slow to import, and only training needs it.
 
     slots, count = (prior.cap // LANES + 1) * LANES, len(state.weights)
@@ -54,7 +56,7 @@ def chain_of(contexts: hdp.Contexts, prior: hdp.Prior, state: State, key: np.uin
     weights = np.zeros((1 + len(state.group_weights), slots))
     weights[:, :count] = np.maximum(np.vstack([state.weights, state.group_weights]), 1e-300)
     weights[:, count] = np.maximum(1 - weights.sum(axis=1), 1e-300)
-    return hdp.Chain(
+    return gibbs.Chain(
         components=state.components.copy(),
         by_term=by_term,
         totals=np.bincount(state.components, minlength=slots).astype(np.float32),
@@ -71,7 +73,7 @@ def chain_of(contexts: hdp.Contexts, prior: hdp.Prior, state: State, key: np.uin
     )
 
 
-def state_of(chain: hdp.Chain) -> State:
+def state_of(chain: gibbs.Chain) -> State:
     used = np.flatnonzero(chain.totals)
     components = np.searchsorted(used, np.arange(len(chain.totals))).astype(np.uint8)
     weights = chain.weights[used], chain.group_weights[:, used]
@@ -79,25 +81,27 @@ def state_of(chain: hdp.Chain) -> State:
 
 
 @hot_kernel
-def run(contexts: hdp.Contexts, prior: hdp.Prior, chain: hdp.Chain, sweeps: int, burn: int) -> None:
+def run(
+    contexts: gibbs.Contexts, prior: gibbs.Prior, chain: gibbs.Chain, sweeps: int, burn: int
+) -> None:
     """The first ``burn`` sweeps also search, by splits and merges, for a good place to sample.
 
     Unaided, two components with the same terms trade contexts by a slow random walk, and one that
     holds two senses waits long for a new one to take root. The search is no step of the sampler.
     """
     for sweep in range(1, sweeps + 1):
-        hdp.sweep(contexts, prior, chain, sweep)
+        gibbs.sweep(contexts, prior, chain, sweep)
         if sweep <= burn and sweep % SEARCH_EVERY == 0:
             if _merge_best(prior, chain):
                 _merge_best(prior, chain)
-            if sweep + 3 * SEARCH_EVERY <= burn and chain.marks[hdp.FREE] < prior.cap:
+            if sweep + 3 * SEARCH_EVERY <= burn and chain.marks[gibbs.FREE] < prior.cap:
                 _split(contexts, chain)
 
 
 @inner
-def _split(contexts: hdp.Contexts, chain: hdp.Chain) -> None:
+def _split(contexts: gibbs.Contexts, chain: gibbs.Chain) -> None:
     """Halve a random token's component. The halves grow apart, or are merged again."""
-    slots, new = len(chain.weights), chain.marks[hdp.FREE]
+    slots, new = len(chain.weights), chain.marks[gibbs.FREE]
     old = chain.components[int((1 - variates.next_uniform(chain.stream)) * len(chain.components))]
     for use in range(len(contexts.groups)):
         moves = variates.next_uniform(chain.stream) < 0.5
@@ -110,7 +114,7 @@ def _split(contexts: hdp.Contexts, chain: hdp.Chain) -> None:
     free = new
     while chain.weights[free] > 0:
         free += 1
-    chain.marks[hdp.FREE] = free
+    chain.marks[gibbs.FREE] = free
     _halve(chain.weights, old, new, free)
     for weights in chain.group_weights:
         _halve(weights, old, new, free)
@@ -123,7 +127,7 @@ def _halve(weights: np.ndarray, old: int, new: int, free: int) -> None:
 
 
 @inner
-def _merge_best(prior: hdp.Prior, chain: hdp.Chain) -> bool:
+def _merge_best(prior: gibbs.Prior, chain: gibbs.Chain) -> bool:
     """Merge the pair, if any, that most raises the probability of the terms and the tables."""
     slots, totals = len(chain.weights), chain.totals
     best, kept, lost = 0.0, -1, -1
@@ -151,11 +155,13 @@ def _merge_best(prior: hdp.Prior, chain: hdp.Chain) -> bool:
 
 
 @inner
-def _gain(prior: hdp.Prior, chain: hdp.Chain, one: int, other: int) -> float:
+def _gain(prior: gibbs.Prior, chain: gibbs.Chain, one: int, other: int) -> float:
     first = second = 0
     for tables in chain.tables:
         first, second = first + tables[one], second + tables[other]
-    gain = _joining(max(first, 1), max(second, 1), 0.0) - math.log(chain.concentrations[hdp.GAMMA])
+    gain = _joining(max(first, 1), max(second, 1), 0.0) - math.log(
+        chain.concentrations[gibbs.GAMMA]
+    )
     gain -= _joining(chain.totals[one], chain.totals[other], prior.smoothing)
     by_term, logs = raw(chain.by_term), raw(chain.log_gammas)
     for row in range(0, len(chain.by_term), len(chain.weights)):

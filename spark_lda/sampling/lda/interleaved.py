@@ -1,4 +1,4 @@
-"""The sweep for few topics: sixteen documents abreast, one in each vector lane.
+"""The sweep for few topics: sixteen documents at once, one in each vector lane.
 
 A round draws the next token of every open document, except where an earlier lane has the same
 term. Such draws share neither n_dk nor n_wk, so they are weighed together, a topic at a time.
@@ -76,7 +76,7 @@ def sweep(
     key: np.uint64,
     slack: float = 2**-9,
 ) -> None:
-    """As ``gibbs.sweep``, for dense rows. A floor is set ``slack`` of n_k + V beta under n_k."""
+    """As ``sequential.sweep``, for dense rows. A floor is set ``slack`` of n_k + V beta under n_k."""
     ints = aligned_zeros(_COUNTS + TOPICS * LANES, np.int32)
     floats = aligned_zeros(_RUNNING + TOPICS * LANES, np.float32)
     ints[:_ROW] = -1

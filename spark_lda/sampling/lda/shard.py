@@ -5,9 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from spark_lda.sampling.bags import Bags
-from spark_lda.sampling.lda import interleaved as abreast
-from spark_lda.sampling.lda import rows
-from spark_lda.sampling.lda import sequential as gibbs
+from spark_lda.sampling.lda import interleaved, rows, sequential
 from spark_lda.sampling.lda.counts import Counts, drain, scratch_row, tally
 from spark_lda.sampling.lda.priors import Priors
 from spark_lda.sampling.lda.statistics import BITS_UNIT, SMALL, Histogram, Statistics
@@ -35,8 +33,10 @@ class Shard:
         bags = training._replace(terms=local).without_zeros()
         self.tokens = Tokens.of(bags)
         self._lengths = Histogram.of(np.diff(self.tokens.offsets))
-        first = abreast.first_document(self.tokens, len(self.terms), topic_count)
-        parts = zip((gibbs, abreast), self.tokens.split(first, bags.offsets[first]), strict=True)
+        first = interleaved.first_document(self.tokens, len(self.terms), topic_count)
+        parts = zip(
+            (sequential, interleaved), self.tokens.split(first, bags.offsets[first]), strict=True
+        )
         self._parts = [(kernel.sweep, own) for kernel, own in parts if len(own.offsets) > 1]
 
     def start(self, seed: int) -> None:
