@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spark_lda.arrays import ranges
-from spark_lda.sampling.primitives.jit import hot_kernel
+from spark_lda.sampling.primitives.jit import kernel
 from spark_lda.sampling.primitives.random import random_bits, uniform
 
 
@@ -71,7 +71,7 @@ class Bags(NamedTuple):
         return self._replace(counts=self.counts - held), self._replace(counts=held)
 
 
-@hot_kernel
+@kernel
 def _hold_out(bags: Bags, keys: np.ndarray, share: float, key: np.uint64, held: np.ndarray) -> None:
     for document in range(len(keys)):
         stream, token = random_bits(key ^ keys[document], 1), 0

@@ -108,9 +108,9 @@ def test_the_users_own_caching_and_this_one_keep_apart(cache, tmp_path, monkeypa
 
 def use_kernels():
     """One that allocates nothing, one that raises, and one that allocates."""
-    assert jit.hot_kernel(double)(21) == 42
+    assert jit.kernel(double)(21) == 42
     with pytest.raises(FloatingPointError):
-        jit.hot_kernel(draw_from)(np.zeros(16, np.float32))
+        jit.kernel(draw_from)(np.zeros(16, np.float32))
     assert len(variates.keyed_uniforms(np.arange(3, dtype=np.uint64), np.arange(3))) == 3
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from spark_lda.sampling.hdp import gibbs
 from spark_lda.sampling.lda.rows import aligned_zeros
 from spark_lda.sampling.primitives import simd, variates
-from spark_lda.sampling.primitives.jit import hot_kernel, inner, kernel
-from spark_lda.sampling.primitives.simd import LANES, raw, wide
+from spark_lda.sampling.primitives.jit import allocating_kernel, kernel, not_inlined
+from spark_lda.sampling.primitives.simd import LANES, as_int64, raw
 
 SEARCH_EVERY = 5  # sweeps
 TAGGING_STEPS = 5
@@ -80,7 +80,7 @@ def state_of(chain: gibbs.Chain) -> State:
     return State(components[chain.components], *weights, chain.concentrations.copy())
 
 
-@hot_kernel
+@kernel
 def run(
     contexts: gibbs.Contexts, prior: gibbs.Prior, chain: gibbs.Chain, sweeps: int, burn: int
 ) -> None:
@@ -98,7 +98,7 @@ def run(
                 _split(contexts, chain)
 
 
-@inner
+@not_inlined
 def _split(contexts: gibbs.Contexts, chain: gibbs.Chain) -> None:
     """Halve a random token's component. The halves grow apart, or are merged again."""
     slots, new = len(chain.weights), chain.marks[gibbs.FREE]
@@ -108,7 +108,7 @@ def _split(contexts: gibbs.Contexts, chain: gibbs.Chain) -> None:
         for token in range(contexts.offsets[use], contexts.offsets[use + 1]):
             if moves and chain.components[token] == old:
                 chain.components[token], row = new, contexts.terms[token] * slots
-                for slot, change in ((wide(old), -1), (new, 1)):
+                for slot, change in ((as_int64(old), -1), (new, 1)):
                     chain.by_term[row + slot] += change
                     chain.totals[slot] += change
     free = new
@@ -120,13 +120,13 @@ def _split(contexts: gibbs.Contexts, chain: gibbs.Chain) -> None:
         _halve(weights, old, new, free)
 
 
-@inner
+@not_inlined
 def _halve(weights: np.ndarray, old: int, new: int, free: int) -> None:
     weights[free] = weights[new]
     weights[old] = weights[new] = weights[old] / 2
 
 
-@inner
+@not_inlined
 def _merge_best(prior: gibbs.Prior, chain: gibbs.Chain) -> bool:
     """Merge the pair, if any, that most raises the probability of the terms and the tables."""
     slots, totals = len(chain.weights), chain.totals
@@ -134,7 +134,7 @@ def _merge_best(prior: gibbs.Prior, chain: gibbs.Chain) -> bool:
     for one in range(slots):
         for other in range(one if totals[one] else 0):
             if totals[other]:
-                gain = _gain(prior, chain, one, other)
+                gain = _merge_gain(prior, chain, one, other)
                 if gain > best:
                     best, kept, lost = gain, other, one
     if kept < 0:
@@ -154,30 +154,30 @@ def _merge_best(prior: gibbs.Prior, chain: gibbs.Chain) -> bool:
     return True
 
 
-@inner
-def _gain(prior: gibbs.Prior, chain: gibbs.Chain, one: int, other: int) -> float:
+@not_inlined
+def _merge_gain(prior: gibbs.Prior, chain: gibbs.Chain, one: int, other: int) -> float:
     first = second = 0
     for tables in chain.tables:
         first, second = first + tables[one], second + tables[other]
-    gain = _joining(max(first, 1), max(second, 1), 0.0) - math.log(
+    gain = _log_gamma_gain(max(first, 1), max(second, 1), 0.0) - math.log(
         chain.concentrations[gibbs.GAMMA]
     )
-    gain -= _joining(chain.totals[one], chain.totals[other], prior.smoothing)
+    gain -= _log_gamma_gain(chain.totals[one], chain.totals[other], prior.smoothing)
     by_term, logs = raw(chain.by_term), raw(chain.log_gammas)
     for row in range(0, len(chain.by_term), len(chain.weights)):
-        first, second = wide(by_term[row + one]), wide(by_term[row + other])
+        first, second = as_int64(by_term[row + one]), as_int64(by_term[row + other])
         gain += logs[first + second] - logs[first] - logs[second] + logs[0]
     return gain
 
 
-@inner
-def _joining(first: float, second: float, prior: float) -> float:
+@not_inlined
+def _log_gamma_gain(first: float, second: float, prior: float) -> float:
     """What joining two counts adds to a sum of log Gamma(count + prior) / Gamma(prior)."""
     apart = math.lgamma(first + prior) + math.lgamma(second + prior)
     return math.lgamma(first + second + prior) - apart + (math.lgamma(prior) if prior else 0.0)
 
 
-@kernel
+@allocating_kernel
 def tag(
     offsets: np.ndarray, terms: np.ndarray, groups: np.ndarray, fits: np.ndarray, priors: np.ndarray
 ) -> np.ndarray:
@@ -199,8 +199,8 @@ def tag(
             if term >= 0:
                 known += 1
                 for block in range(0, slots, LANES):
-                    step = simd.load(logs[term], block)
-                    simd.store(lanes, block, simd.load(lanes, block) + step)
+                    log_fit = simd.load(logs[term], block)
+                    simd.store(lanes, block, simd.load(lanes, block) + log_fit)
         largest, total = lanes.max(), np.float32(0)
         for slot in range(slots):
             mix[slot] = math.exp(lanes[slot] - largest) if prior[slot] else 0
@@ -208,12 +208,12 @@ def tag(
         for slot in range(slots):
             score[slot] = mix[slot] * known / total + prior[slot]
         for _ in range(TAGGING_STEPS):
-            _settle(own, fits, prior, mix, score)
+            _refine(own, fits, prior, mix, score)
     return scores
 
 
-@inner
-def _settle(
+@not_inlined
+def _refine(
     terms: np.ndarray, fits: np.ndarray, prior: np.ndarray, mix: np.ndarray, score: np.ndarray
 ) -> None:
     slots = len(mix)

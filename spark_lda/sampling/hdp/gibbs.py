@@ -20,9 +20,9 @@ import numpy as np
 
 from spark_lda.sampling.primitives import simd, variates
 from spark_lda.sampling.primitives.draws import draw
-from spark_lda.sampling.primitives.jit import inner, step
+from spark_lda.sampling.primitives.jit import inlined, not_inlined
 from spark_lda.sampling.primitives.random import high_uniform, random_bits
-from spark_lda.sampling.primitives.simd import LANES, raw, wide
+from spark_lda.sampling.primitives.simd import LANES, as_int64, raw
 
 GAMMA, RHO, KAPPA = range(3)
 FREE, WIDTH, CAPPED = range(3)
@@ -63,7 +63,7 @@ class Chain(NamedTuple):
     members: np.ndarray  # int64: two for each token of a block that moves together
 
 
-@inner
+@not_inlined
 def sweep(contexts: Contexts, prior: Prior, chain: Chain, number: int) -> None:
     """Resample the tokens, the table counts, the concentrations and the weights."""
     _set_priors(prior, chain)
@@ -81,7 +81,7 @@ def sweep(contexts: Contexts, prior: Prior, chain: Chain, number: int) -> None:
     _resample_weights(contexts, prior, chain)
 
 
-@inner
+@not_inlined
 def _set_priors(prior: Prior, chain: Chain) -> None:
     slots, free = len(chain.weights), chain.marks[FREE]
     for group in range(len(chain.group_weights)):
@@ -96,8 +96,8 @@ def _set_priors(prior: Prior, chain: Chain) -> None:
     chain.marks[CAPPED] = free == prior.cap
 
 
-@step
-def _bump(counts: Any, start: int, slot: int, change: float) -> None:
+@inlined
+def _add_to_count(counts: Any, start: int, slot: int, change: float) -> None:
     """Add to one count by a whole block: a vector load must wait long for a scalar store."""
     is_it = simd.lane_numbers() == simd.ints(slot & (LANES - 1))
     block = start + (slot & -LANES)
@@ -105,7 +105,7 @@ def _bump(counts: Any, start: int, slot: int, change: float) -> None:
     simd.store(counts, block, simd.where(is_it, cells + simd.floats(change), cells))
 
 
-@step
+@inlined
 def _count_context(contexts: Contexts, chain: Chain, use: int) -> None:
     for block in range(0, len(chain.weights), LANES):
         counts, slots = simd.ints(0), simd.lane_numbers() + simd.ints(block)
@@ -117,14 +117,14 @@ def _count_context(contexts: Contexts, chain: Chain, use: int) -> None:
         simd.store(raw(chain.scratch), block, simd.floats(counts))
 
 
-@step
+@inlined
 def _move_tokens(contexts: Contexts, prior: Prior, chain: Chain, use: int) -> None:
     slots, scratch = len(chain.weights), raw(chain.scratch)
     by_term, totals, priors = raw(chain.by_term), raw(chain.totals), raw(chain.priors)
     epsilon, smoothing = simd.floats(prior.epsilon), simd.floats(prior.smoothing)
-    group, key = wide(contexts.groups[use]), variates.next_key(chain.stream)
+    group, key = as_int64(contexts.groups[use]), variates.next_key(chain.stream)
     for token in range(contexts.offsets[use], contexts.offsets[use + 1]):
-        row, old = raw(contexts.terms)[token] * slots, wide(raw(chain.components)[token])
+        row, old = raw(contexts.terms)[token] * slots, as_int64(raw(chain.components)[token])
         width, block, lanes = raw(chain.marks)[WIDTH], 0, simd.floats(0)
         while block < width:
             is_own = simd.lane_numbers() == simd.ints(old - block)
@@ -141,20 +141,20 @@ def _move_tokens(contexts: Contexts, prior: Prior, chain: Chain, use: int) -> No
             scratch[slots + old] = 0
             new = draw(scratch, slots, width, bits, raw(chain.scratch[2 * slots :]))
             raw(chain.components)[token] = new
-            _shift(scratch, 0, old, new)
-            _shift(by_term, row, old, new)
-            _shift(totals, 0, old, new)
+            _move_count(scratch, 0, old, new)
+            _move_count(by_term, row, old, new)
+            _move_count(totals, 0, old, new)
             if new == raw(chain.marks)[FREE]:
                 _break_stick(prior, chain, group)
 
 
-@step
-def _shift(counts: Any, start: int, old: int, new: int) -> None:
-    _bump(counts, start, old, -1.0)
-    _bump(counts, start, new, 1.0)
+@inlined
+def _move_count(counts: Any, start: int, old: int, new: int) -> None:
+    _add_to_count(counts, start, old, -1.0)
+    _add_to_count(counts, start, new, 1.0)
 
 
-@step
+@inlined
 def _move_block(contexts: Contexts, prior: Prior, chain: Chain, use: int) -> None:
     """Redraw together the tokens that share a component with one of them, chosen at random.
 
@@ -163,17 +163,19 @@ def _move_block(contexts: Contexts, prior: Prior, chain: Chain, use: int) -> Non
     """
     slots, scratch, width = len(chain.weights), raw(chain.scratch), chain.marks[WIDTH]
     by_term, totals, terms = raw(chain.by_term), raw(chain.totals), raw(contexts.terms)
-    components, group = raw(chain.components), wide(contexts.groups[use])
+    components, group = raw(chain.components), as_int64(contexts.groups[use])
     start, end = contexts.offsets[use], contexts.offsets[use + 1]
     key = variates.next_key(chain.stream)
-    old = wide(components[start + wide(random_bits(key, 0) >> np.uint64(33)) % (end - start)])
+    old = as_int64(
+        components[start + as_int64(random_bits(key, 0) >> np.uint64(33)) % (end - start)]
+    )
     size = scratch[old]
     if totals[old] == size:  # Opening and emptying components is left to single tokens.
         return
     # Each member's row, and how many copies of its term came before it in the block.
     members, filled, copy, last = raw(chain.members), 0, 0, -1
     for token in range(start, end):
-        term, is_member = wide(terms[token]), components[token] == old
+        term, is_member = as_int64(terms[token]), components[token] == old
         copy, last = copy * (term == last), term
         members[filled], members[filled + 1] = term * slots, copy
         filled, copy = filled + 2 * is_member, copy + is_member
@@ -187,7 +189,7 @@ def _move_block(contexts: Contexts, prior: Prior, chain: Chain, use: int) -> Non
         old_mix = raw(chain.priors)[group * slots + old]
         odds, moved, member = simd.floats(1), np.float32(0), 0
         while member < filled:
-            row, copies = wide(members[member]), np.float32(members[member + 1])
+            row, copies = as_int64(members[member]), np.float32(members[member + 1])
             fit = simd.load(by_term, row + block) + simd.floats(copies + epsilon)
             old_fit = by_term[row + old] - copies - one + epsilon
             base = (totals[old] - moved - one + smoothing) / ((old_mix + moved) * old_fit)
@@ -208,10 +210,10 @@ def _move_block(contexts: Contexts, prior: Prior, chain: Chain, use: int) -> Non
         for token in range(start, end):
             if components[token] == old:
                 components[token] = new
-                _shift(by_term, terms[token] * slots, old, new)
+                _move_count(by_term, terms[token] * slots, old, new)
 
 
-@inner
+@not_inlined
 def _break_stick(prior: Prior, chain: Chain, group: int) -> None:
     """The free slot has become a component, for a token of ``group``. Give it part of b_u."""
     new = free = chain.marks[FREE]
@@ -232,7 +234,7 @@ def _break_stick(prior: Prior, chain: Chain, group: int) -> None:
     _set_priors(prior, chain)
 
 
-@step
+@inlined
 def _count_tables(contexts: Contexts, chain: Chain, use: int) -> None:
     """No later step of this sweep changes what the context's tables depend on."""
     own, start = raw(chain.scratch), contexts.groups[use] * len(chain.weights)
@@ -242,10 +244,10 @@ def _count_tables(contexts: Contexts, chain: Chain, use: int) -> None:
         while used:
             slot, used = block + simd.lowest_bit(used), used & used - 1
             weight = float(raw(chain.priors)[start + slot])
-            tables[slot] += variates.tables(wide(own[slot]), weight, random_bits(key, slot))
+            tables[slot] += variates.tables(as_int64(own[slot]), weight, random_bits(key, slot))
 
 
-@inner
+@not_inlined
 def _drop_empty(chain: Chain) -> None:
     """Their weights need no new home, as all weights are about to be drawn again."""
     for slot in range(len(chain.weights) - 1, -1, -1):
@@ -253,7 +255,7 @@ def _drop_empty(chain: Chain) -> None:
             chain.weights[slot], chain.marks[FREE] = 0, slot
 
 
-@inner
+@not_inlined
 def _resample_weights(contexts: Contexts, prior: Prior, chain: Chain) -> None:
     stream, weights, rho = chain.stream, chain.weights, chain.concentrations[RHO]
     # t_k, the tables at the top level, go where b was.
@@ -280,10 +282,10 @@ def _resample_weights(contexts: Contexts, prior: Prior, chain: Chain) -> None:
         if seated and prior.levels == 3:
             rate -= variates.log_beta(rho, float(seated), stream)
     if prior.levels == 3:
-        _resample(prior, chain, RHO, top_tables, rate)
+        _resample_concentration(prior, chain, RHO, top_tables, rate)
     if top_tables:
         rate = -variates.log_beta(chain.concentrations[GAMMA], float(top_tables), stream)
-        _resample(prior, chain, GAMMA, components, rate)
+        _resample_concentration(prior, chain, GAMMA, components, rate)
     # -log Beta(c, n) is a sum of Exponential(c + i) for i < n, so contexts are summed by length.
     rate = 0.0
     for length, count in enumerate(
@@ -291,7 +293,7 @@ def _resample_weights(contexts: Contexts, prior: Prior, chain: Chain) -> None:
     ):
         draw = math.exp(variates.log_gamma(float(count), stream))
         rate += draw / (chain.concentrations[KAPPA] + length)
-    _resample(prior, chain, KAPPA, context_tables, rate)
+    _resample_concentration(prior, chain, KAPPA, context_tables, rate)
 
     free = chain.marks[FREE]
     weights[free] = chain.concentrations[GAMMA]
@@ -305,8 +307,10 @@ def _resample_weights(contexts: Contexts, prior: Prior, chain: Chain) -> None:
             variates.dirichlet(own, stream)
 
 
-@inner
-def _resample(prior: Prior, chain: Chain, which: int, tables: int, rate: float) -> None:
+@not_inlined
+def _resample_concentration(
+    prior: Prior, chain: Chain, which: int, tables: int, rate: float
+) -> None:
     shape = prior.gammas[which, 0]
     if shape:
         value = math.exp(variates.log_gamma(shape + tables, chain.stream))

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spark_lda.sampling.primitives.jit import hot_kernel, step
-from spark_lda.sampling.primitives.simd import lowest_bit, raw, wide
+from spark_lda.sampling.primitives.jit import inlined, kernel
+from spark_lda.sampling.primitives.simd import as_int64, lowest_bit, raw
 
 
 class Counts(NamedTuple):
@@ -30,7 +30,7 @@ class Counts(NamedTuple):
     def allocate(cls, terms: np.ndarray, cells: int) -> "Counts":
         """Room for a kernel to fill. Pages that it never touches cost nothing."""
         offsets = np.zeros(len(terms) + 1, np.int64)
-        room = cells + 1  # ``drain`` writes one cell ahead.
+        room = cells + 1  # ``flush_row`` writes one cell ahead.
         return cls(terms, offsets, np.empty(room, np.uint16), np.empty(room, np.int32))
 
     @property
@@ -86,20 +86,20 @@ def add(tables: Sequence[Counts], topic_count: int) -> Counts:
 
 
 def scratch_row(topic_count: int) -> tuple[np.ndarray, np.ndarray]:
-    """A dense row of zeros for ``tally`` and ``drain``, and a bit for each of its cells."""
+    """A dense row of zeros for ``add_to_row`` and ``flush_row``, and a bit for each of its cells."""
     words = -(-topic_count // 64)
     return np.zeros(words * 64, np.int32), np.zeros(words, np.int64)
 
 
-@step
-def tally(sums: np.ndarray, touched: np.ndarray, topic: int, value: int) -> None:
+@inlined
+def add_to_row(sums: np.ndarray, touched: np.ndarray, topic: int, value: int) -> None:
     """Add to one cell of a scratch row."""
     raw(sums)[topic] += value
     raw(touched)[topic >> 6] |= 1 << (topic & 63)
 
 
-@step
-def drain(sums: np.ndarray, touched: np.ndarray, out: Counts, cell: int) -> int:
+@inlined
+def flush_row(sums: np.ndarray, touched: np.ndarray, out: Counts, cell: int) -> int:
     """Move a scratch row's non-zero cells into ``out`` from ``cell`` on. Returns the next cell."""
     row, topics, values = raw(sums), raw(out.topics), raw(out.values)
     for word in range(len(touched)):
@@ -114,7 +114,7 @@ def drain(sums: np.ndarray, touched: np.ndarray, out: Counts, cell: int) -> int:
     return cell
 
 
-@hot_kernel
+@kernel
 def _add(
     stacked: Counts,
     cursors: np.ndarray,
@@ -137,13 +137,13 @@ def _add(
             if row < ends[table] and stacked.terms[row] == term:
                 cursors[table] += 1
                 for cell in range(stacked.offsets[row], stacked.offsets[row + 1]):
-                    tally(sums, touched, wide(topics[cell]), values[cell])
+                    add_to_row(sums, touched, as_int64(topics[cell]), values[cell])
         total.terms[rows] = term
-        total.offsets[rows + 1] = drain(sums, touched, total, total.offsets[rows])
+        total.offsets[rows + 1] = flush_row(sums, touched, total, total.offsets[rows])
         rows += 1
 
 
-@hot_kernel
+@kernel
 def _select(table: Counts, chosen: Counts) -> None:
     topics, values = raw(chosen.topics), raw(chosen.values)
     row = end = 0
@@ -156,7 +156,7 @@ def _select(table: Counts, chosen: Counts) -> None:
         chosen.offsets[position + 1] = end
 
 
-@hot_kernel
+@kernel
 def _totals(table: Counts, totals: np.ndarray) -> None:
     for cell in range(table.offsets[0], table.offsets[-1]):
         totals[raw(table.topics)[cell]] += raw(table.values)[cell]

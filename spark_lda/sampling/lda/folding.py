@@ -12,9 +12,9 @@ from spark_lda.sampling.bags import Bags
 from spark_lda.sampling.lda.rows import aligned_zeros
 from spark_lda.sampling.primitives import simd
 from spark_lda.sampling.primitives.draws import draw
-from spark_lda.sampling.primitives.jit import hot_kernel, step
+from spark_lda.sampling.primitives.jit import inlined, kernel
 from spark_lda.sampling.primitives.random import high_uniform, random_bits
-from spark_lda.sampling.primitives.simd import LANES, raw, wide
+from spark_lda.sampling.primitives.simd import LANES, as_int64, raw
 
 KEPT_CELLS = 2**24  # of one document's rows of P(w | k); further rows are made afresh in each sweep
 
@@ -24,8 +24,8 @@ class Model(NamedTuple):
 
     offsets: np.ndarray  # int64 (terms + 1,)
     topics: np.ndarray  # int32
-    chances: np.ndarray  # float32: P(w | k) in those cells
-    floor: np.ndarray  # P(w | k) where n_wk is zero
+    probabilities: np.ndarray  # float32: P(w | k) in those cells
+    defaults: np.ndarray  # P(w | k) where n_wk is zero
     alpha: np.ndarray
 
 
@@ -63,15 +63,15 @@ def sample(
     return means / (sweeps - sweeps // 2), topics
 
 
-@hot_kernel
+@kernel
 def _hash(bags: Bags, keys: np.ndarray) -> None:
     for document in range(len(keys)):
         for entry in range(bags.offsets[document], bags.offsets[document + 1]):
-            both = wide(bags.terms[entry]) << 32 | bags.counts[entry]
+            both = as_int64(bags.terms[entry]) << 32 | bags.counts[entry]
             keys[document] = random_bits(keys[document], both)
 
 
-@hot_kernel
+@kernel
 def _sample(
     model: Model,
     bags: Bags,
@@ -87,28 +87,28 @@ def _sample(
         end = _start(model, bags, entries, random_bits(key, 0), scratch, topics, start)
         for sweep in range(1, sweeps + 1):
             sums = raw(means[document])
-            counted = 2 * sweep > sweeps
+            is_averaged = 2 * sweep > sweeps
             own = topics[start:end]
-            _sweep(model, bags, entries, random_bits(key, sweep), scratch, own, counted, sums)
-            if counted:
-                _drain(scratch, width, sums)
+            _sweep(model, bags, entries, random_bits(key, sweep), scratch, own, is_averaged, sums)
+            if is_averaged:
+                _flush_sums(scratch, width, sums)
         start = end
 
 
-@step
+@inlined
 def _row(model: Model, scratch: _Scratch, place: int, term: int, is_new: bool) -> int:
     """Where the ``place``-th entry's row is. The last row serves all that have none."""
     width, rows = len(model.alpha), raw(scratch.rows)
     start = min(place * width, len(scratch.rows) - width)
     if is_new or start == len(scratch.rows) - width:
         for block in range(0, width, LANES):
-            simd.store(rows, start + block, simd.load(model.floor, block))
+            simd.store(rows, start + block, simd.load(model.defaults, block))
         for cell in range(model.offsets[term], model.offsets[term + 1]):
-            rows[start + raw(model.topics)[cell]] = raw(model.chances)[cell]
+            rows[start + raw(model.topics)[cell]] = raw(model.probabilities)[cell]
     return start
 
 
-@step
+@inlined
 def _start(
     model: Model,
     bags: Bags,
@@ -124,7 +124,7 @@ def _start(
         simd.store(scratch.counts, block, simd.ints(0))
     first = token
     for entry in range(entries[0], entries[1]):
-        row = _row(model, scratch, entry - entries[0], wide(bags.terms[entry]), True)
+        row = _row(model, scratch, entry - entries[0], as_int64(bags.terms[entry]), True)
         for block in range(0, width, LANES):
             weight = simd.load(scratch.rows, row + block) * simd.load(model.alpha, block)
             simd.store(weights, block, weight)
@@ -136,7 +136,7 @@ def _start(
     return token
 
 
-@step
+@inlined
 def _sweep(
     model: Model,
     bags: Bags,
@@ -144,15 +144,15 @@ def _sweep(
     key: np.uint64,
     scratch: _Scratch,
     topics: np.ndarray,
-    counted: bool,
+    is_averaged: bool,
     sums: Any,
 ) -> None:
     width, weights, counts = len(model.alpha), raw(scratch.weights), raw(scratch.counts)
     token, last = 0, -1
     for entry in range(entries[0], entries[1]):
-        row = _row(model, scratch, entry - entries[0], wide(raw(bags.terms)[entry]), False)
+        row = _row(model, scratch, entry - entries[0], as_int64(raw(bags.terms)[entry]), False)
         for _ in range(raw(bags.counts)[entry]):
-            old, lanes, block = wide(raw(topics)[token]), simd.floats(0), 0
+            old, lanes, block = as_int64(raw(topics)[token]), simd.floats(0), 0
             while block < width:
                 # The last token is counted here, as a vector load would wait for a scalar store.
                 own, numbers = simd.load(counts, block), simd.lane_numbers() + simd.ints(block)
@@ -164,14 +164,14 @@ def _sweep(
                 simd.store(weights, block, weight)
                 lanes, block = lanes + weight, simd.opaque(block + LANES)
             bits, total = random_bits(key, token), simd.last_lane(simd.running_sum(lanes))
-            if counted:
+            if is_averaged:
                 scale, block = simd.floats(np.float32(1) / total), 0
                 while block < width:
                     share = simd.load(weights, block) * scale
                     simd.store(scratch.sums, block, simd.load(scratch.sums, block) + share)
                     block = simd.opaque(block + LANES)
                 if token & 0xFFF == 0xFFF:  # Before float32 starts to lose the small shares.
-                    _drain(scratch, width, sums)
+                    _flush_sums(scratch, width, sums)
             last = old
             if high_uniform(bits) * total > weights[old]:
                 weights[old] = 0
@@ -182,8 +182,8 @@ def _sweep(
         counts[last] += 1
 
 
-@step
-def _drain(scratch: _Scratch, width: int, sums: Any) -> None:
+@inlined
+def _flush_sums(scratch: _Scratch, width: int, sums: Any) -> None:
     for topic in range(width):
         sums[topic] += raw(scratch.sums)[topic]
         raw(scratch.sums)[topic] = 0

@@ -19,19 +19,19 @@ from spark_lda.sampling.lda.rows import Rows, aligned_zeros
 from spark_lda.sampling.lda.tokens import Tokens
 from spark_lda.sampling.primitives import simd
 from spark_lda.sampling.primitives.draws import draw
-from spark_lda.sampling.primitives.jit import hot_kernel, step
+from spark_lda.sampling.primitives.jit import inlined, kernel
 from spark_lda.sampling.primitives.random import lane_bits, random_bits
-from spark_lda.sampling.primitives.simd import LANES, raw, wide
+from spark_lda.sampling.primitives.simd import LANES, as_int64, raw
 
 TOPICS = 48  # at most; by about 56 a token at a time is quicker
 _CACHED_CELLS = 2**18
 _LONG = 2**12  # tokens; a shorter document is not worth compiling the other sweep for
 _EVERY_LANE = (1 << LANES) - 1
-_CHANCES = 2**24
+_UNIFORM_RANGE = 2**24
 
 # Rows of ``ints`` by lane. The first is padding, then: the first cell of the next token's term,
 # that token, its pair, where the pair ends, where the document ends, and the token's draw.
-_ROW, _TOKEN, _PAIR, _LAST, _END, _OLD, _NEW, _CHANCE = (row * LANES for row in range(1, 9))
+_ROW, _TOKEN, _PAIR, _LAST, _END, _OLD, _NEW, _UNIFORM = (row * LANES for row in range(1, 9))
 # By topic: n_k less its floor, and the band in which that must start a round.
 _EXCESS, _LOW, _HIGH = (9 * LANES + row * TOPICS for row in range(3))
 _COUNTS = _HIGH + TOPICS  # n_dk, by topic and then lane; ``_NEW`` is yet to be added
@@ -86,10 +86,10 @@ def sweep(
     totals += ints[_EXCESS : _EXCESS + len(totals)]
 
 
-@hot_kernel
+@kernel
 def _sweep(tokens: Tokens, rows: Rows, arrays: _State, key: np.uint64) -> None:
     state = _State(raw(arrays.ints), raw(arrays.floats), raw(arrays.floors), *arrays[3:])
-    doubt = _move_floors(state)
+    threshold = _reset_floors(state)
     document = pair = number = 0
     vacant = _EVERY_LANE
     while True:
@@ -97,31 +97,33 @@ def _sweep(tokens: Tokens, rows: Rows, arrays: _State, key: np.uint64) -> None:
             start, end = tokens.offsets[document], tokens.offsets[document + 1]
             document += 1
             if start < end:
-                pair = _open(tokens, state, simd.lowest_bit(vacant), pair, start, end)
+                pair = _start_document(tokens, state, simd.lowest_bit(vacant), pair, start, end)
                 vacant &= vacant - 1
         if vacant == _EVERY_LANE:
             return
         number += 1
         round_key = random_bits(key, number)
-        turns = _take_turns(tokens, rows, state, vacant)
+        active = _choose_lanes(tokens, rows, state, vacant)
         _prefetch(tokens, rows, state, number & (LANES - 1))
-        waiting = turns & _propose(rows, state, turns, doubt, round_key)
+        waiting = active & _propose(rows, state, active, threshold, round_key)
         while waiting:
-            _settle(tokens, rows, state, simd.lowest_bit(waiting), doubt, round_key)
+            _accept_or_redraw(tokens, rows, state, simd.lowest_bit(waiting), threshold, round_key)
             waiting &= waiting - 1
-        vacant |= _advance(tokens, state, turns)
-        if _has_strayed(state):
-            doubt = _move_floors(state)
+        vacant |= _advance(tokens, state, active)
+        if _floors_are_stale(state):
+            threshold = _reset_floors(state)
 
 
-@step
-def _open(tokens: Tokens, state: _State, lane: int, pair: int, start: int, end: int) -> int:
+@inlined
+def _start_document(
+    tokens: Tokens, state: _State, lane: int, pair: int, start: int, end: int
+) -> int:
     """Put a document in a lane. Returns the first pair of the next document."""
     ints, copies = state.ints, raw(tokens.copies)
     for topic in range(state.topics):
         ints[_COUNTS + topic * LANES + lane] = 0
     for token in range(start, end):
-        ints[_COUNTS + wide(raw(tokens.topics)[token]) * LANES + lane] += 1
+        ints[_COUNTS + as_int64(raw(tokens.topics)[token]) * LANES + lane] += 1
     ints[_TOKEN + lane], ints[_END + lane], ints[_NEW + lane] = start, end, -1
     ints[_PAIR + lane], ints[_LAST + lane] = pair, start + copies[pair]
     while start < end:
@@ -130,9 +132,9 @@ def _open(tokens: Tokens, state: _State, lane: int, pair: int, start: int, end: 
     return pair
 
 
-@step
-def _move_floors(state: _State) -> int:
-    """Returns the doubt: until they move again, no ``_CHANCE`` that high leads to a rejection."""
+@inlined
+def _reset_floors(state: _State) -> int:
+    """Returns the doubt: until they move again, no ``_UNIFORM`` that high leads to a rejection."""
     ints, most = state.ints, 0.0
     for topic in range(state.topics):
         total = state.floors[topic] + ints[_EXCESS + topic]
@@ -143,22 +145,22 @@ def _move_floors(state: _State) -> int:
         state.floats[_SCALE + topic] = 1 / (floor + state.smoothing)
         highest = total + room + LANES
         most = max(most, (highest - floor) / (highest + state.smoothing))
-    return int(most * _CHANCES) + 1
+    return int(most * _UNIFORM_RANGE) + 1
 
 
-@step
-def _has_strayed(state: _State) -> bool:
-    strays = first = 0
+@inlined
+def _floors_are_stale(state: _State) -> bool:
+    outside = first = 0
     while first < state.topics:
         excess = simd.load(state.ints, _EXCESS + first)
-        strays |= simd.bits(excess < simd.load(state.ints, _LOW + first))
-        strays |= simd.bits(simd.load(state.ints, _HIGH + first) < excess)
+        outside |= simd.bits(excess < simd.load(state.ints, _LOW + first))
+        outside |= simd.bits(simd.load(state.ints, _HIGH + first) < excess)
         first = simd.opaque(first + LANES)
-    return strays != 0
+    return outside != 0
 
 
-@step
-def _take_turns(tokens: Tokens, rows: Rows, state: _State, vacant: int) -> int:
+@inlined
+def _choose_lanes(tokens: Tokens, rows: Rows, state: _State, vacant: int) -> int:
     """Look up each lane's next token. Returns a bit for each lane that draws in this round."""
     terms = simd.look_up(raw(tokens.terms), state.ints, _PAIR, -1)
     starts = (terms + simd.ints(1)) * simd.ints(rows.width)
@@ -172,27 +174,27 @@ def _take_turns(tokens: Tokens, rows: Rows, state: _State, vacant: int) -> int:
     return _EVERY_LANE & ~idle
 
 
-@step
+@inlined
 def _prefetch(tokens: Tokens, rows: Rows, state: _State, lane: int) -> None:
     """Ask for one lane's coming tokens and, if the table outgrows the cache, for the next rows."""
     if len(rows.places) * rows.width > _CACHED_CELLS:
         for other in range(LANES):
-            term = raw(tokens.terms)[wide(state.ints[_PAIR + other]) + 1]
+            term = raw(tokens.terms)[as_int64(state.ints[_PAIR + other]) + 1]
             simd.prefetch(rows.cells, (term + 1) * rows.width)
             simd.prefetch(rows.cells, (term + 2) * rows.width - 1)
-    pair, token = wide(state.ints[_PAIR + lane]), wide(state.ints[_TOKEN + lane])
+    pair, token = as_int64(state.ints[_PAIR + lane]), as_int64(state.ints[_TOKEN + lane])
     simd.prefetch(tokens.terms, pair + 2 * LANES)
     simd.prefetch(tokens.copies, pair + 2 * LANES)
     simd.prefetch(tokens.topics, token + 3 * LANES)
 
 
-@step
-def _propose(rows: Rows, state: _State, turns: int, doubt: int, key: np.uint64) -> int:
+@inlined
+def _propose(rows: Rows, state: _State, active: int, threshold: int, key: np.uint64) -> int:
     """Fill ``_NEW``. Returns a bit for each lane that moves its token or may be rejected."""
     ints, floats = state.ints, state.floats
-    uniforms = simd.floats(lane_bits(key)) * simd.floats(1 / _CHANCES)
-    chances = lane_bits(key >> np.uint64(32))
-    simd.store(ints, _CHANCE, chances)
+    uniforms = simd.floats(lane_bits(key)) * simd.floats(1 / _UNIFORM_RANGE)
+    acceptance = lane_bits(key >> np.uint64(32))
+    simd.store(ints, _UNIFORM, acceptance)
 
     olds, pending = simd.load(ints, _OLD), simd.load(ints, _NEW)
     total, topics, first = simd.floats(0), simd.ints(0), 0
@@ -219,29 +221,33 @@ def _propose(rows: Rows, state: _State, turns: int, doubt: int, key: np.uint64) 
             is_past = simd.load(floats, _RUNNING + topic * LANES) <= point
             news = simd.where(is_past, news + simd.ints(1), news)
         first = simd.opaque(first + 4)
-    simd.store(ints, _NEW, simd.where(simd.mask(turns), news, simd.ints(-1)))
-    return ~simd.bits(news == olds) | simd.bits(chances < simd.ints(doubt))
+    simd.store(ints, _NEW, simd.where(simd.mask(active), news, simd.ints(-1)))
+    return ~simd.bits(news == olds) | simd.bits(acceptance < simd.ints(threshold))
 
 
-@step
-def _settle(
-    tokens: Tokens, rows: Rows, state: _State, lane: int, doubt: int, key: np.uint64
+@inlined
+def _accept_or_redraw(
+    tokens: Tokens, rows: Rows, state: _State, lane: int, threshold: int, key: np.uint64
 ) -> None:
     """Accept or redraw a lane's proposal, and count it in n_wk and n_k."""
     ints, cells = state.ints, raw(rows.cells)
-    row, old, new = wide(ints[_ROW + lane]), wide(ints[_OLD + lane]), wide(ints[_NEW + lane])
+    row, old, new = (
+        as_int64(ints[_ROW + lane]),
+        as_int64(ints[_OLD + lane]),
+        as_int64(ints[_NEW + lane]),
+    )
     cells[row + old] -= 1
     ints[_EXCESS + old] -= 1
-    if ints[_CHANCE + lane] < doubt:
+    if ints[_UNIFORM + lane] < threshold:
         total = state.floors[new] + ints[_EXCESS + new] + state.smoothing
-        if ints[_CHANCE + lane] / _CHANCES * total < ints[_EXCESS + new]:
+        if ints[_UNIFORM + lane] / _UNIFORM_RANGE * total < ints[_EXCESS + new]:
             new = ints[_NEW + lane] = _redraw(rows, state, lane, random_bits(key, 1 + lane))
     cells[row + new] += 1
     ints[_EXCESS + new] += 1
     raw(tokens.topics)[ints[_TOKEN + lane]] = new
 
 
-@step
+@inlined
 def _redraw(rows: Rows, state: _State, lane: int, key: np.uint64) -> int:
     """A draw straight from the conditional."""
     ints, floats = state.ints, state.floats
@@ -253,13 +259,13 @@ def _redraw(rows: Rows, state: _State, lane: int, key: np.uint64) -> int:
     return draw(floats, _MASSES, rows.width, key, floats)
 
 
-@step
-def _advance(tokens: Tokens, state: _State, turns: int) -> int:
+@inlined
+def _advance(tokens: Tokens, state: _State, active: int) -> int:
     """Go on to the next tokens. Returns a bit for each lane whose document has none."""
     ints, one = state.ints, simd.ints(1)
     token, pair, last = simd.load(ints, _TOKEN), simd.load(ints, _PAIR), simd.load(ints, _LAST)
-    ends = turns & simd.bits(token + one == simd.load(ints, _END))
-    goes_on = simd.mask(turns & ~ends)
+    ends = active & simd.bits(token + one == simd.load(ints, _END))
+    goes_on = simd.mask(active & ~ends)
     is_last = goes_on & (token + one == last)
     simd.store(ints, _TOKEN, simd.where(goes_on, token + one, token))
     simd.store(ints, _PAIR, simd.where(is_last, pair + one, pair))

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from spark_lda.sampling.primitives.jit import hot_kernel
+from spark_lda.sampling.primitives.jit import kernel
 from spark_lda.sampling.primitives.simd import raw
 
 
-@hot_kernel
+@kernel
 def add_counts(
     offsets: np.ndarray,
     topics: np.ndarray,

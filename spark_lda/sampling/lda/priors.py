@@ -50,15 +50,15 @@ def learn_priors(
         gains = document_cells * (digamma(document_counts + alpha[topics]) - digamma(alpha)[topics])
         alpha_sum = alpha.sum()
         cost = (documents * (digamma(lengths + alpha_sum) - digamma(alpha_sum))).sum()
-        alpha = _settled(alpha * np.bincount(topics, gains, len(alpha)) / cost)
+        alpha = _clip_and_round(alpha * np.bincount(topics, gains, len(alpha)) / cost)
 
         gain = (term_cells * (digamma(term_counts + beta) - digamma(beta))).sum()
         smoothing = vocabulary_size * beta
         cost = vocabulary_size * (digamma(totals + smoothing) - digamma(smoothing)).sum()
-        beta = float(_settled(beta * gain / cost))
+        beta = float(_clip_and_round(beta * gain / cost))
     return Priors(alpha, beta)
 
 
-def _settled(prior: np.ndarray) -> np.ndarray:
+def _clip_and_round(prior: np.ndarray) -> np.ndarray:
     # Rounding to float32 hides last-digit differences between maths libraries from the chain.
     return prior.clip(SMALLEST_PRIOR, LARGEST_PRIOR).astype(np.float32).astype(np.float64)

@@ -14,10 +14,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spark_lda.sampling.lda.counts import Counts, drain, scratch_row, tally
+from spark_lda.sampling.lda.counts import Counts, add_to_row, flush_row, scratch_row
 from spark_lda.sampling.primitives import simd
-from spark_lda.sampling.primitives.jit import hot_kernel, step
-from spark_lda.sampling.primitives.simd import LANES, raw, wide
+from spark_lda.sampling.primitives.jit import inlined, kernel
+from spark_lda.sampling.primitives.simd import LANES, as_int64, raw
 
 # A sparse block costs about as much to weigh as this many dense ones.
 SPARSE_COST = 4
@@ -50,7 +50,7 @@ class RowBuffer:
         width = -(-self._topic_count // LANES) * LANES
         places = np.empty(len(table_rows), np.int64)
         rows = Rows(places, self._cells, width, self._topic_count.bit_length())
-        size = _plan(table, table_rows, uses, self._sparse_cost, rows)
+        size = _lay_out(table, table_rows, uses, self._sparse_cost, rows)
         if size > len(self._cells):
             self._cells = aligned_zeros(size + size // 8, np.int32)
             rows = rows._replace(cells=self._cells)
@@ -66,7 +66,7 @@ def changes(rows: Rows, table: Counts, table_rows: np.ndarray, tokens: int) -> C
     return difference.trimmed()
 
 
-@step
+@inlined
 def insert(rows: Rows, term: int, topic: int) -> None:
     """Add one to ``topic`` in a sparse row that may have no cell for it."""
     cells = raw(rows.cells)
@@ -87,8 +87,8 @@ def insert(rows: Rows, term: int, topic: int) -> None:
     cells[free] = one | topic
 
 
-@hot_kernel
-def _plan(
+@kernel
+def _lay_out(
     table: Counts, table_rows: np.ndarray, uses: np.ndarray, sparse_cost: int, rows: Rows
 ) -> int:
     end = rows.width
@@ -111,7 +111,7 @@ def _plan(
     return end
 
 
-@hot_kernel
+@kernel
 def _fill(table: Counts, table_rows: np.ndarray, rows: Rows) -> None:
     cells, topics, values = raw(rows.cells), raw(table.topics), raw(table.values)
     for term, row in enumerate(table_rows):
@@ -128,7 +128,7 @@ def _fill(table: Counts, table_rows: np.ndarray, rows: Rows) -> None:
                 cells[start + topics[cell]] = values[cell]
 
 
-@hot_kernel
+@kernel
 def _subtract(
     rows: Rows,
     table: Counts,
@@ -147,14 +147,14 @@ def _subtract(
         first, last = table.offsets[row], table.offsets[row + 1]
         if blocks:
             for cell in range(first, last):
-                tally(sums, touched, wide(topics[cell]), -values[cell])
+                add_to_row(sums, touched, as_int64(topics[cell]), -values[cell])
             for block in range(start, start + blocks * LANES, LANES):
                 bits = simd.bits(simd.ints(topic_bits) < simd.load(cells, block))
                 while bits:
                     packed = cells[block + simd.lowest_bit(bits)]
                     bits &= bits - 1
-                    tally(sums, touched, packed & topic_bits, packed >> rows.shift)
-            end = drain(sums, touched, difference, end)
+                    add_to_row(sums, touched, packed & topic_bits, packed >> rows.shift)
+            end = flush_row(sums, touched, difference, end)
         else:
             for cell in range(first, last):
                 cells[start + topics[cell]] -= values[cell]

@@ -22,13 +22,13 @@ from spark_lda.sampling.lda.rows import Rows, aligned_zeros, insert
 from spark_lda.sampling.lda.tokens import LOOK_AHEAD, Tokens
 from spark_lda.sampling.primitives import simd
 from spark_lda.sampling.primitives.draws import draw
-from spark_lda.sampling.primitives.jit import hot_kernel, inner, step
+from spark_lda.sampling.primitives.jit import inlined, kernel, not_inlined
 from spark_lda.sampling.primitives.random import high_uniform, random_bits
-from spark_lda.sampling.primitives.simd import LANES, raw, wide
+from spark_lda.sampling.primitives.simd import LANES, as_int64, raw
 
 # Sums that are kept by adding and subtracting gather rounding errors. These two bound them.
 _COPIES = 256  # that share a weighing
-_TRUSTED = np.float32(2**-10)  # the least share of such a sum that a draw may rest on
+_RELIABLE = np.float32(2**-10)  # the least share of such a sum that a draw may rest on
 
 
 class _State(NamedTuple):
@@ -75,7 +75,7 @@ def sweep(
     _sweep(tokens, rows, state, key)
 
 
-@hot_kernel
+@kernel
 def _sweep(tokens: Tokens, rows: Rows, arrays: _State, key: np.uint64) -> None:
     state = _State(
         raw(arrays.totals), raw(arrays.counts), raw(arrays.alpha), raw(arrays.scales),
@@ -85,21 +85,21 @@ def _sweep(tokens: Tokens, rows: Rows, arrays: _State, key: np.uint64) -> None:
     for end in tokens.offsets[1:]:
         if token == end:
             continue
-        weight_sum = _open(tokens, rows, state, token, end)
-        first_flat = state.beta * np.float32(weight_sum)
+        weight_sum = _start_document(tokens, rows, state, token, end)
+        first_prior_mass = state.beta * np.float32(weight_sum)
         while token < end:
             _prefetch(tokens, rows, pair, token)
-            term, last = wide(raw(tokens.terms)[pair]), token + raw(tokens.copies)[pair]
+            term, last = as_int64(raw(tokens.terms)[pair]), token + raw(tokens.copies)[pair]
             pair += 1
             while token < last:
                 copies = (token, min(last, token + _COPIES))
                 token, weight_sum = _resample(
-                    tokens, rows, state, _row(rows, term), copies, weight_sum, first_flat, key
+                    tokens, rows, state, _row(rows, term), copies, weight_sum, first_prior_mass, key
                 )
 
 
-@step
-def _open(tokens: Tokens, rows: Rows, state: _State, start: int, end: int) -> float:
+@inlined
+def _start_document(tokens: Tokens, rows: Rows, state: _State, start: int, end: int) -> float:
     """Count a document's topics and weigh them. Returns the sum of the weights."""
     for block in range(0, rows.width, LANES):
         simd.store(state.counts, block, simd.ints(0))
@@ -114,20 +114,20 @@ def _open(tokens: Tokens, rows: Rows, state: _State, start: int, end: int) -> fl
     return np.float64(simd.last_lane(simd.running_sum(lanes)))
 
 
-@step
+@inlined
 def _row(rows: Rows, term: int) -> _Row:
     place = raw(rows.places)[term]
     blocks = place & 0xFFFF
     return _Row(term, place >> 16, blocks * LANES or rows.width, rows.shift if blocks else 0)
 
 
-@step
+@inlined
 def _prefetch(tokens: Tokens, rows: Rows, pair: int, token: int) -> None:
     simd.prefetch(tokens.terms, pair + 64)
     simd.prefetch(tokens.copies, pair + 64)
     simd.prefetch(tokens.topics, token + 128)
-    simd.prefetch(rows.places, wide(raw(tokens.terms)[pair + LOOK_AHEAD]))
-    row = _row(rows, wide(raw(tokens.terms)[pair + 6]))
+    simd.prefetch(rows.places, as_int64(raw(tokens.terms)[pair + LOOK_AHEAD]))
+    row = _row(rows, as_int64(raw(tokens.terms)[pair + 6]))
     # Most rows end within four blocks. Asking for those again beats a mispredicted loop.
     for block in range(0, 4 * LANES, LANES):
         simd.prefetch(rows.cells, row.start + min(block, row.width - 1))
@@ -138,7 +138,7 @@ def _prefetch(tokens: Tokens, rows: Rows, pair: int, token: int) -> None:
         block = simd.opaque(block + 3 * LANES)
 
 
-@step
+@inlined
 def _resample(
     tokens: Tokens,
     rows: Rows,
@@ -146,7 +146,7 @@ def _resample(
     row: _Row,
     copies: tuple[int, int],
     weight_sum: float,
-    first_flat: Any,
+    first_prior_mass: Any,
     key: np.uint64,
 ) -> tuple[int, float]:
     """Weigh a row, and draw the tokens from ``copies[0]`` to ``copies[1]`` while that serves.
@@ -154,11 +154,11 @@ def _resample(
     Returns the next token to draw, and the new sum of the weights.
     """
     cells, topics, masses = raw(rows.cells), raw(tokens.topics), state.masses
-    across = _weigh(rows, state, row)
-    total = largest = simd.last_lane(across)
+    lane_sums = _weigh(rows, state, row)
+    total = largest = simd.last_lane(lane_sums)
     token, last = copies
     while token < last:
-        old, bits = wide(topics[token]), random_bits(key, token)
+        old, bits = as_int64(topics[token]), random_bits(key, token)
         token += 1
         cell = _find(rows, row, old) if row.shift else old
         own, left = masses[cell], _count(cells[row.start + cell], row, -1)
@@ -167,21 +167,23 @@ def _resample(
         stay, others = (left + state.beta) * weight, total - own
         mass = others + (stay + state.beta * np.float32(other_weights))
         point = high_uniform(bits) * mass - stay
-        is_trusted = mass > (largest + first_flat) * _TRUSTED
-        if is_trusted and point < 0:
+        is_reliable = mass > (largest + first_prior_mass) * _RELIABLE
+        if is_reliable and point < 0:
             continue
 
         cells[row.start + cell] -= 1 << row.shift
         _move(state, old, -1, scale, weight)
-        masses[cell], across = 0, _adjusted(across, cell, -own)
-        found = _locate(state, across, row.width, point) if is_trusted and point < others else -1
+        masses[cell], lane_sums = 0, _adjusted(lane_sums, cell, -own)
+        found = (
+            _locate(state, lane_sums, row.width, point) if is_reliable and point < others else -1
+        )
         if found >= 0:
             packed = cells[row.start + found]
             cells[row.start + found] = packed + (1 << row.shift)
             new = packed & ((1 << row.shift) - 1) if row.shift else found
         else:
             packed = 0
-            new = _draw_apart(rows, state, row, old, is_trusted and point >= others, bits)
+            new = _draw_slowly(rows, state, row, old, is_reliable and point >= others, bits)
         topics[token - 1] = new
         scale, raised = _weight(state, new, 1)
         weight_sum = other_weights + weight - state.weights[new] + raised
@@ -192,13 +194,13 @@ def _resample(
         kept, grown = left * weight, _count(packed, row, 1) * raised
         growth = grown - masses[found]
         masses[cell], masses[found] = kept, grown
-        across = _adjusted(_adjusted(across, cell, kept), found, growth)
+        lane_sums = _adjusted(_adjusted(lane_sums, cell, kept), found, growth)
         total = others + kept + growth
         largest = max(largest, total)
     return token, weight_sum
 
 
-@step
+@inlined
 def _weigh(rows: Rows, state: _State, row: _Row) -> Any:
     """Fill ``masses``. Returns the running sum across their lanes."""
     lanes, block = simd.floats(0), 0
@@ -216,7 +218,7 @@ def _weigh(rows: Rows, state: _State, row: _Row) -> Any:
     return simd.running_sum(lanes)
 
 
-@step
+@inlined
 def _find(rows: Rows, row: _Row, topic: int) -> int:
     """A topic's cell in a sparse row. Leaving the loop early would cost a misprediction."""
     block = cell = 0
@@ -229,37 +231,37 @@ def _find(rows: Rows, row: _Row, topic: int) -> int:
             return cell
 
 
-@step
+@inlined
 def _count(packed: int, row: _Row, change: int) -> Any:
     return np.float32(np.int32((packed >> row.shift) + change))
 
 
-@step
+@inlined
 def _weight(state: _State, topic: int, change: int) -> tuple[Any, Any]:
     """A topic's scale and weight, if ``change`` were added to its n_dk and n_k."""
     scale = np.float32(1) / (np.float32(state.totals[topic] + change) + state.smoothing)
     return scale, (np.float32(np.int32(state.counts[topic] + change)) + state.alpha[topic]) * scale
 
 
-@step
+@inlined
 def _move(state: _State, topic: int, change: int, scale: Any, weight: Any) -> None:
     state.totals[topic] += change
     state.counts[topic] += change
     state.scales[topic], state.weights[topic] = scale, weight
 
 
-@step
-def _adjusted(across: Any, cell: int, change: Any) -> Any:
+@inlined
+def _adjusted(lane_sums: Any, cell: int, change: Any) -> Any:
     """The running sum across lanes, after a change to one cell's mass."""
     is_reached = simd.ints(cell & (LANES - 1)) <= simd.lane_numbers()
-    return simd.where(is_reached, across + simd.floats(change), across)
+    return simd.where(is_reached, lane_sums + simd.floats(change), lane_sums)
 
 
-@step
-def _locate(state: _State, across: Any, width: int, point: Any) -> int:
+@inlined
+def _locate(state: _State, lane_sums: Any, width: int, point: Any) -> int:
     """The cell at ``point`` in the masses, read lane by lane; -1 where rounding finds none."""
-    simd.store(state.scratch, LANES, across)
-    cell = simd.lowest_bit(simd.bits(simd.floats(point) < across) | 1 << (LANES - 1))
+    simd.store(state.scratch, LANES, lane_sums)
+    cell = simd.lowest_bit(simd.bits(simd.floats(point) < lane_sums) | 1 << (LANES - 1))
     rest = point - state.scratch[LANES - 1 + cell]
     if width <= 4 * LANES:  # Too short to be worth a mispredicted exit.
         probe = cell
@@ -274,13 +276,13 @@ def _locate(state: _State, across: Any, width: int, point: Any) -> int:
     return cell if state.masses[cell] > 0 else -1
 
 
-@inner  # Inlined, its set-up would be hoisted into every pair's path.
-def _draw_apart(
-    rows: Rows, state: _State, row: _Row, old: int, is_flat: bool, key: np.uint64
+@not_inlined  # Inlined, its set-up would be hoisted into every pair's path.
+def _draw_slowly(
+    rows: Rows, state: _State, row: _Row, old: int, from_prior: bool, key: np.uint64
 ) -> int:
     """Draw from the flat part, or else afresh from the whole conditional, and count it in n_wk."""
     cells, masses = raw(rows.cells), state.masses
-    if is_flat:
+    if from_prior:
         weight, state.weights[old] = state.weights[old], 0
         new = draw(state.weights, 0, rows.width, key, state.scratch)
         state.weights[old] = weight

@@ -6,13 +6,13 @@ import numpy as np
 
 from spark_lda.sampling.bags import Bags
 from spark_lda.sampling.lda import interleaved, rows, sequential
-from spark_lda.sampling.lda.counts import Counts, drain, scratch_row, tally
+from spark_lda.sampling.lda.counts import Counts, add_to_row, flush_row, scratch_row
 from spark_lda.sampling.lda.priors import Priors
 from spark_lda.sampling.lda.statistics import BITS_UNIT, SMALL, Histogram, Statistics
 from spark_lda.sampling.lda.tokens import Tokens
-from spark_lda.sampling.primitives.jit import hot_kernel
+from spark_lda.sampling.primitives.jit import kernel
 from spark_lda.sampling.primitives.random import stream_key, uniform
-from spark_lda.sampling.primitives.simd import raw, wide
+from spark_lda.sampling.primitives.simd import as_int64, raw
 
 
 class Shard:
@@ -37,11 +37,13 @@ class Shard:
         parts = zip(
             (sequential, interleaved), self.tokens.split(first, bags.offsets[first]), strict=True
         )
-        self._parts = [(kernel.sweep, own) for kernel, own in parts if len(own.offsets) > 1]
+        self._parts = [(module.sweep, own) for module, own in parts if len(own.offsets) > 1]
 
     def start(self, seed: int) -> None:
         """Give every token a topic uniformly at random."""
-        _scatter(self.tokens.topics, self.topic_count, stream_key(seed, "start", self.number))
+        _assign_randomly(
+            self.tokens.topics, self.topic_count, stream_key(seed, "start", self.number)
+        )
 
     def counts(self, topics: np.ndarray | None = None) -> Counts:
         """The shard's own term-by-topic counts, now or under an earlier copy of its topics."""
@@ -49,7 +51,7 @@ class Shard:
         table = Counts.allocate(self.terms, int(np.minimum(self._uses, self.topic_count).sum()))
         cursors = np.cumsum(self._uses) - self._uses
         by_term = np.empty_like(tokens.topics)
-        _count(tokens, cursors, by_term, *scratch_row(self.topic_count), table)
+        _count_terms(tokens, cursors, by_term, *scratch_row(self.topic_count), table)
         return table.trimmed()
 
     def sweep(
@@ -66,9 +68,9 @@ class Shard:
         """Run the numbered sweeps against the global counts. Returns the changes to both."""
         working, own_totals = buffer.load(table, table_rows, self._uses), totals.copy()
         for sweep in sweeps:
-            for part, (kernel, tokens) in enumerate(self._parts):
+            for part, (sampler, tokens) in enumerate(self._parts):
                 key = stream_key(seed, "sweep", self.number, sweep, part)
-                kernel(tokens, working, own_totals, *priors, vocabulary_size, key)
+                sampler(tokens, working, own_totals, *priors, vocabulary_size, key)
         changes = rows.changes(working, table, table_rows, len(self.tokens.topics))
         return changes, own_totals - totals
 
@@ -107,14 +109,14 @@ def document_counts(offsets: np.ndarray, snapshots: list[np.ndarray], topics: in
     return counts / len(snapshots)
 
 
-@hot_kernel
-def _scatter(topics: np.ndarray, topic_count: int, key: np.uint64) -> None:
+@kernel
+def _assign_randomly(topics: np.ndarray, topic_count: int, key: np.uint64) -> None:
     for token in range(len(topics)):
         topics[token] = int(uniform(key, token) * topic_count)
 
 
-@hot_kernel
-def _count(
+@kernel
+def _count_terms(
     tokens: Tokens,
     cursors: np.ndarray,
     by_term: np.ndarray,
@@ -131,19 +133,19 @@ def _count(
     start = 0
     for term, end in enumerate(cursors):
         for token in range(start, end):
-            tally(sums, touched, wide(by_term[token]), 1)
-        table.offsets[term + 1] = drain(sums, touched, table, table.offsets[term])
+            add_to_row(sums, touched, as_int64(by_term[token]), 1)
+        table.offsets[term + 1] = flush_row(sums, touched, table, table.offsets[term])
         start = end
 
 
-@hot_kernel
+@kernel
 def _count_documents(offsets: np.ndarray, topics: np.ndarray, counts: np.ndarray) -> None:
     for document in range(len(offsets) - 1):
         for token in range(offsets[document], offsets[document + 1]):
             counts[document, topics[token]] += 1
 
 
-@hot_kernel
+@kernel
 def _measure(
     tokens: Tokens,
     held_out: Bags,
@@ -169,12 +171,12 @@ def _measure(
         for token in range(start, end):
             counts[topics[token]] += 1
         if held_out.offsets[document] < held_out.offsets[document + 1]:
-            flat = 0.0
+            prior_mass = 0.0
             for topic in range(len(counts)):
                 weights[topic] = (counts[topic] + priors.alpha[topic]) * scales[topic]
-                flat += weights[topic] * priors.beta
+                prior_mass += weights[topic] * priors.beta
             for entry in range(held_out.offsets[document], held_out.offsets[document + 1]):
-                row, mass = table_rows[held_out.terms[entry]], flat
+                row, mass = table_rows[held_out.terms[entry]], prior_mass
                 for cell in range(table.offsets[row], table.offsets[row + 1]):
                     mass += raw(table.values)[cell] * weights[raw(table.topics)[cell]]
                 bits -= held_out.counts[entry] * np.log2(mass / (end - start + alpha_sum))
@@ -184,6 +186,6 @@ def _measure(
             if count < SMALL:
                 small[topics[token], count] += count > 0
             else:
-                large[filled] = wide(topics[token]) << 32 | count
+                large[filled] = as_int64(topics[token]) << 32 | count
                 filled += 1
     return filled, bits

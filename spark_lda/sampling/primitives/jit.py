@@ -146,26 +146,26 @@ def _entry_point(function: Function, allocates: bool) -> Function:
     return cast(Function, dispatcher)
 
 
-def _helper(function: Function, inlined: bool) -> Function:
+def _register(function: Function, inlined: bool) -> Function:
     # Unlike ``njit``, this compiles no wrapper for Python, and no copy for each constant argument.
     return cast(Function, register_jitable(_nrt=False, forceinline=inlined, **_OPTIONS)(function))
 
 
-def kernel(function: Function) -> Function:
+def allocating_kernel(function: Function) -> Function:
     """An entry point from Python: compiled on first use, cached, and run without the GIL."""
     return _entry_point(function, allocates=True)
 
 
-def hot_kernel(function: Function) -> Function:
+def kernel(function: Function) -> Function:
     """A kernel that allocates nothing, which spares its loops all reference counting."""
     return _entry_point(function, allocates=False)
 
 
-def inner(function: Function) -> Function:
+def not_inlined(function: Function) -> Function:
     """A part of a kernel that is called, not inlined. It allocates nothing."""
-    return _helper(function, inlined=False)
+    return _register(function, inlined=False)
 
 
-def step(function: Function) -> Function:
+def inlined(function: Function) -> Function:
     """A part of a kernel, inlined into its callers. It allocates nothing."""
-    return _helper(function, inlined=True)
+    return _register(function, inlined=True)

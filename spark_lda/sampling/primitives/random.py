@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from spark_lda.sampling.primitives import simd
-from spark_lda.sampling.primitives.jit import step
+from spark_lda.sampling.primitives.jit import inlined
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
@@ -17,7 +17,7 @@ def stream_key(*parts: int | str) -> np.uint64:
     return np.uint64(int.from_bytes(hashlib.blake2b(name, digest_size=8).digest(), "little"))
 
 
-@step
+@inlined
 def random_bits(key: np.uint64, counter: int) -> np.uint64:
     """64 random bits: the value at position ``counter`` of a stream."""
     bits = key + np.uint64(counter) * GOLDEN
@@ -26,19 +26,19 @@ def random_bits(key: np.uint64, counter: int) -> np.uint64:
     return bits ^ (bits >> np.uint64(31))
 
 
-@step
+@inlined
 def high_uniform(bits: np.uint64) -> Any:
     """A float32 in [0, 1) from the top 24 bits."""
     return np.float32(np.int32(bits >> np.uint64(40))) * np.float32(2.0**-24)
 
 
-@step
+@inlined
 def uniform(key: np.uint64, counter: int) -> float:
     """A float64 in [0, 1): the value at position ``counter`` of a stream."""
     return float(np.int64(random_bits(key, counter) >> np.uint64(11))) * 2.0**-53
 
 
-@step
+@inlined
 def lane_bits(seed: np.uint64) -> Any:
     """24 random bits in each lane, from the low 32 of a random ``seed``, by MurmurHash3's mixer."""
     bits = simd.ints(seed) + simd.lane_numbers() * simd.ints(0x9E3779B9)

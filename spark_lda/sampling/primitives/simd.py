@@ -17,7 +17,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 LANES = 16
 
 # Numba keeps a narrow or unsigned type through ``int``, and would compile a callee for each.
-wide: Callable[[Any], int] = np.int64  # type: ignore[assignment]
+as_int64: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
 

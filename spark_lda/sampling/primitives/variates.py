@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from spark_lda.sampling.primitives.jit import inner, kernel, step
+from spark_lda.sampling.primitives.jit import allocating_kernel, inlined, not_inlined
 from spark_lda.sampling.primitives.random import random_bits, uniform
 
 
@@ -15,7 +15,7 @@ def stream(key: np.uint64) -> np.ndarray:
     return np.array([key, 0], np.uint64)
 
 
-@kernel
+@allocating_kernel
 def keyed_uniforms(keys: np.ndarray, counters: np.ndarray) -> np.ndarray:
     values = np.empty(len(keys))
     for place, key in enumerate(keys):
@@ -23,20 +23,20 @@ def keyed_uniforms(keys: np.ndarray, counters: np.ndarray) -> np.ndarray:
     return values
 
 
-@step
+@inlined
 def next_key(stream: np.ndarray) -> np.uint64:
     stream[1] += np.uint64(1)
     return random_bits(stream[0], stream[1])
 
 
-@inner
+@not_inlined
 def next_uniform(stream: np.ndarray) -> float:
     """In (0, 1]."""
     stream[1] += np.uint64(1)
     return 1 - uniform(stream[0], stream[1])
 
 
-@inner
+@not_inlined
 def log_gamma(shape: float, stream: np.ndarray) -> float:
     """The log of a Gamma(shape, 1) draw, by Marsaglia and Tsang's method."""
     shrink = 0.0
@@ -54,14 +54,14 @@ def log_gamma(shape: float, stream: np.ndarray) -> float:
                 return math.log(centre * cube) + shrink
 
 
-@inner
+@not_inlined
 def log_beta(first: float, second: float, stream: np.ndarray) -> float:
     """The log of a Beta(first, second) draw."""
     odds = log_gamma(second, stream) - log_gamma(first, stream)
     return -max(odds, 0.0) - math.log1p(math.exp(-abs(odds)))
 
 
-@inner
+@not_inlined
 def dirichlet(shapes: np.ndarray, stream: np.ndarray) -> None:
     """Replace shapes by a draw. A shape of zero gives a weight of zero."""
     largest, total = -np.inf, 0.0
@@ -75,7 +75,7 @@ def dirichlet(shapes: np.ndarray, stream: np.ndarray) -> None:
         shapes[part] /= total
 
 
-@step
+@inlined
 def tables(customers: int, concentration: float, key: np.uint64) -> int:
     """How many tables a Chinese restaurant process gives its customers.
 
