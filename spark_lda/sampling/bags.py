@@ -36,7 +36,7 @@ class Bags(NamedTuple):
         return cls(offsets, (pairs & 0xFFFFFFFF).astype(np.int32), sums)
 
     def token_offsets(self) -> np.ndarray:
-        """Where each document starts once its terms are repeated by their counts."""
+        """Each document's first token and then the total of tokens, int64 (documents + 1,)."""
         return np.concatenate([[0], np.cumsum(self.counts, dtype=np.int64)])[self.offsets]
 
     def documents(self) -> np.ndarray:
@@ -50,6 +50,7 @@ class Bags(NamedTuple):
         return Bags(offsets, self.terms[start:end], self.counts[start:end])
 
     def take(self, documents: np.ndarray) -> "Bags":
+        """A copy of the documents with these numbers, in this order."""
         sizes = np.diff(self.offsets)[documents]
         entries = ranges(self.offsets[documents], sizes)
         return Bags(
@@ -57,13 +58,15 @@ class Bags(NamedTuple):
         )
 
     def without_zeros(self) -> "Bags":
+        """The same documents without the entries whose count is zero."""
         kept = np.flatnonzero(self.counts)
         return Bags(np.searchsorted(kept, self.offsets), self.terms[kept], self.counts[kept])
 
     def split(self, keys: np.ndarray, share: float, key: np.uint64) -> tuple["Bags", "Bags"]:
-        """(kept, held out), both with all the entries. Each token goes with probability ``share``.
+        """Hold out each token with probability ``share``. Returns (training, held out).
 
-        A document's split depends on ``key``, its entry in ``keys`` (uint64) and its own bag alone.
+        Both results have all the entries, so some counts are zero. A document's split depends only
+        on ``key``, its own bag and its value in ``keys``, uint64 (documents,).
         """
         held = np.zeros_like(self.counts)
         if share:
@@ -73,6 +76,7 @@ class Bags(NamedTuple):
 
 @kernel
 def _hold_out(bags: Bags, keys: np.ndarray, share: float, key: np.uint64, held: np.ndarray) -> None:
+    """Add each entry's number of held-out tokens to ``held``, int32 (entries,)."""
     for document in range(len(keys)):
         stream, token = random_bits(key ^ keys[document], 1), 0
         for entry in range(bags.offsets[document], bags.offsets[document + 1]):

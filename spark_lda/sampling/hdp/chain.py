@@ -19,12 +19,16 @@ class State(NamedTuple):
     """All that a chain needs to go on. Components are numbered from 0 with no gaps."""
 
     components: np.ndarray  # uint8 (tokens,)
-    weights: np.ndarray  # float64 (components,): b, which leaves b_u of 1
+    weights: np.ndarray  # float64 (components,): b, which sums to 1 - b_u
     group_weights: np.ndarray  # float64 (groups, components): p
-    concentrations: np.ndarray  # float64 (3,)
+    concentrations: np.ndarray  # float64 (3,): gamma, rho and kappa
 
 
 def contexts_of(offsets: np.ndarray, terms: np.ndarray, groups: np.ndarray) -> gibbs.Contexts:
+    """Prepare contexts for sampling. Context j is ``terms[offsets[j] : offsets[j + 1]]``.
+
+    ``groups``, (contexts,), is the group of each.
+    """
     lengths = np.diff(offsets)
     ordered = np.sort(np.repeat(np.arange(len(lengths)), lengths) << 32 | terms)
     longer = len(lengths) - np.cumsum(np.bincount(lengths))[:-1]
@@ -34,7 +38,7 @@ def contexts_of(offsets: np.ndarray, terms: np.ndarray, groups: np.ndarray) -> g
 def first_state(
     contexts: gibbs.Contexts, components: int, concentrations: np.ndarray, key: np.uint64
 ) -> State:
-    """Each context whole in one of a few components."""
+    """A random start: all the tokens of a context go to one of ``components`` components."""
     uses = np.arange(len(contexts.groups))
     chosen = np.argsort(variates.keyed_uniforms(np.full(len(uses), key), uses)) % components
     used, tokens = np.unique(np.repeat(chosen, np.diff(contexts.offsets)), return_inverse=True)
@@ -46,6 +50,7 @@ def first_state(
 def chain_of(
     contexts: gibbs.Contexts, prior: gibbs.Prior, state: State, key: np.uint64
 ) -> gibbs.Chain:
+    """The counts and working memory for ``run`` to go on from ``state``, seeded by ``key``."""
     from scipy.special import gammaln  # Slow to import, and only training needs it.
 
     slots, count = (prior.cap // LANES + 1) * LANES, len(state.weights)
@@ -74,6 +79,7 @@ def chain_of(
 
 
 def state_of(chain: gibbs.Chain) -> State:
+    """A copy of the chain's state, with its non-empty components numbered from 0."""
     used = np.flatnonzero(chain.totals)
     components = np.searchsorted(used, np.arange(len(chain.totals))).astype(np.uint8)
     weights = chain.weights[used], chain.group_weights[:, used]
@@ -84,10 +90,11 @@ def state_of(chain: gibbs.Chain) -> State:
 def run(
     contexts: gibbs.Contexts, prior: gibbs.Prior, chain: gibbs.Chain, sweeps: int, burn: int
 ) -> None:
-    """The first ``burn`` sweeps also search, by splits and merges, for a good place to sample.
+    """Run ``sweeps`` of ``gibbs.sweep``, updating ``chain`` in place.
 
-    Unaided, two components with the same terms trade contexts by a slow random walk, and one that
-    holds two senses waits long for a new one to take root. The search is no step of the sampler.
+    The first ``burn`` sweeps also split and merge components. Without that, two components with the
+    same terms trade contexts by a slow random walk, and one that holds two senses is slow to
+    divide. These moves are a heuristic search, and do not preserve the posterior.
     """
     for sweep in range(1, sweeps + 1):
         gibbs.sweep(contexts, prior, chain, sweep)
@@ -100,7 +107,10 @@ def run(
 
 @not_inlined
 def _split(contexts: gibbs.Contexts, chain: gibbs.Chain) -> None:
-    """Halve a random token's component. The halves grow apart, or are merged again."""
+    """Pick a random token's component, and move a random half of its contexts to a new one.
+
+    Later sweeps make the halves differ, or ``_merge_best`` joins them again.
+    """
     slots, new = len(chain.weights), chain.marks[gibbs.FREE]
     old = chain.components[int((1 - variates.next_uniform(chain.stream)) * len(chain.components))]
     for use in range(len(contexts.groups)):
@@ -122,6 +132,7 @@ def _split(contexts: gibbs.Contexts, chain: gibbs.Chain) -> None:
 
 @not_inlined
 def _halve(weights: np.ndarray, old: int, new: int, free: int) -> None:
+    """Move the unused weight from slot ``new`` to ``free``, and give ``new`` half of ``old``."""
     weights[free] = weights[new]
     weights[old] = weights[new] = weights[old] / 2
 
@@ -145,7 +156,7 @@ def _merge_best(prior: gibbs.Prior, chain: gibbs.Chain) -> bool:
         chain.by_term[row + kept] += chain.by_term[row + lost]
         chain.by_term[row + lost] = 0
     totals[kept], totals[lost] = totals[kept] + totals[lost], 0
-    # The emptied slot keeps a speck of weight, and the next sweep drops it.
+    # The emptied slot keeps a tiny weight, and the next sweep drops it.
     chain.weights[kept], chain.weights[lost] = chain.weights[kept] + chain.weights[lost], 1e-300
     for weights in chain.group_weights:
         weights[kept], weights[lost] = weights[kept] + weights[lost], 0
@@ -156,6 +167,7 @@ def _merge_best(prior: gibbs.Prior, chain: gibbs.Chain) -> bool:
 
 @not_inlined
 def _merge_gain(prior: gibbs.Prior, chain: gibbs.Chain, one: int, other: int) -> float:
+    """The change in the log probability of the terms and tables if two components were merged."""
     first = second = 0
     for tables in chain.tables:
         first, second = first + tables[one], second + tables[other]
@@ -185,7 +197,8 @@ def tag(
 
     ``fits`` is P(term | component), float32 (terms, components), and ``priors`` is kappa p by
     group; both are padded with zeros to whole blocks. A negative term is unknown, and ignored.
-    The tokens start as the context would if it were whole in one component, and then settle.
+    Context j is ``terms[offsets[j] : offsets[j + 1]]``. Its first estimate assumes that all its
+    tokens share a component, and TAGGING_STEPS fixed-point updates follow.
     """
     slots = fits.shape[1]
     scores = np.zeros((len(groups), slots), np.float32)
@@ -216,6 +229,10 @@ def tag(
 def _refine(
     terms: np.ndarray, fits: np.ndarray, prior: np.ndarray, mix: np.ndarray, score: np.ndarray
 ) -> None:
+    """Update a context's ``score`` once: ``prior`` plus each token's distribution over components.
+
+    That distribution is in proportion to the old score times ``fits[term]``. ``mix`` is scratch.
+    """
     slots = len(mix)
     for block in range(0, slots, LANES):
         simd.store(mix, block, simd.load(score, block))

@@ -37,9 +37,9 @@ class Contexts(NamedTuple):
 
 
 class Prior(NamedTuple):
-    levels: int
+    levels: int  # 2 or 3
     cap: int  # components
-    epsilon: float
+    epsilon: float  # the Dirichlet prior on a component's terms
     smoothing: float  # V epsilon
     gammas: np.ndarray  # (3, 2): shape and rate by GAMMA, RHO, KAPPA; a shape of 0 fixes one
 
@@ -54,18 +54,22 @@ class Chain(NamedTuple):
     group_weights: np.ndarray  # float64 (groups, slots): p
     concentrations: np.ndarray  # float64 (3,)
     marks: np.ndarray  # int64: the FREE slot, the WIDTH of the blocks in use, and whether CAPPED
-    stream: np.ndarray
+    stream: np.ndarray  # uint64 (2,): see ``variates``
     log_gammas: np.ndarray  # float64: of epsilon plus each count that a term can have
     # Rewritten in each sweep:
     tables: np.ndarray  # int64 (groups, slots): m_zk
     priors: np.ndarray  # float32 (groups * slots,): kappa p_zk
     scratch: np.ndarray  # float32 (2 * slots + LANES,): n_jk, a draw's weights, and its lanes
-    members: np.ndarray  # int64: two for each token of a block that moves together
+    members: np.ndarray  # int64: two for each token that ``_move_together`` moves
 
 
 @not_inlined
 def sweep(contexts: Contexts, prior: Prior, chain: Chain, number: int) -> None:
-    """Resample the tokens, the table counts, the concentrations and the weights."""
+    """Resample the tokens, the table counts, the concentrations and the weights, in ``chain``.
+
+    The module's docstring gives the tokens' conditional, and the three classes give the shapes.
+    ``number``, the sweep's, decides which half of the contexts also get ``_move_together``.
+    """
     _set_priors(prior, chain)
     for group in range(len(chain.tables)):
         for slot in range(len(chain.weights)):
@@ -74,7 +78,7 @@ def sweep(contexts: Contexts, prior: Prior, chain: Chain, number: int) -> None:
         if contexts.offsets[use] < contexts.offsets[use + 1]:
             _count_context(contexts, chain, use)
             if (use + number) & 1:  # It costs over half as much as the tokens' own draws.
-                _move_block(contexts, prior, chain, use)
+                _move_together(contexts, prior, chain, use)
             _move_tokens(contexts, prior, chain, use)
             _count_tables(contexts, chain, use)
     _drop_empty(chain)
@@ -83,6 +87,7 @@ def sweep(contexts: Contexts, prior: Prior, chain: Chain, number: int) -> None:
 
 @not_inlined
 def _set_priors(prior: Prior, chain: Chain) -> None:
+    """Set ``chain.priors`` to kappa p_zk, zero in slots that cannot be drawn; update the marks."""
     slots, free = len(chain.weights), chain.marks[FREE]
     for group in range(len(chain.group_weights)):
         for slot in range(slots):
@@ -98,7 +103,7 @@ def _set_priors(prior: Prior, chain: Chain) -> None:
 
 @inlined
 def _add_to_count(counts: Any, start: int, slot: int, change: float) -> None:
-    """Add to one count by a whole block: a vector load must wait long for a scalar store."""
+    """Add to ``counts[start + slot]`` by a vector store: loads would stall on a scalar one."""
     is_it = simd.lane_numbers() == simd.ints(slot & (LANES - 1))
     block = start + (slot & -LANES)
     cells = simd.load(counts, block)
@@ -107,6 +112,7 @@ def _add_to_count(counts: Any, start: int, slot: int, change: float) -> None:
 
 @inlined
 def _count_context(contexts: Contexts, chain: Chain, use: int) -> None:
+    """Write n_jk for context ``use`` at the start of ``chain.scratch``."""
     for block in range(0, len(chain.weights), LANES):
         counts, slots = simd.ints(0), simd.lane_numbers() + simd.ints(block)
         token, end = contexts.offsets[use], contexts.offsets[use + 1]
@@ -119,6 +125,7 @@ def _count_context(contexts: Contexts, chain: Chain, use: int) -> None:
 
 @inlined
 def _move_tokens(contexts: Contexts, prior: Prior, chain: Chain, use: int) -> None:
+    """Resample each token of context ``use`` from its conditional."""
     slots, scratch = len(chain.weights), raw(chain.scratch)
     by_term, totals, priors = raw(chain.by_term), raw(chain.totals), raw(chain.priors)
     epsilon, smoothing = simd.floats(prior.epsilon), simd.floats(prior.smoothing)
@@ -150,16 +157,17 @@ def _move_tokens(contexts: Contexts, prior: Prior, chain: Chain, use: int) -> No
 
 @inlined
 def _move_count(counts: Any, start: int, old: int, new: int) -> None:
+    """Move one count from slot ``old`` to slot ``new``, in the row that begins at ``start``."""
     _add_to_count(counts, start, old, -1.0)
     _add_to_count(counts, start, new, 1.0)
 
 
 @inlined
-def _move_block(contexts: Contexts, prior: Prior, chain: Chain, use: int) -> None:
+def _move_together(contexts: Contexts, prior: Prior, chain: Chain, use: int) -> None:
     """Redraw together the tokens that share a component with one of them, chosen at random.
 
     Token by token, a small kappa would hold a context in its component for thousands of sweeps.
-    The block goes to any component that the rest of the context lacks, so the step can be undone.
+    The tokens go to any component that the rest of the context lacks, so the step can be undone.
     """
     slots, scratch, width = len(chain.weights), raw(chain.scratch), chain.marks[WIDTH]
     by_term, totals, terms = raw(chain.by_term), raw(chain.totals), raw(contexts.terms)
@@ -172,7 +180,7 @@ def _move_block(contexts: Contexts, prior: Prior, chain: Chain, use: int) -> Non
     size = scratch[old]
     if totals[old] == size:  # Opening and emptying components is left to single tokens.
         return
-    # Each member's row, and how many copies of its term came before it in the block.
+    # Each member's row, and how many copies of its term came before it among the members.
     members, filled, copy, last = raw(chain.members), 0, 0, -1
     for token in range(start, end):
         term, is_member = as_int64(terms[token]), components[token] == old
@@ -236,7 +244,10 @@ def _break_stick(prior: Prior, chain: Chain, group: int) -> None:
 
 @inlined
 def _count_tables(contexts: Contexts, chain: Chain, use: int) -> None:
-    """No later step of this sweep changes what the context's tables depend on."""
+    """Draw the context's number of tables for each component, and add it to its group's m_zk.
+
+    This need not wait for the end of the sweep, as nothing later changes what it depends on.
+    """
     own, start = raw(chain.scratch), contexts.groups[use] * len(chain.weights)
     key, tables = variates.next_key(chain.stream), raw(chain.tables[contexts.groups[use]])
     for block in range(0, raw(chain.marks)[WIDTH], LANES):
@@ -249,7 +260,7 @@ def _count_tables(contexts: Contexts, chain: Chain, use: int) -> None:
 
 @not_inlined
 def _drop_empty(chain: Chain) -> None:
-    """Their weights need no new home, as all weights are about to be drawn again."""
+    """Free the slots of components with no tokens. All weights are drawn afresh right after."""
     for slot in range(len(chain.weights) - 1, -1, -1):
         if chain.totals[slot] == 0:
             chain.weights[slot], chain.marks[FREE] = 0, slot
@@ -257,6 +268,7 @@ def _drop_empty(chain: Chain) -> None:
 
 @not_inlined
 def _resample_weights(contexts: Contexts, prior: Prior, chain: Chain) -> None:
+    """Draw the concentrations, then b, then each group's p, given the table counts m_zk."""
     stream, weights, rho = chain.stream, chain.weights, chain.concentrations[RHO]
     # t_k, the tables at the top level, go where b was.
     components = top_tables = context_tables = 0
@@ -311,6 +323,7 @@ def _resample_weights(contexts: Contexts, prior: Prior, chain: Chain) -> None:
 def _resample_concentration(
     prior: Prior, chain: Chain, which: int, tables: int, rate: float
 ) -> None:
+    """Draw concentration ``which`` from Gamma(prior shape + ``tables``, prior rate + ``rate``)."""
     shape = prior.gammas[which, 0]
     if shape:
         value = math.exp(variates.log_gamma(shape + tables, chain.stream))

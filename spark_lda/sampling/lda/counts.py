@@ -28,13 +28,14 @@ class Counts(NamedTuple):
 
     @classmethod
     def allocate(cls, terms: np.ndarray, cells: int) -> "Counts":
-        """Room for a kernel to fill. Pages that it never touches cost nothing."""
+        """A table of empty rows for ``terms``, with room for a kernel to write ``cells`` cells."""
         offsets = np.zeros(len(terms) + 1, np.int64)
         room = cells + 1  # ``flush_row`` writes one cell ahead.
         return cls(terms, offsets, np.empty(room, np.uint16), np.empty(room, np.int32))
 
     @property
     def size(self) -> int:
+        """The number of cells in the rows."""
         return int(self.offsets.item(-1) - self.offsets.item(0))
 
     def trimmed(self) -> "Counts":
@@ -62,7 +63,7 @@ class Counts(NamedTuple):
 
 
 def concatenate(tables: Sequence[Counts]) -> Counts:
-    """Stack tables whose terms follow one another."""
+    """One table with the rows of all these, in order."""
     if len(tables) == 1:
         return tables[0]
     tables = [table.trimmed() for table in tables]
@@ -86,7 +87,7 @@ def add(tables: Sequence[Counts], topic_count: int) -> Counts:
 
 
 def scratch_row(topic_count: int) -> tuple[np.ndarray, np.ndarray]:
-    """A dense row of zeros for ``add_to_row`` and ``flush_row``, and a bit for each of its cells."""
+    """Zeros for adding up one row: int32 ``sums`` by topic, and a ``touched`` bit for each."""
     words = -(-topic_count // 64)
     return np.zeros(words * 64, np.int32), np.zeros(words, np.int64)
 
@@ -123,6 +124,10 @@ def _add(
     touched: np.ndarray,
     total: Counts,
 ) -> int:
+    """Write the sum of several tables to ``total``. Returns its number of rows.
+
+    Table i is the rows ``cursors[i]:ends[i]`` of ``stacked``.
+    """
     topics, values = raw(stacked.topics), raw(stacked.values)
     rows = 0
     while True:
@@ -145,6 +150,7 @@ def _add(
 
 @kernel
 def _select(table: Counts, chosen: Counts) -> None:
+    """Copy the rows of ``chosen.terms`` from ``table`` into ``chosen``."""
     topics, values = raw(chosen.topics), raw(chosen.values)
     row = end = 0
     for position in range(len(chosen.terms)):
@@ -158,5 +164,6 @@ def _select(table: Counts, chosen: Counts) -> None:
 
 @kernel
 def _totals(table: Counts, totals: np.ndarray) -> None:
+    """Add each cell to its topic's entry in ``totals``, int64 (topics,)."""
     for cell in range(table.offsets[0], table.offsets[-1]):
         totals[raw(table.topics)[cell]] += raw(table.values)[cell]

@@ -1,7 +1,7 @@
 """Gibbs sampling of new documents' topics, with the topics themselves fixed.
 
 A token of term w takes topic k with probability proportional to (n_dk + alpha_k) P(w | k), with
-itself left out of n_dk. Documents do not meet, and each has a random stream of its own.
+itself left out of n_dk. Documents are independent, and each has a random stream of its own.
 """
 
 from typing import Any, NamedTuple
@@ -20,13 +20,13 @@ KEPT_CELLS = 2**24  # of one document's rows of P(w | k); further rows are made 
 
 
 class Model(NamedTuple):
-    """n_wk as sparse rows by term. The last two are float32, padded to whole blocks."""
+    """Fixed topics: P(w | k) as sparse rows by term, and a default for the cells that they lack."""
 
     offsets: np.ndarray  # int64 (terms + 1,)
     topics: np.ndarray  # int32
     probabilities: np.ndarray  # float32: P(w | k) in those cells
-    defaults: np.ndarray  # P(w | k) where n_wk is zero
-    alpha: np.ndarray
+    defaults: np.ndarray  # float32 (topics, padded to whole blocks): P(w | k) where n_wk is zero
+    alpha: np.ndarray  # float32, padded likewise
 
 
 class _Scratch(NamedTuple):
@@ -46,9 +46,11 @@ def content_keys(bags: Bags) -> np.ndarray:
 def sample(
     model: Model, bags: Bags, keys: np.ndarray, sweeps: int, kept_cells: int = KEPT_CELLS
 ) -> tuple[np.ndarray, np.ndarray]:
-    """(the mean of n_dk, padded, over the last half of the sweeps; each token's last topic).
+    """Run ``sweeps`` sweeps on each document, seeded by its entry in ``keys``, uint64 (documents,).
 
-    The mean is taken over the conditionals and not the draws, which leaves it far less noisy.
+    Returns the mean of n_dk over the last half of the sweeps, float64 (documents, padded topics),
+    and each token's last topic, uint16 (tokens,). The mean is taken over the conditionals and not
+    the draws, which leaves it far less noisy.
     """
     width = len(model.alpha)
     rows = min(int(np.diff(bags.offsets).max(initial=0)), kept_cells // width) + 1
@@ -65,6 +67,7 @@ def sample(
 
 @kernel
 def _hash(bags: Bags, keys: np.ndarray) -> None:
+    """Mix each document's terms and counts into its entry in ``keys``."""
     for document in range(len(keys)):
         for entry in range(bags.offsets[document], bags.offsets[document + 1]):
             both = as_int64(bags.terms[entry]) << 32 | bags.counts[entry]
@@ -81,6 +84,7 @@ def _sample(
     means: np.ndarray,
     topics: np.ndarray,
 ) -> None:
+    """Fill ``topics``, and add the conditionals of the later sweeps to ``means``."""
     width, start = len(model.alpha), 0
     for document, key in enumerate(keys):
         entries = (bags.offsets[document], bags.offsets[document + 1])
@@ -97,7 +101,10 @@ def _sample(
 
 @inlined
 def _row(model: Model, scratch: _Scratch, place: int, term: int, is_new: bool) -> int:
-    """Where the ``place``-th entry's row is. The last row serves all that have none."""
+    """The start in ``scratch.rows`` of P(term | k), for the document's entry number ``place``.
+
+    The row is filled if ``is_new``. Entries that do not fit share the last row, and refill it.
+    """
     width, rows = len(model.alpha), raw(scratch.rows)
     start = min(place * width, len(scratch.rows) - width)
     if is_new or start == len(scratch.rows) - width:
@@ -118,7 +125,11 @@ def _start(
     topics: np.ndarray,
     token: int,
 ) -> int:
-    """Draw each token by its term alone, so that no early token sways the rest. Returns the end."""
+    """Draw a document's first topics in proportion to alpha_k P(w | k), and set its n_dk.
+
+    n_dk is left out so that early tokens do not sway the rest. The document starts at ``token`` in
+    ``topics``. Returns the next document's first token.
+    """
     width, weights = len(model.alpha), raw(scratch.weights)
     for block in range(0, width, LANES):
         simd.store(scratch.counts, block, simd.ints(0))
@@ -147,6 +158,7 @@ def _sweep(
     is_averaged: bool,
     sums: Any,
 ) -> None:
+    """Resample one document's ``topics``. If ``is_averaged``, also sum their conditionals."""
     width, weights, counts = len(model.alpha), raw(scratch.weights), raw(scratch.counts)
     token, last = 0, -1
     for entry in range(entries[0], entries[1]):
@@ -184,6 +196,7 @@ def _sweep(
 
 @inlined
 def _flush_sums(scratch: _Scratch, width: int, sums: Any) -> None:
+    """Add the float32 ``scratch.sums`` to the float64 ``sums``, and zero them."""
     for topic in range(width):
         sums[topic] += raw(scratch.sums)[topic]
         raw(scratch.sums)[topic] = 0

@@ -1,9 +1,14 @@
-"""The sweep for few topics: sixteen documents at once, one in each vector lane.
+"""One sweep of collapsed Gibbs sampling for few topics, on sixteen documents at once.
 
-A round draws the next token of every open document, except where an earlier lane has the same
-term. Such draws share neither n_dk nor n_wk, so they are weighed together, a topic at a time.
+Each token of term w in document d takes topic k with probability proportional to
 
-They do share n_k. So the weights divide by a floor under n_k that seldom moves, and each proposal
+    (n_dk + alpha_k) (n_wk + beta) / (n_k + V beta),
+
+with the token itself left out of every count. Each vector lane holds one document. A round draws
+the next token of every lane, except where an earlier lane has the same term. Such draws share
+neither n_dk nor n_wk, so their weights are computed together, a topic at a time.
+
+They do share n_k. So the proposals use a floor, a lower bound on n_k that seldom changes, and each
 in turn is accepted with probability (floor + V beta) / (n_k + V beta). A rejected one is drawn
 afresh from the true weights. That is rejection sampling, and exact.
 
@@ -30,7 +35,8 @@ _EVERY_LANE = (1 << LANES) - 1
 _UNIFORM_RANGE = 2**24
 
 # Rows of ``ints`` by lane. The first is padding, then: the first cell of the next token's term,
-# that token, its pair, where the pair ends, where the document ends, and the token's draw.
+# that token, its pair, where the pair ends, where the document ends, the token's old and
+# new topics, and the 24-bit uniform that decides whether the new one is accepted.
 _ROW, _TOKEN, _PAIR, _LAST, _END, _OLD, _NEW, _UNIFORM = (row * LANES for row in range(1, 9))
 # By topic: n_k less its floor, and the band in which that must start a round.
 _EXCESS, _LOW, _HIGH = (9 * LANES + row * TOPICS for row in range(3))
@@ -41,7 +47,7 @@ _RUNNING = _MASSES + TOPICS  # running sums of the weights, by topic and then la
 
 
 class _State(NamedTuple):
-    """Small tables share an address, which saves registers."""
+    """The sweep's working memory. Its small tables are packed in two arrays, to save registers."""
 
     ints: Any  # int32
     floats: Any  # float32
@@ -49,15 +55,18 @@ class _State(NamedTuple):
     topics: int
     beta: Any  # float32
     smoothing: float  # V beta
-    slack: float
+    slack: float  # see ``sweep``
 
 
 def first_document(tokens: Tokens, terms: int, topics: int) -> int:
-    """From which of a shard's documents, longest first, this is the quicker sweep."""
+    """The first document that this sweep should take. ``sequential`` takes those before it.
+
+    The shard's documents come longest first. ``terms`` and ``topics`` are how many it has of each.
+    """
     # The rows must be short, which makes them dense, and 32 bits must number their cells.
     if topics > TOPICS or (terms + 1) * TOPICS >= 2**31:
         return len(tokens.offsets) - 1
-    # A document with more than a lane's share of the rest would leave the other lanes idle.
+    # A document with over a sixteenth of the remaining tokens would leave the other lanes idle.
     first = 0
     for start, end in pairwise(tokens.offsets):
         if end - start < max(_LONG, (tokens.offsets[-1] - start) // LANES):
@@ -76,7 +85,10 @@ def sweep(
     key: np.uint64,
     slack: float = 2**-9,
 ) -> None:
-    """As ``sequential.sweep``, for dense rows. A floor is set ``slack`` of n_k + V beta under n_k."""
+    """Resample every token once. The arguments are those of ``sequential.sweep``.
+
+    All of ``rows`` must be dense. Each floor is set about ``slack`` * (n_k + V beta) below n_k.
+    """
     ints = aligned_zeros(_COUNTS + TOPICS * LANES, np.int32)
     floats = aligned_zeros(_RUNNING + TOPICS * LANES, np.float32)
     ints[:_ROW] = -1
@@ -88,6 +100,7 @@ def sweep(
 
 @kernel
 def _sweep(tokens: Tokens, rows: Rows, arrays: _State, key: np.uint64) -> None:
+    """Run rounds until every document is done. A lane that finishes takes the next document."""
     state = _State(raw(arrays.ints), raw(arrays.floats), raw(arrays.floors), *arrays[3:])
     threshold = _reset_floors(state)
     document = pair = number = 0
@@ -134,7 +147,10 @@ def _start_document(
 
 @inlined
 def _reset_floors(state: _State) -> int:
-    """Returns the doubt: until they move again, no ``_UNIFORM`` that high leads to a rejection."""
+    """Set each topic's floor from its present n_k, and the band in which that floor is valid.
+
+    Returns a threshold: until the next reset, a ``_UNIFORM`` at or above it always accepts.
+    """
     ints, most = state.ints, 0.0
     for topic in range(state.topics):
         total = state.floors[topic] + ints[_EXCESS + topic]
@@ -150,6 +166,7 @@ def _reset_floors(state: _State) -> int:
 
 @inlined
 def _floors_are_stale(state: _State) -> bool:
+    """Whether any n_k has left the band in which its floor is valid."""
     outside = first = 0
     while first < state.topics:
         excess = simd.load(state.ints, _EXCESS + first)
@@ -190,7 +207,10 @@ def _prefetch(tokens: Tokens, rows: Rows, state: _State, lane: int) -> None:
 
 @inlined
 def _propose(rows: Rows, state: _State, active: int, threshold: int, key: np.uint64) -> int:
-    """Fill ``_NEW``. Returns a bit for each lane that moves its token or may be rejected."""
+    """Propose a topic for each active lane, in ``_NEW``, with the floors in place of n_k.
+
+    Returns a bit for each lane whose proposal differs from its old topic or may be rejected.
+    """
     ints, floats = state.ints, state.floats
     uniforms = simd.floats(lane_bits(key)) * simd.floats(1 / _UNIFORM_RANGE)
     acceptance = lane_bits(key >> np.uint64(32))
@@ -249,7 +269,7 @@ def _accept_or_redraw(
 
 @inlined
 def _redraw(rows: Rows, state: _State, lane: int, key: np.uint64) -> int:
-    """A draw straight from the conditional."""
+    """Draw a topic for a lane's token from the true conditional, after a rejection."""
     ints, floats = state.ints, state.floats
     for topic in range(state.topics):
         in_document = ints[_COUNTS + topic * LANES + lane] + floats[_ALPHA + topic]

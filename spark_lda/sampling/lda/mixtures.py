@@ -16,7 +16,11 @@ def add_counts(
     scaled: np.ndarray,
     result: np.ndarray,
 ) -> None:
-    """``result[i]`` gains the sum over k of n_wk for ``terms[i]`` times ``scaled[rows[i], k]``."""
+    """Add to ``result[i]`` the sum over k of n_wk * ``scaled[rows[i], k]``, for w = ``terms[i]``.
+
+    ``offsets``, ``topics`` and ``counts`` are n_wk in CSR form, with a row for each term.
+    ``scaled`` is (mixes, topics). ``terms``, ``rows`` and ``result`` have one length.
+    """
     for entry, term in enumerate(terms):
         weights, mass = raw(scaled[rows[entry]]), 0.0
         for cell in range(offsets[term], offsets[term + 1]):

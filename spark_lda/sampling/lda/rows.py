@@ -46,7 +46,10 @@ class RowBuffer:
         self._cells = aligned_zeros(0, np.int32)
 
     def load(self, table: Counts, table_rows: np.ndarray, uses: np.ndarray) -> Rows:
-        """Rows for a shard whose term ``i`` is row ``table_rows[i]``, used ``uses[i]`` times."""
+        """Copy the shard's rows of ``table`` into this buffer, replacing any loaded before.
+
+        The shard's term ``i`` is row ``table_rows[i]`` of the table, and has ``uses[i]`` tokens.
+        """
         width = -(-self._topic_count // LANES) * LANES
         places = np.empty(len(table_rows), np.int64)
         rows = Rows(places, self._cells, width, self._topic_count.bit_length())
@@ -59,7 +62,10 @@ class RowBuffer:
 
 
 def changes(rows: Rows, table: Counts, table_rows: np.ndarray, tokens: int) -> Counts:
-    """What a shard of ``tokens`` tokens has done to ``rows`` since they were loaded."""
+    """``rows`` minus the ``table`` that they were loaded from. This overwrites ``rows``.
+
+    ``tokens``, the shard's number of tokens, bounds the size of the result.
+    """
     room = min(2 * tokens, len(table_rows) * rows.width)
     difference = Counts.allocate(table.terms[table_rows], room)
     _subtract(rows, table, table_rows, *scratch_row(rows.width), difference)
@@ -91,6 +97,7 @@ def insert(rows: Rows, term: int, topic: int) -> None:
 def _lay_out(
     table: Counts, table_rows: np.ndarray, uses: np.ndarray, sparse_cost: int, rows: Rows
 ) -> int:
+    """Choose each term's form and position, in ``rows.places``. Returns the cells needed."""
     end = rows.width
     for term, row in enumerate(table_rows):
         filled = table.offsets[row + 1] - table.offsets[row]
@@ -113,6 +120,7 @@ def _lay_out(
 
 @kernel
 def _fill(table: Counts, table_rows: np.ndarray, rows: Rows) -> None:
+    """Copy the counts from ``table`` into ``rows.cells``, as ``rows.places`` lays them out."""
     cells, topics, values = raw(rows.cells), raw(table.topics), raw(table.values)
     for term, row in enumerate(table_rows):
         start, blocks = rows.places[term] >> 16, rows.places[term] & 0xFFFF
@@ -137,7 +145,7 @@ def _subtract(
     touched: np.ndarray,
     difference: Counts,
 ) -> None:
-    """Spends ``rows``: it is quickest to subtract the old counts in place."""
+    """Write ``rows`` minus ``table`` to ``difference``. Dense rows are overwritten, for speed."""
     cells, topics, values = raw(rows.cells), raw(table.topics), raw(table.values)
     out_topics, out_values = raw(difference.topics), raw(difference.values)
     topic_bits = (1 << rows.shift) - 1

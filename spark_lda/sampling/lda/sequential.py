@@ -8,10 +8,10 @@ with the token itself left out of every count. That mass is split three ways:
 
 - stay: all of the token's present topic. Most draws end here, and change nothing.
 - others: n_wk weight_k over the other cells of the term's row, which is short (see ``rows``).
-- flat: beta weight_k over the other topics. It is small, and searched only when a draw falls in it.
+- prior: beta weight_k over the other topics. It is small, and searched only if a draw falls in it.
 
-The copies of a pair share one weighing of the row: a move changes two of its cells, and only those
-are weighed again. Each copy still has its own topic and its own draw, in a fixed order.
+The row's masses are computed once for all of a term's tokens in a document: a move changes two
+cells, and only those are updated. Each token still has its own topic and draw, in a fixed order.
 """
 
 from typing import Any, NamedTuple
@@ -27,12 +27,12 @@ from spark_lda.sampling.primitives.random import high_uniform, random_bits
 from spark_lda.sampling.primitives.simd import LANES, as_int64, raw
 
 # Sums that are kept by adding and subtracting gather rounding errors. These two bound them.
-_COPIES = 256  # that share a weighing
-_RELIABLE = np.float32(2**-10)  # the least share of such a sum that a draw may rest on
+_COPIES = 256  # the most tokens that share one computation of a row's masses
+_RELIABLE = np.float32(2**-10)  # a mass below this share of such a sum is computed afresh
 
 
 class _State(NamedTuple):
-    """The arrays are by topic, but for the last two."""
+    """The sweep's working memory. The arrays are by topic, except ``masses`` and ``scratch``."""
 
     totals: Any  # int64: n_k
     counts: Any  # int32: n_dk
@@ -61,7 +61,11 @@ def sweep(
     vocabulary_size: int,
     key: np.uint64,
 ) -> None:
-    """Resample every token once, updating ``tokens.topics``, ``rows`` and ``totals`` (n_k)."""
+    """Resample every token once, updating ``tokens.topics``, ``rows`` (n_wk) and ``totals``.
+
+    ``totals`` is n_k, int64 (topics,), and ``alpha`` is float64 (topics,). ``key`` names the
+    sweep's random stream. The module's docstring gives the conditional.
+    """
     # An unused sparse cell names topic 2**shift - 1, which must have a weight.
     size = max(2 * LANES, 1 << rows.shift)
     state = _State(
@@ -77,6 +81,7 @@ def sweep(
 
 @kernel
 def _sweep(tokens: Tokens, rows: Rows, arrays: _State, key: np.uint64) -> None:
+    """Resample the tokens in order, by document and then by term."""
     state = _State(
         raw(arrays.totals), raw(arrays.counts), raw(arrays.alpha), raw(arrays.scales),
         raw(arrays.weights), raw(arrays.masses), raw(arrays.scratch), *arrays[7:],
@@ -100,7 +105,7 @@ def _sweep(tokens: Tokens, rows: Rows, arrays: _State, key: np.uint64) -> None:
 
 @inlined
 def _start_document(tokens: Tokens, rows: Rows, state: _State, start: int, end: int) -> float:
-    """Count a document's topics and weigh them. Returns the sum of the weights."""
+    """Set n_dk and the weights from the tokens ``start:end``. Returns the sum of the weights."""
     for block in range(0, rows.width, LANES):
         simd.store(state.counts, block, simd.ints(0))
     for token in range(start, end):
@@ -116,6 +121,7 @@ def _start_document(tokens: Tokens, rows: Rows, state: _State, start: int, end: 
 
 @inlined
 def _row(rows: Rows, term: int) -> _Row:
+    """Unpack a term's entry in ``rows.places``."""
     place = raw(rows.places)[term]
     blocks = place & 0xFFFF
     return _Row(term, place >> 16, blocks * LANES or rows.width, rows.shift if blocks else 0)
@@ -123,6 +129,7 @@ def _row(rows: Rows, term: int) -> _Row:
 
 @inlined
 def _prefetch(tokens: Tokens, rows: Rows, pair: int, token: int) -> None:
+    """Ask the processor to cache the tokens and rows that are needed next."""
     simd.prefetch(tokens.terms, pair + 64)
     simd.prefetch(tokens.copies, pair + 64)
     simd.prefetch(tokens.topics, token + 128)
@@ -149,9 +156,10 @@ def _resample(
     first_prior_mass: Any,
     key: np.uint64,
 ) -> tuple[int, float]:
-    """Weigh a row, and draw the tokens from ``copies[0]`` to ``copies[1]`` while that serves.
+    """Resample the tokens ``copies[0]:copies[1]``, which all have the term of ``row``.
 
-    Returns the next token to draw, and the new sum of the weights.
+    Stops early after a draw by ``_draw_slowly``, which leaves the masses out of date. Returns the
+    next token to draw, and the new sum of the weights.
     """
     cells, topics, masses = raw(rows.cells), raw(tokens.topics), state.masses
     lane_sums = _weigh(rows, state, row)
@@ -202,7 +210,7 @@ def _resample(
 
 @inlined
 def _weigh(rows: Rows, state: _State, row: _Row) -> Any:
-    """Fill ``masses``. Returns the running sum across their lanes."""
+    """Set ``state.masses`` to n_wk weight_k by cell. Returns the running sum over lanes."""
     lanes, block = simd.floats(0), 0
     while row.shift and block < row.width:
         counts = simd.load(rows.cells, row.start + block) >> simd.ints(row.shift)
@@ -233,6 +241,7 @@ def _find(rows: Rows, row: _Row, topic: int) -> int:
 
 @inlined
 def _count(packed: int, row: _Row, change: int) -> Any:
+    """The count in a row's cell, plus ``change``, as a float32."""
     return np.float32(np.int32((packed >> row.shift) + change))
 
 
@@ -245,6 +254,7 @@ def _weight(state: _State, topic: int, change: int) -> tuple[Any, Any]:
 
 @inlined
 def _move(state: _State, topic: int, change: int, scale: Any, weight: Any) -> None:
+    """Add ``change`` to a topic's n_dk and n_k, and store what ``_weight`` gave for that change."""
     state.totals[topic] += change
     state.counts[topic] += change
     state.scales[topic], state.weights[topic] = scale, weight
@@ -280,7 +290,11 @@ def _locate(state: _State, lane_sums: Any, width: int, point: Any) -> int:
 def _draw_slowly(
     rows: Rows, state: _State, row: _Row, old: int, from_prior: bool, key: np.uint64
 ) -> int:
-    """Draw from the flat part, or else afresh from the whole conditional, and count it in n_wk."""
+    """Draw a topic, add one to its n_wk, and return it.
+
+    With ``from_prior`` it is drawn in proportion to weight_k from the topics other than ``old``.
+    Otherwise it is drawn from the whole conditional, computed afresh.
+    """
     cells, masses = raw(rows.cells), state.masses
     if from_prior:
         weight, state.weights[old] = state.weights[old], 0

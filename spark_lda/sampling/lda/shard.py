@@ -65,7 +65,11 @@ class Shard:
         sweeps: Iterable[int],
         buffer: rows.RowBuffer,
     ) -> tuple[Counts, np.ndarray]:
-        """Run the numbered sweeps against the global counts. Returns the changes to both."""
+        """Resample every token once for each number in ``sweeps``, which seeds that sweep.
+
+        ``table`` is the global n_wk and ``totals`` the global n_k, int64 (topics,). Neither is
+        altered: the result is this shard's change to each.
+        """
         working, own_totals = buffer.load(table, table_rows, self._uses), totals.copy()
         for sweep in sweeps:
             for part, (sampler, tokens) in enumerate(self._parts):
@@ -82,7 +86,10 @@ class Shard:
         priors: Priors,
         vocabulary_size: int,
     ) -> Statistics:
-        """The shard's documents and held-out tokens; the histogram of terms is left empty."""
+        """Histograms of the shard's document lengths and n_dk, and its held-out log loss.
+
+        ``table`` and ``totals`` are as in ``sweep``. The histogram of n_wk is left empty.
+        """
         small = np.zeros((self.topic_count, SMALL), np.int64)
         large = np.empty(len(self.tokens.topics) // SMALL, np.int64)
         counts, weights = np.zeros(self.topic_count, np.int64), np.empty(self.topic_count)
@@ -102,7 +109,10 @@ class Shard:
 
 
 def document_counts(offsets: np.ndarray, snapshots: list[np.ndarray], topics: int) -> np.ndarray:
-    """n_dk averaged over copies of a shard's topics, for the documents between ``offsets``."""
+    """n_dk averaged over ``snapshots``, float64 (documents, topics).
+
+    Each snapshot is a copy of ``Tokens.topics``, and ``offsets`` a run of ``Tokens.offsets``.
+    """
     counts = np.zeros((len(offsets) - 1, topics))
     for snapshot in snapshots:
         _count_documents(offsets, snapshot, counts)
@@ -111,6 +121,7 @@ def document_counts(offsets: np.ndarray, snapshots: list[np.ndarray], topics: in
 
 @kernel
 def _assign_randomly(topics: np.ndarray, topic_count: int, key: np.uint64) -> None:
+    """Fill ``topics``, uint16 (tokens,), with uniform draws below ``topic_count``."""
     for token in range(len(topics)):
         topics[token] = int(uniform(key, token) * topic_count)
 
@@ -124,6 +135,10 @@ def _count_terms(
     touched: np.ndarray,
     table: Counts,
 ) -> None:
+    """Write the tokens' n_wk to ``table``, by a counting sort of their topics into ``by_term``.
+
+    ``cursors``, int64 (terms,), comes in with the start of each term's tokens in that order.
+    """
     token = 0
     for pair, copies in enumerate(tokens.copies):
         for _ in range(copies):
@@ -140,6 +155,7 @@ def _count_terms(
 
 @kernel
 def _count_documents(offsets: np.ndarray, topics: np.ndarray, counts: np.ndarray) -> None:
+    """Add n_dk to ``counts``, float64 (documents, topics)."""
     for document in range(len(offsets) - 1):
         for token in range(offsets[document], offsets[document + 1]):
             counts[document, topics[token]] += 1
@@ -158,9 +174,13 @@ def _measure(
     small: np.ndarray,
     large: np.ndarray,
 ) -> tuple[int, float]:
-    """Tally each n_dk in ``small`` or list it in ``large``, and cost the held-out tokens under
+    """Make the histogram of n_dk, and sum -log2 P(w | d) over the held-out tokens, where
 
-    P(w | d) = sum over k of (n_dk + alpha_k) / (n_d + sum of alpha) * (n_wk + beta) * scale_k.
+        P(w | d) = sum over k of (n_dk + alpha_k) / (n_d + sum of alpha) * (n_wk + beta) * scale_k.
+
+    ``scales`` is 1 / (n_k + V beta); ``counts`` and ``weights`` are scratch; all are (topics,).
+    ``small``, (topics, SMALL), counts the documents with each low n_dk. Higher ones are listed in
+    ``large`` as topic << 32 | n_dk. Returns the length of that list, and the sum in bits.
     """
     topics = raw(tokens.topics)
     filled, bits, alpha_sum = 0, 0.0, 0.0

@@ -18,6 +18,7 @@ class Histogram(NamedTuple):
 
     @classmethod
     def of(cls, values: np.ndarray) -> "Histogram":
+        """Count how often each of these integers occurs. None may be negative."""
         small = np.bincount(np.minimum(values, SMALL), minlength=SMALL)[:SMALL]
         [present] = small.nonzero()
         large, frequencies = np.unique(values[values >= SMALL].astype(np.int64), return_counts=True)
@@ -25,6 +26,7 @@ class Histogram(NamedTuple):
 
     @classmethod
     def merge(cls, parts: Sequence["Histogram"]) -> "Histogram":
+        """The sum of one or more histograms."""
         if len(filled := [part for part in parts if len(part.values)]) <= 1:
             return (filled or parts)[0]
         values, where = np.unique(np.concatenate([p.values for p in parts]), return_inverse=True)
@@ -41,6 +43,7 @@ class Statistics(NamedTuple):
 
     @classmethod
     def merge(cls, parts: Sequence["Statistics"]) -> "Statistics":
+        """The statistics of all the shards that ``parts`` describe."""
         return cls(
             Histogram.merge([part.document_lengths for part in parts]),
             Histogram.merge([part.document_counts for part in parts]),
@@ -50,13 +53,16 @@ class Statistics(NamedTuple):
 
     @classmethod
     def from_arrays(cls, arrays: Sequence[np.ndarray]) -> "Statistics":
+        """The inverse of ``arrays``."""
         lengths, documents, terms = (Histogram(*arrays[i : i + 2]) for i in (0, 2, 4))
         return cls(lengths, documents, terms, arrays[6])
 
     def arrays(self) -> list[np.ndarray]:
+        """All the fields as a flat list, to send to another task."""
         return [*self.document_lengths, *self.document_counts, *self.term_counts, self.held_out]
 
     def with_terms(self, counts: np.ndarray) -> "Statistics":
+        """A copy whose ``term_counts`` is the histogram of ``counts``, the non-zero n_wk."""
         return self._replace(term_counts=Histogram.of(counts))
 
     @property

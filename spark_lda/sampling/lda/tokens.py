@@ -19,15 +19,15 @@ class Tokens(NamedTuple):
 
     @classmethod
     def of(cls, bags: Bags) -> "Tokens":
-        """From bags ``without_zeros``, with every token in topic 0."""
+        """The tokens of bags that have no zero counts, all in topic 0."""
         offsets = bags.token_offsets()
         terms, copies = (np.pad(own, (0, LOOK_AHEAD)) for own in (bags.terms, bags.counts))
         return cls(offsets, terms, copies, np.zeros(offsets[-1], np.uint16))
 
     def split(self, document: int, pair: int) -> tuple["Tokens", "Tokens"]:
-        """Views of the documents before this one, and of the rest, which start at ``pair``.
+        """Views of the documents before ``document``, and of the rest, which start at ``pair``.
 
-        Tokens keep their numbers.
+        Both share the whole of ``topics``, so tokens keep their numbers.
         """
         rest = Tokens(self.offsets[document:], self.terms[pair:], self.copies[pair:], self.topics)
         return self._replace(offsets=self.offsets[: document + 1]), rest

@@ -18,10 +18,10 @@ NOT_FOUND = -1  # rounding left the point between two lanes
 
 @inlined
 def locate(weights: Any, start: int, width: int, uniform: float, scratch: Any) -> int:
-    """The cell of ``weights[start : start + width]`` at ``uniform`` of the way through their sum.
+    """Invert the cumulative distribution of ``weights[start : start + width]`` at ``uniform``.
 
-    Never a cell of zero weight: where rounding would give one, the result is NOT_FOUND.
-    ``scratch`` has room for LANES floats.
+    ``weights`` is float32, ``width`` a multiple of LANES, and ``scratch`` float32 (LANES,). Returns
+    a cell counted from ``start``, or NOT_FOUND where rounding would give one of zero weight.
     """
     lanes = simd.floats(0)
     block = 0
@@ -46,7 +46,10 @@ def locate(weights: Any, start: int, width: int, uniform: float, scratch: Any) -
 
 @inlined
 def draw(weights: Any, start: int, width: int, key: np.uint64, scratch: Any) -> int:
-    """A cell of ``weights[start : start + width]``, which must have a positive, finite sum."""
+    """Draw a cell in proportion to its weight, from the random stream ``key``.
+
+    The arrays and the result are as in ``locate``. The weights must have a positive, finite sum.
+    """
     for attempt in range(1, 64):
         cell = locate(weights, start, width, high_uniform(random_bits(key, attempt)), scratch)
         if cell != NOT_FOUND:

@@ -38,7 +38,7 @@ _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def digest(package: Traversable) -> str:
-    """Changes with the compiler, the processor, or any source in the package or its subfolders."""
+    """A hash of the compiler, the processor, and every source in the package and its subfolders."""
     compiler = (
         sys.version,
         numba.__version__,
@@ -152,20 +152,23 @@ def _register(function: Function, inlined: bool) -> Function:
 
 
 def allocating_kernel(function: Function) -> Function:
-    """An entry point from Python: compiled on first use, cached, and run without the GIL."""
+    """As ``kernel``, for a function that creates arrays."""
     return _entry_point(function, allocates=True)
 
 
 def kernel(function: Function) -> Function:
-    """A kernel that allocates nothing, which spares its loops all reference counting."""
+    """Make a function an entry point from Python: compiled on first use, cached, free of the GIL.
+
+    It cannot create arrays, which spares its loops all reference counting.
+    """
     return _entry_point(function, allocates=False)
 
 
 def not_inlined(function: Function) -> Function:
-    """A part of a kernel that is called, not inlined. It allocates nothing."""
+    """Let kernels call this function. It cannot create arrays, and is not for use from Python."""
     return _register(function, inlined=False)
 
 
 def inlined(function: Function) -> Function:
-    """A part of a kernel, inlined into its callers. It allocates nothing."""
+    """As ``not_inlined``, but the function's code is copied into each caller."""
     return _register(function, inlined=True)

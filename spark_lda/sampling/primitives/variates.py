@@ -1,6 +1,7 @@
-"""Draws from a stream that keeps its own place: uint64 (2,), holding a key and a counter.
+"""Draws from the uniform, gamma, beta and Dirichlet distributions, and of table counts.
 
-Gamma draws are returned as logarithms, since a small shape gives values too small for a float.
+A ``stream`` is uint64 (2,): a key, and a counter that each draw advances. Gamma and beta draws are
+returned as logarithms, since a small shape gives values too small for a float.
 """
 
 import math
@@ -12,11 +13,13 @@ from spark_lda.sampling.primitives.random import random_bits, uniform
 
 
 def stream(key: np.uint64) -> np.ndarray:
+    """A new stream, with its counter at zero."""
     return np.array([key, 0], np.uint64)
 
 
 @allocating_kernel
 def keyed_uniforms(keys: np.ndarray, counters: np.ndarray) -> np.ndarray:
+    """For each i, the float64 in [0, 1) at position ``counters[i]`` of the stream ``keys[i]``."""
     values = np.empty(len(keys))
     for place, key in enumerate(keys):
         values[place] = uniform(key, counters[place])
@@ -25,13 +28,14 @@ def keyed_uniforms(keys: np.ndarray, counters: np.ndarray) -> np.ndarray:
 
 @inlined
 def next_key(stream: np.ndarray) -> np.uint64:
+    """Draw 64 random bits, to serve as the key of another stream."""
     stream[1] += np.uint64(1)
     return random_bits(stream[0], stream[1])
 
 
 @not_inlined
 def next_uniform(stream: np.ndarray) -> float:
-    """In (0, 1]."""
+    """Draw a float64 in (0, 1]."""
     stream[1] += np.uint64(1)
     return 1 - uniform(stream[0], stream[1])
 
@@ -63,7 +67,7 @@ def log_beta(first: float, second: float, stream: np.ndarray) -> float:
 
 @not_inlined
 def dirichlet(shapes: np.ndarray, stream: np.ndarray) -> None:
-    """Replace shapes by a draw. A shape of zero gives a weight of zero."""
+    """Overwrite ``shapes`` with a Dirichlet(shapes) draw. A shape of 0 gives a weight of 0."""
     largest, total = -np.inf, 0.0
     for part, shape in enumerate(shapes):
         shapes[part] = log_gamma(shape, stream) if shape > 0 else -np.inf
@@ -77,9 +81,10 @@ def dirichlet(shapes: np.ndarray, stream: np.ndarray) -> None:
 
 @inlined
 def tables(customers: int, concentration: float, key: np.uint64) -> int:
-    """How many tables a Chinese restaurant process gives its customers.
+    """Draw the number of tables that a Chinese restaurant process gives its customers.
 
-    One uniform serves until the chance that all since have joined old tables falls below it.
+    To save random numbers, one uniform is compared with the probability that every customer since
+    the last new table has joined an old one. A table opens when that falls below the uniform.
     """
     count, joined, bar = min(customers, 1), 1.0, uniform(key, 0)
     for seated in range(1, customers):
