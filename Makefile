@@ -2,13 +2,17 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint test-spark-3.5 benchmark java
+# Where this machine has no Java for Spark, `make java` puts one here.
+OWN_JAVA := $(abspath $(VENV))-java
+WITH_JAVA = if [ -d $(OWN_JAVA)/lib/jvm ]; then export JAVA_HOME=$(OWN_JAVA)/lib/jvm; fi;
+
+.PHONY: demo test lint test-spark-3.5 benchmark python java
 
 demo: $(VENV)/.core
 	$(BIN)/spark-lda generalize --input examples/pairs.tsv --output out/demo --topics 8 --overwrite
 
-test: $(VENV)/.test
-	$(BIN)/python -m pytest
+test: java $(VENV)/.test
+	$(WITH_JAVA) $(BIN)/python -m pytest
 
 lint: $(VENV)/.test
 	$(BIN)/ruff check .
@@ -18,20 +22,26 @@ lint: $(VENV)/.test
 
 # The end-to-end tests on the oldest Spark, in an environment of its own.
 TESTS_3_5 ?= -m oldest_spark
-test-spark-3.5: | java
+test-spark-3.5: java
 	$(PYTHON) -m venv $(VENV)-spark-3.5
 	$(VENV)-spark-3.5/bin/pip install --quiet 'pyspark==3.5.*' --editable '.[test]'
-	$(VENV)-spark-3.5/bin/python -m pytest $(TESTS_3_5)
+	$(WITH_JAVA) $(VENV)-spark-3.5/bin/python -m pytest $(TESTS_3_5)
 
 # make benchmark NAMES=kernel DATA=~/corpora MALLET=~/mallet
 benchmark: $(VENV)/.benchmarks
-	$(BIN)/python -m benchmarks $(NAMES) $(if $(DATA),--data $(DATA)) $(if $(MALLET),--mallet $(MALLET))
+	$(WITH_JAVA) $(BIN)/python -m benchmarks $(NAMES) $(if $(DATA),--data $(DATA)) $(if $(MALLET),--mallet $(MALLET))
 
-java:
+python:
 	@$(PYTHON) -c 'import sys; sys.exit(None if sys.version_info >= (3, 11) else "Install Python 3.11 or newer, and name it: make PYTHON=python3.11")'
-	@$(PYTHON) -I spark_lda/engines/spark/java.py
 
-$(VENV)/.core: pyproject.toml | java
+# OpenJDK from conda-forge, if a conda is at hand. Otherwise this stops, with the line to run.
+java: python
+	@$(WITH_JAVA) $(PYTHON) -I spark_lda/engines/spark/java.py 2> /dev/null && exit; \
+	conda=$$(command -v micromamba || command -v mamba || command -v conda) && \
+	"$$conda" create --quiet --yes --prefix $(OWN_JAVA) --override-channels --channel conda-forge openjdk=17; \
+	$(WITH_JAVA) $(PYTHON) -I spark_lda/engines/spark/java.py
+
+$(VENV)/.core: pyproject.toml | python
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --editable .
 	@touch $@

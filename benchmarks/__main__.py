@@ -14,6 +14,7 @@ NAMES = (
     "whole",
     "spark_ml",
     "startup",
+    "in_process",
     "cores",
     "shards",
     "scale",

@@ -1,17 +1,15 @@
-"""The real corpora as bags of terms, tokenised as the jobs do it but without Spark."""
+"""The real corpora as bags of terms, tokenised as the jobs do it."""
 
 import functools
-import zipfile
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-import pyspark
 
 from benchmarks.reporting import Options
 from spark_lda.corpus.text.tokenizer import Tokenizer
+from spark_lda.engines.process.engine import ProcessEngine
 from spark_lda.sampling.bags import Bags
 from spark_lda.settings.senses import InductionSettings
 from spark_lda.word_senses.contexts import ContextRule, Passage
@@ -39,9 +37,7 @@ class Corpus(NamedTuple):
 
 
 def english() -> Tokenizer:
-    [jar] = (Path(pyspark.__file__).parent / "jars").glob("spark-mllib_*.jar")
-    words = zipfile.Path(jar, "org/apache/spark/ml/feature/stopwords/english.txt").read_text()
-    return Tokenizer.with_stop_list(words.split(), keep_numbers=False)
+    return Tokenizer.with_stop_list(ProcessEngine().stop_words("english"), keep_numbers=False)
 
 
 @functools.cache

@@ -84,12 +84,13 @@ class Job(NamedTuple):
 
 
 def job(command: str, output: Path, *conf: str, watch_disk: bool = False, **settings: Any) -> Job:
-    """Run a spark-lda command from nothing, in a process of its own."""
+    """Run a command from nothing, in a process of its own: on Spark, unless ``engine`` is given."""
     shutil.rmtree(output, ignore_errors=True)
     output.parent.mkdir(parents=True, exist_ok=True)
     scratch = output.with_name("scratch")
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in settings.items()]
-    flags += [f"--conf={entry}" for entry in (*conf, f"spark.local.dir={scratch}")]
+    if settings.get("engine") != "process":
+        flags += [f"--conf={entry}" for entry in (*conf, f"spark.local.dir={scratch}")]
     line = [sys.executable, "-m", "spark_lda", command, f"--output={output}", *flags]
     folders = [output, scratch] if watch_disk else []
     return Job(output, watch(line, output.with_name(output.name + ".log"), folders))

@@ -47,7 +47,7 @@ class Sampler:
 
 
 class Ours(Sampler):
-    """What a task does in local mode, the exchange of counts after each sweep included."""
+    """What a task does on one machine, the exchange of counts after each sweep included."""
 
     def __init__(
         self,
