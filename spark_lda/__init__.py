@@ -1,7 +1,7 @@
-"""Collapsed Gibbs topic models on Apache Spark.
+"""Collapsed Gibbs topic models, on Apache Spark or in one process.
 
-The names here and in ``spark_lda.ml`` are the whole public API. Each is imported on first use, so
-that asking a saved model a question loads neither Spark nor a compiler.
+The names here, in ``spark_lda.ml`` and in ``spark_lda.sklearn`` are the whole public API. Each is
+imported on first use, so that asking a saved model a question loads neither Spark nor a compiler.
 """
 
 import lazy_loader

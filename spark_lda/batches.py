@@ -12,6 +12,7 @@ Batches = Iterator[pa.RecordBatch]
 
 
 def to_bytes(data: pa.RecordBatch | pa.Table) -> bytes:
+    """Rows as one Arrow stream, to travel in a binary cell."""
     sink = pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, data.schema) as writer:
         writer.write(data)
@@ -35,6 +36,7 @@ def pack(arrays: Iterable[np.ndarray | pa.Array]) -> pa.Table:
 
 
 def unpack(table: pa.Table) -> list[np.ndarray]:
+    """The arrays that ``pack`` was given."""
     # Copies, as Numba would compile every kernel again for read-only arrays.
     return [np.array(column[0].values.to_numpy()) for column in table.columns]
 

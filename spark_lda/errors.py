@@ -62,6 +62,8 @@ def explaining_storage() -> Iterator[None]:
                 f"The disk is full{where}. Free some space under the output and the temporary "
                 "folder, and run the same command again."
             ) from error
+        if isinstance(error, PermissionError) and error.errno == errno.EACCES:
+            raise UsageError(f"{error}. Give this user access, or name another path.") from None
         if isinstance(error, OSError):
             raise StorageError(f"Storage failed: {error}. Run the same command again.") from error
         raise

@@ -16,7 +16,7 @@ import tomotopy
 
 
 def _relations(path: str) -> Iterable[list[str]]:
-    arguments = defaultdict(list)
+    arguments: dict[str, list[str]] = defaultdict(list)
     with open(path, newline="") as file:
         for row in csv.DictReader(file, delimiter="\t"):
             arguments[row["relation"]] += [row["argument"]] * int(row["count"])

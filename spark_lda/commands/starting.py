@@ -57,6 +57,8 @@ def one_input(name: str, path: str | None, data: Data) -> Data:
 
 @dataclass(frozen=True)
 class Job(Generic[Chosen]):
+    """A command that has started."""
+
     command: str
     engine: Engine
     settings: Chosen  # completed from ``stored``
@@ -79,6 +81,7 @@ class Job(Generic[Chosen]):
 
 @contextlib.contextmanager
 def started(command: str, settings: Chosen, spark: Session, data: Data) -> Iterator[Job[Chosen]]:
+    """Start a job. ``spark`` and ``data`` are what the caller passed beside the settings."""
     given = one_input("input", settings.input, data)
     with running(command, settings, spark, data) as engine:
         root = engine.locate(settings.output, to_write=True)

@@ -11,6 +11,7 @@ BUCKETS = 4 * limits.SHARDS  # a document's bucket is the low bits of its id's h
 
 
 def buckets(keys: np.ndarray) -> np.ndarray:
+    """The bucket of each hash of an id."""
     return (keys & np.uint64(BUCKETS - 1)).astype(np.int32)
 
 

@@ -27,7 +27,11 @@ Start = Callable[[Bags], np.ndarray]  # the first topic of each token
 
 
 class Documents(NamedTuple):
-    """The last two have a value for each token, in the order of the bags, or else are empty."""
+    """Some documents of one shard: their ids, the ids' hashes, and their bags of term numbers.
+
+    ``starts`` and ``positions`` have a value for each token, in the order of the bags, or are
+    empty.
+    """
 
     ids: pa.Array
     keys: np.ndarray  # uint64
@@ -36,6 +40,7 @@ class Documents(NamedTuple):
     positions: np.ndarray = np.empty(0, np.int32)  # in the text
 
     def take(self, order: np.ndarray) -> "Documents":
+        """The documents at these positions, in that order."""
         by_token = list(self[3:])
         if any(map(len, by_token)):
             offsets = self.bags.token_offsets()
@@ -52,6 +57,11 @@ class Documents(NamedTuple):
 def encode(
     counted: Dataset, start: Start | None, terms: Shared[pa.Array], bucket_shards: np.ndarray
 ) -> Dataset:
+    """Rows of SCHEMA from a survey's term counts.
+
+    ``terms`` is the vocabulary, and ``bucket_shards`` the shard of each hash bucket. ``start``
+    gives tokens their first topics, which are otherwise random.
+    """
     return counted.map(partial(_encode, start, terms, bucket_shards), SCHEMA)
 
 
@@ -72,7 +82,10 @@ def _encode(
 
 
 def assemble(parts: list[pa.Table]) -> Documents:
-    """A shard's documents, longest first, so that the sampler's slots empty together."""
+    """A shard's documents from the ``data`` of its rows, in the one order that every run uses.
+
+    The longest come first, so that documents which are sampled side by side end together.
+    """
     ids, *columns = (pc.list_flatten(column) for column in pa.concat_tables(parts).columns)
     keys, _, terms, counts, *by_token = (column.to_numpy() for column in columns)
     sizes = np.concatenate([np.diff(part[2][0].values) for part in parts])

@@ -54,7 +54,7 @@ _REMEDIES = {
 
 @dataclass(frozen=True)
 class Rules:
-    """What makes pairs differ from documents."""
+    """How a job turns its rows into term counts, and which ids and terms it keeps."""
 
     unit: str  # "relations" or "documents"
     count_terms: Callable[[pa.Table], Read]
@@ -64,6 +64,8 @@ class Rules:
 
 @dataclass(frozen=True)
 class Survey:
+    """What one pass over the input found."""
+
     term_counts: Dataset  # ``data``: those that are kept
     bucket_tokens: np.ndarray  # int64 (BUCKETS,), before rare terms go
     vocabulary: pa.Table  # term, count; commonest first, so a term's number is its row
@@ -91,6 +93,7 @@ def _totals(digest: int, **totals: int) -> pa.Table:
 
 
 def _scatter(rules: Rules, tasks: int, table: pa.Table) -> Iterator[pa.Table]:
+    """First step: count a table's terms, and label each id's counts with the task that gets it."""
     counted, counts = rules.count_terms(table)
     yield _totals(counted.digest(), rows=len(table), **counts)
     for task, own in counted.split(buckets(counted.keys) % tasks):
@@ -98,6 +101,7 @@ def _scatter(rules: Rules, tasks: int, table: pa.Table) -> Iterator[pa.Table]:
 
 
 def _gather(rules: Rules, batches: Batches) -> Iterator[pa.Table | pa.RecordBatch]:
+    """Second step: join each id's counts, and add rows of sums. Other rows pass through."""
     parts = []
     for batch in batches:
         parts += [TermCounts.from_bytes(cell.as_buffer()) for cell in batch["data"].drop_null()]
@@ -109,6 +113,7 @@ def _gather(rules: Rules, batches: Batches) -> Iterator[pa.Table | pa.RecordBatc
 
 
 def _whole_ids(rules: Rules, counted: TermCounts, joined: np.ndarray) -> Iterator[pa.Table]:
+    """The counts of the ids that are kept, and sums by term, by bucket and in total."""
     if joined.max() > 1:
         yield _sums(_REPEATED, [min(map(str, counted.ids.filter(joined > 1).to_pylist()))], [1])
     lengths = np.bincount(counted.owners, counted.counts, len(joined)).astype(np.int64)
@@ -127,6 +132,7 @@ def _whole_ids(rules: Rules, counted: TermCounts, joined: np.ndarray) -> Iterato
 
 
 def _survey(source: Source, gathered: Dataset, tasks: int, rules: Rules) -> Survey:
+    """Collect the sums, refuse an input that cannot be modelled, and build the vocabulary."""
     with source.blaming_files():
         problems, sums = _collect(gathered, tasks, rules.min_term_count or 1)
     total = Counter(dict(zip(*sums[_TOTAL].to_pydict().values(), strict=True)))
@@ -178,6 +184,7 @@ def _survey(source: Source, gathered: Dataset, tasks: int, rules: Rules) -> Surv
 
 
 def _warn(report: dict[str, Any], kept: int, dropped: dict[str, int], unspaced: int) -> None:
+    """Warn of text with no spaces, and where most tokens were dropped."""
     read = kept + sum(dropped.values())
     if unspaced > read / 10:
         warn(
@@ -206,7 +213,7 @@ def _collect(gathered: Dataset, tasks: int, min_count: int) -> tuple[pa.Table, l
 
 
 def _add_up(min_count: int, schema: pa.Schema, batches: Batches) -> Iterator[pa.Table]:
-    """Rare terms are only counted, so that they never reach the driver."""
+    """Last step: sum by kind and name. Rare terms are only counted, and never reach the driver."""
     rows = pa.Table.from_batches([batch.cast(schema) for batch in batches], schema)
     yield rows.filter(rows["kind"].is_null())
     groups = rows.filter(rows["kind"].is_valid()).group_by(["kind", "name"], use_threads=False)

@@ -1,8 +1,8 @@
-"""Checked rows to pieces: an id with some of its (term, count) entries.
+"""Count the terms of checked rows: a sparse table of ids by terms, for each batch.
 
-A document is one piece. A relation has a piece for each batch of rows that mentions it. TermCounts
-cross Spark in bulk, as opaque cells with a dictionary each: as rows of strings they would cost
-several times as much.
+A document's counts are all in one table. A relation's may be spread over many, until the survey
+joins them. A table crosses between tasks as one binary cell with its own dictionary, since rows of
+strings would cost several times as much.
 """
 
 import hashlib
@@ -24,7 +24,10 @@ def stable_hashes(values: pa.Array) -> np.ndarray:
 
 
 class TermCounts(NamedTuple):
-    """Entry ``i`` is ``counts[i]`` of ``dictionary[terms[i]]`` in ``ids[owners[i]]``."""
+    """A sparse table of counts, with a row for each id and a column for each term.
+
+    Entry ``i`` says that ``ids[owners[i]]`` has ``counts[i]`` of ``dictionary[terms[i]]``.
+    """
 
     ids: pa.Array
     dictionary: pa.Array
@@ -42,7 +45,7 @@ class TermCounts(NamedTuple):
         terms: np.ndarray,
         counts: np.ndarray | None = None,
     ) -> "TermCounts":
-        """Repeated entries add up. Without ``counts``, each counts once."""
+        """The table of these entries. Repeated ones add up; without ``counts``, each counts once."""
         pairs = owners.astype(np.int64) << 32 | terms
         if counts is None:
             pairs, sums = np.unique(pairs, return_counts=True)
@@ -54,7 +57,7 @@ class TermCounts(NamedTuple):
 
     @classmethod
     def join(cls, parts: Sequence["TermCounts"]) -> tuple["TermCounts", np.ndarray]:
-        """One piece for each id, and how many it was made of."""
+        """One table with a row for each distinct id, and the number of rows that each id had."""
         ids = pa.concat_arrays([part.ids for part in parts]).dictionary_encode()
         words = pa.concat_arrays([part.dictionary for part in parts]).dictionary_encode()
 
@@ -73,7 +76,10 @@ class TermCounts(NamedTuple):
         return joined, np.bincount(ids.indices)
 
     def split(self, groups: np.ndarray) -> Iterator[tuple[int, "TermCounts"]]:
-        """By a number for each id; a negative one is left out. Each has only the terms it uses."""
+        """(group, its table), given a group for each id. Ids of a negative group are left out.
+
+        Each table has only the terms that it uses.
+        """
         order = np.argsort(groups.astype(np.int16)[self.owners], kind="stable")
         by_entry, places = groups[self.owners[order]], np.zeros(len(groups), np.int32)
         for group in np.unique(groups[groups >= 0]).tolist():
@@ -88,7 +94,7 @@ class TermCounts(NamedTuple):
             yield group, TermCounts(*names, *numbers)
 
     def digest(self) -> int:
-        """Adds up to the same, modulo 2**64, however the entries are split and ordered."""
+        """A hash of the entries. Tables' hashes add up, modulo 2**64, to that of their union."""
         mixed = (self.keys[self.owners] | np.uint64(1)) * stable_hashes(self.dictionary)[self.terms]
         mixed ^= mixed >> np.uint64(29)
         return int((mixed * self.counts.view(np.uint64)).view(np.int64).sum())
@@ -108,6 +114,7 @@ Read = tuple[TermCounts, dict[str, int]]
 
 
 def from_pairs(table: pa.Table) -> Read:
+    """The counts of a table of pairs or triples, with relations as ids and arguments as terms."""
     if "subject" in table.column_names:
         table = _open_slots(table)
     return _from_entries(table, "relation", "argument")
@@ -133,6 +140,7 @@ def _open_slots(triples: pa.Table) -> pa.Table:
 
 
 def from_documents(tokenizer: Tokenizer, table: pa.Table) -> Read:
+    """The counts of a table of texts, of token lists, or of (id, term, count) rows."""
     if "term" in table.column_names:
         return _from_entries(table, "id", "term")
     ids = table["id"].combine_chunks()

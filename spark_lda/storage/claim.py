@@ -45,6 +45,8 @@ def _started(pid: int) -> float | None:
 
 
 class Claim:
+    """A lock on an output, for a ``with`` block. Its file is in ``folder``."""
+
     def __init__(self, folder: Location, output: Location) -> None:
         self._folder, self._output = folder, output
         self.name = f"{time.time_ns():020d}-{secrets.token_hex(4)}"
@@ -73,6 +75,7 @@ class Claim:
             self._file.delete()
 
     def check(self) -> None:
+        """Raise if another run has judged this one dead, and removed its claim."""
         if not self._file.exists():
             raise RunError(f"Another run has taken over {self._output}, so this one has stopped.")
 

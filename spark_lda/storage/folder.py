@@ -40,7 +40,11 @@ class Carrier(NamedTuple):
 
 
 class OutputFolder:
-    """Use ``claimed``, ``admit`` and ``begin``; write tables to ``staged``; ``publish``."""
+    """The folder that a job writes.
+
+    A job enters ``claimed``, asks ``admit`` whether to run, calls ``begin`` before its first
+    checkpoint, writes its tables to ``staged``, and ends with ``publish``.
+    """
 
     def __init__(
         self,
@@ -149,6 +153,7 @@ class OutputFolder:
         self._claim.check()
 
     def staged(self, table: str) -> Location:
+        """Where to write a table, out of readers' sight until it is published."""
         return self._staging / table
 
     def publish(

@@ -9,6 +9,7 @@ import pytest
 
 import spark_lda
 from spark_lda import UsageError
+from spark_lda.ml import LDA
 from tests import jobs
 
 KEY = uuid.UUID(int=2**127 + 7)
@@ -78,3 +79,19 @@ def test_a_view_over_one_file_concerns_that_file_alone(spark, tmp_path):
     spark.read.parquet(str(tmp_path / "model/topics")).createOrReplaceTempView("a_folder")
     with pytest.raises(UsageError, match="one inside the other"):
         jobs.topics("a_folder", tmp_path / "model/topics/new", text_column="topic")
+
+
+def test_so_does_a_frame_that_is_fitted_beside_its_file(spark, tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    source = jobs.write(tmp_path / "a.parquet", [{"features": ["pear", "plum"]}])
+    assert LDA(k=2, maxIter=2).fit(spark.read.parquet(str(source))).vocabulary() == ["pear", "plum"]
+
+
+def test_cores_share_the_rows_of_one_large_row_group(read, tmp_path, monkeypatch):
+    monkeypatch.setattr("spark_lda.corpus.reading.scans._TABLE_BYTES", 100)
+    monkeypatch.setattr("spark_lda.corpus.reading.parquet._BATCH_BYTES", 100)
+    monkeypatch.setattr("spark_lda.engines.process.engine.machine_cores", lambda: 3)
+    texts = pa.table({"text": [f"w{number}" for number in range(1, 101)]})
+    documents, report = read(jobs.write(tmp_path / "a.parquet", texts))
+    assert documents == {str(number): {f"w{number}": 1} for number in range(1, 101)}
+    assert report["read"]["rows"] == 100

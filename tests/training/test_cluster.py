@@ -41,12 +41,13 @@ def submit(tmp_path_factory):
         "SPARK_DAEMON_JAVA_OPTS": f"{quick} -Dspark.master.rest.enabled=false",
     }
 
-    def run(*arguments, log):
+    def run(*arguments, log, **environment):
         options = ["--master", master, "--py-files", code, "--driver-java-options", quick]
         conf = [f"spark.executor.extraJavaOptions={quick}", "spark.ui.enabled=false"]
         conf += ["spark.sql.shuffle.partitions=2", "spark.locality.wait=0"]
         options += [f"--conf={entry}" for entry in conf]
-        return jobs.run("spark-submit", *options, *arguments, log=log, TMPDIR=folder, **homeless)
+        environment |= homeless
+        return jobs.run("spark-submit", *options, *arguments, log=log, TMPDIR=folder, **environment)
 
     with contextlib.ExitStack() as stack:
 
@@ -85,9 +86,17 @@ def troubled(submit, pairs, tmp_path_factory):
     return folder
 
 
-def test_the_entry_script_runs_resident_across_executors(submit, pairs, reference, tmp_path):
-    options = jobs.flags(input=pairs, output=tmp_path / "m", **jobs.STANDARD)
-    printed = submit(jobs.ROOT / "jobs/generalize.py", *options, log=tmp_path / "driver.log")
+def test_the_entry_script_runs_resident_across_executors(submit, reference, tmp_path):
+    """With no locale, as under cron, where Java cannot spell the name of one of the files."""
+    for name, start in (("a.parquet", 0), ("données.parquet", 1)):
+        jobs.write(tmp_path / "in" / name, jobs.planted_pairs()[start::2])
+    options = jobs.flags(input=tmp_path / "in", output=tmp_path / "m", **jobs.STANDARD)
+    script, no_locale = (
+        jobs.ROOT / "jobs/generalize.py",
+        dict.fromkeys(("LANG", "LC_ALL", "LC_CTYPE"), ""),
+    )
+    printed = submit(script, *options, log=tmp_path / "driver.log", **no_locale)
+    assert "Engine: spark (the job runs under spark-submit)" in printed
     assert "Exchange: resident" in printed
     assert "tasks: 2" in printed
     assert jobs.manifest(tmp_path / "m")["metrics"]["exchanged_bytes"] > 0

@@ -26,7 +26,7 @@ from tests.corpora import dense, plan_for, planted, shards_for, train, whole_run
 
 
 @contextlib.contextmanager
-def meshes(count, patience=20):
+def connected(count, patience=20):
     with contextlib.ExitStack() as stack:
         tasks = [
             stack.enter_context(contextlib.closing(Peers(rank, "127.0.0.1", "secret", patience)))
@@ -49,7 +49,7 @@ def test_tasks_reach_the_counts_of_one_and_hold_only_their_terms(tasks, shards):
         exchange = Resident(ShardGroup(parts[peers.rank :: tasks], plan, 1), plan, peers)
         return exchange, advance(exchange, plan, whole_run(plan), lambda sweep: None)
 
-    with meshes(tasks) as peers, ThreadPoolExecutor(tasks) as pool:
+    with connected(tasks) as peers, ThreadPoolExecutor(tasks) as pool:
         results = list(pool.map(work, peers))
     owned = [dense(exchange.owned, *expected.shape) for exchange, _ in results]
     np.testing.assert_array_equal(sum(owned), expected)
@@ -60,7 +60,7 @@ def test_tasks_reach_the_counts_of_one_and_hold_only_their_terms(tasks, shards):
 
 
 def test_a_listener_takes_only_its_token_and_closes():
-    with meshes(1) as [task]:
+    with connected(1) as [task]:
         with pytest.raises(flight.FlightUnauthenticatedError):
             Line(task.address, "guess").send("1/0", pa.table({"x": [1]}), timeout=5)
         assert not task._inbox
@@ -69,7 +69,7 @@ def test_a_listener_takes_only_its_token_and_closes():
 
 
 def test_a_peer_that_accepts_and_stays_silent_fails_the_exchange():
-    with meshes(1, patience=0.5) as [task], socket.create_server(("127.0.0.1", 0)) as silent:
+    with connected(1, patience=0.5) as [task], socket.create_server(("127.0.0.1", 0)) as silent:
         task.connect([task.address, f"127.0.0.1:{silent.getsockname()[1]}"])
         with pytest.raises(RunError, match="stopped answering"):
             task.swap([pa.table({"x": [1]})] * 2)

@@ -52,6 +52,7 @@ def refuse_resident(reason: str) -> UsageError:
 
 
 def choose(spark: SparkSession, wanted: str, shards: int) -> Layout:
+    """The exchange, tasks and threads for this many shards. ``wanted`` is the --exchange."""
     local = is_local(spark.sparkContext.master)
     threads = max(1, int(float(_property(spark, "spark.task.cpus", "1"))))
     reason = obstacle(spark)

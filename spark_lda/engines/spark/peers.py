@@ -152,23 +152,23 @@ class Peers:
 
 @contextlib.contextmanager
 def joined(token: str, patience: float) -> Iterator[Peers]:
-    """The mesh of the barrier stage that this task is in."""
+    """Connect this task to the others of its barrier stage."""
     from pyspark import BarrierTaskContext
 
     context = BarrierTaskContext.get()
     rank = context.partitionId()
     host = context.getTaskInfos()[rank].address.rpartition(":")[0]
-    with contextlib.closing(Peers(rank, host, token, patience)) as mesh:
+    with contextlib.closing(Peers(rank, host, token, patience)) as peers:
         # Spark's own limit on this wait is a year.
         meeting = threading.Thread(
-            target=lambda: mesh.connect(context.allGather(mesh.address)), daemon=True
+            target=lambda: peers.connect(context.allGather(peers.address)), daemon=True
         )
         meeting.start()
         meeting.join(5 * patience)  # The others may still be starting Python.
-        if not mesh.size:
+        if not peers.size:
             raise RunError(f"{PEER_LOST} before the tasks had met")
         try:
-            yield mesh
+            yield peers
         except RunError:
             time.sleep(2)  # Spark reports only the first failure, and the lost task's says why.
             raise

@@ -24,7 +24,11 @@ from spark_lda.topic_models.training.shard_group import ShardGroup
 
 
 class Resident:
-    """An ``Exchange`` for one task; ``peers`` is None where it is the only one."""
+    """An ``Exchange`` inside a task. ``peers`` is None where that is the only task.
+
+    ``owned`` is the counts of the terms that this task keeps for everyone, and ``table`` those of
+    the terms that its shards use.
+    """
 
     def __init__(self, group: ShardGroup, plan: Plan, peers: AllToAll | None = None) -> None:
         self._group, self._plan, self._peers = group, plan, peers

@@ -14,7 +14,7 @@ from spark_lda.topic_models.training.plan import LEARN_FROM, Plan, TraceRow
 
 @dataclass(frozen=True)
 class Progress:
-    """All that a chain is, apart from its tokens' topics."""
+    """Where a chain stands: everything that a checkpoint holds except the tokens' topics."""
 
     sweep: int
     seconds: float
@@ -39,7 +39,7 @@ class Progress:
 
 
 class Interval(NamedTuple):
-    """The stretch from one checkpoint to the next."""
+    """The sweeps from one checkpoint to the next, which are what a failure repeats."""
 
     start: Progress
     last_sweep: int
@@ -47,12 +47,15 @@ class Interval(NamedTuple):
 
 
 class Exchange(Protocol):
-    """Shards, and the global counts between them."""
+    """Samples the shards, and keeps the counts that they share up to date."""
 
     totals: np.ndarray  # n_k
 
     def sweep(self, sweeps: range, priors: Priors, late: bool) -> bool:
-        """Run these sweeps on every shard and synchronise. Returns whether any caller is late."""
+        """Run these sweeps on every shard, and then synchronise the counts.
+
+        ``late`` says that this task wants a checkpoint. Returns whether any task does.
+        """
 
     def measure(self, priors: Priors) -> Statistics:
         """The statistics of the whole corpus."""
@@ -61,7 +64,11 @@ class Exchange(Protocol):
 def advance(
     exchange: Exchange, plan: Plan, interval: Interval, report: Callable[[int], None]
 ) -> Progress:
-    """Run one interval. On a cluster every task runs this, in step with the others."""
+    """Run one interval, and return where the chain then stands.
+
+    ``report`` gets the sweep's number after each sync. On a cluster every task runs this, in step
+    with the others.
+    """
     progress, schedule, late = interval.start, plan.schedule, False
     began = time.perf_counter()
     while progress.sweep < interval.last_sweep and not late:

@@ -29,26 +29,34 @@ log = logging.getLogger(__name__)
 
 
 class Checkpoint(NamedTuple):
+    """One saved state of a chain."""
+
     folder: Location
     progress: Progress
     files: dict[int, dict[str, int]]  # by sweep: each file's size
 
     def sweeps_for(self, schedule: Schedule) -> set[int]:
-        """The copies of the topics that a run on this schedule takes from here."""
+        """The sweeps whose topics a run on this schedule needs: this one, and its earlier
+        snapshots.
+        """
         now, schedule = self.progress.sweep, schedule.cut(self.progress.trace)
         return {now, *(sweep for sweep in schedule.snapshot_sweeps() if sweep <= now)}
 
     def serves(self, schedule: Schedule) -> bool:
+        """Whether a run on this schedule passes through this state, and finds its snapshots here."""
         now, schedule = self.progress.sweep, schedule.cut(self.progress.trace)
         on_its_way = now == schedule.sweeps or schedule.sync_before(now) == now < schedule.sweeps
         return on_its_way and self.sweeps_for(schedule) <= self.files.keys()
 
     def rows(self, engine: Engine, schedule: Schedule) -> Dataset:
+        """The saved topics that such a run needs, as rows of ``state.SCHEMA``."""
         topics = self.folder / "topics"
         return engine.read([topics / f"sweep={n}" for n in self.sweeps_for(schedule)], SCHEMA)
 
 
 class Checkpoints:
+    """The checkpoints of one chain, in one folder."""
+
     def __init__(
         self, engine: Engine, output: OutputFolder, folder: Location, schedule: Schedule
     ) -> None:

@@ -13,6 +13,7 @@ CELL = 6  # bytes in a table of counts
 
 
 def check_limits(plan: Plan, term_counts: np.ndarray, shard_tokens: np.ndarray) -> None:
+    """Refuse counts that would overflow, given each term's and each shard's tokens."""
     if shard_tokens.max() > limits.SHARD_TOKENS:
         raise UsageError(
             f"A shard would hold {shard_tokens.max():,} tokens, past the limit of "
@@ -47,7 +48,7 @@ def _cells(plan: Plan, term_counts: np.ndarray) -> int:
 def check_memory(
     rooms: Sequence[Room], plan: Plan, layout: Layout, term_counts: np.ndarray, tokens: np.ndarray
 ) -> None:
-    """``tokens`` is the number in each shard."""
+    """Refuse a model that needs more than one of the ``rooms``. ``tokens`` are each shard's."""
     task, table = task_bytes(plan, layout, term_counts, tokens), CELL * _cells(plan, term_counts)
     needs = {"all tasks": task * layout.tasks, "one task": task}
     needs |= {"driver": 3 * table, "one result": table}

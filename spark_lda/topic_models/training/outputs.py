@@ -1,4 +1,4 @@
-"""A trained model on its way out: its tables, its metrics and the rest of its manifest."""
+"""Turn a finished chain into an output's tables, metrics and manifest entries."""
 
 from dataclasses import dataclass, field
 from functools import reduce
@@ -25,6 +25,7 @@ TYPICAL_TOKENS = 100  # added to a document's length, so that a few words do not
 
 
 def averaged(result: Result) -> TopicTerms:
+    """The topics, as their counts averaged over the snapshots."""
     plan, sums = result.plan, result.term_counts()
     values = sums.values / len(plan.schedule.snapshot_sweeps())
     offsets = sums.offsets.astype(np.int32 if sums.size < 2**31 else np.int64)
@@ -35,7 +36,7 @@ def averaged(result: Result) -> TopicTerms:
 
 @dataclass
 class Trained:
-    """A command may add tables, metrics and facts."""
+    """A model that is being written. A command may add tables, metrics and facts to it."""
 
     result: Result
     topic_terms: Shared[TopicTerms]
@@ -55,7 +56,9 @@ class Trained:
         terms: Shared[pa.Array],
         output: OutputFolder,
     ) -> "Trained":
-        """Stages ``topic_terms`` at once, as it is too large to keep."""
+        """Make the tables that need only the topics. ``topic_terms`` is staged at once, being
+        large.
+        """
         ranked = topic_terms.value.ranked()
         output.staged("topic_terms").write_table(ranked.cells(terms.value))
         plan, progress = result.plan, result.progress

@@ -22,6 +22,8 @@ class TraceRow(NamedTuple):
 
 @dataclass(frozen=True)
 class Schedule:
+    """At which sweeps a chain synchronises, measures its likelihood and takes snapshots."""
+
     sweeps: int
     sync_every: int
     snapshots: int
@@ -29,6 +31,7 @@ class Schedule:
     stops_when_level: bool = False
 
     def next_sync(self, sweep: int) -> int:
+        """The first sweep after this one at which the shards swap counts."""
         return min(self.sweeps, (sweep // self.sync_every + 1) * self.sync_every)
 
     def sync_before(self, sweep: int) -> int:
@@ -62,7 +65,11 @@ class Schedule:
         return rows[level[0]].sweep if len(level) else None
 
     def cut(self, trace: Sequence[TraceRow]) -> "Schedule":
-        """This schedule, or the shorter one that takes its snapshots after a level ``trace``."""
+        """The schedule to follow given the ``trace`` so far.
+
+        With ``stops_when_level`` and a trace that has levelled off, that is a shorter one, which
+        ends after its snapshots.
+        """
         if self.stops_when_level and (level := self.level_sweep(trace)):
             end = level + self.snapshots * self.snapshot_every
             if (end := end + -end % self.sync_every) < self.sweeps:
@@ -72,6 +79,8 @@ class Schedule:
 
 @dataclass(frozen=True)
 class Plan:
+    """All that the tasks need to know of a run: its sizes, its seed and its schedule."""
+
     topics: int
     vocabulary_size: int
     shards: int
@@ -89,6 +98,7 @@ class Plan:
 
 
 def slice_terms(term_counts: np.ndarray, topics: int) -> np.ndarray:
+    """SLICES + 1 term numbers, between which the table of counts has about equally many cells."""
     # A term's topics grow about as the square root of its count.
     cells = np.cumsum(np.minimum(np.sqrt(term_counts), topics) + 1)
     edges = np.searchsorted(cells, np.linspace(0, cells[-1], SLICES + 1), side="right")

@@ -25,7 +25,7 @@ _ENTRIES_AT_ONCE = 2**18
 
 @dataclass(frozen=True)
 class Block:
-    """Some documents of one shard."""
+    """As many documents of one shard as may have a dense table of their topics at once."""
 
     name: tuple[int, int]  # the shard, and the first document's place in it
     ids: pa.Array
@@ -39,6 +39,8 @@ class Block:
 
 @dataclass(frozen=True)
 class Result:
+    """Makes passes over the last checkpoint, which holds the snapshots."""
+
     plan: Plan
     progress: Progress
     tasks: int

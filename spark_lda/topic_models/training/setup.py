@@ -31,6 +31,8 @@ Encoder = Callable[[Shared[pa.Array], np.ndarray], Dataset]
 
 
 class Finished(NamedTuple):
+    """A chain that has reached its last sweep, with its vocabulary."""
+
     result: Result
     vocabulary: pa.Table
     terms: Shared[pa.Array]
@@ -38,7 +40,10 @@ class Finished(NamedTuple):
 
 
 class Training:
-    """Making one refuses a job that cannot run. ``chosen`` holds its settings, all resolved."""
+    """Trains chains on one corpus. Making it refuses a job that is past a limit or cannot fit.
+
+    ``chosen`` holds the training settings, with every default filled in.
+    """
 
     def __init__(
         self, engine: Engine, chosen: dict[str, Any], corpus: Survey, output: OutputFolder

@@ -1,4 +1,4 @@
-"""The shards of one task, worked on by its threads."""
+"""The shards that one task samples, each by one of its threads."""
 
 import threading
 from collections.abc import Callable, Iterable, Sequence
@@ -23,7 +23,11 @@ _CELLS_AT_ONCE = 2**23
 
 
 class ShardGroup:
-    """Every table passed to one group must have the same terms, including all of its shards'."""
+    """Runs an operation on all of a task's shards at once.
+
+    Every table of counts that one group is given must have the same terms, and among them all the
+    terms of its shards.
+    """
 
     def __init__(self, shards: Sequence[Shard], plan: Plan, threads: int) -> None:
         self.shards, self._plan, self._threads = shards, plan, threads
@@ -35,6 +39,7 @@ class ShardGroup:
         self._pool.shutdown(wait=False, cancel_futures=True)
 
     def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        """``work`` on each item, in the group's threads."""
         return list(self._pool.map(work, items) if self._threads > 1 else map(work, items))
 
     def add(self, tables: Sequence[Counts]) -> Counts:
@@ -56,7 +61,10 @@ class ShardGroup:
     def sweep(
         self, table: Counts, totals: np.ndarray, priors: Priors, sweeps: range
     ) -> tuple[list[Counts], np.ndarray]:
-        """Each shard's changes to the table, and their joint change to the totals."""
+        """Sample every shard against the global counts ``table`` and ``totals``.
+
+        Returns each shard's changes to the table, and the change to the totals from all of them.
+        """
         plan = self._plan
 
         def sweep(shard: Shard) -> tuple[Counts, np.ndarray]:

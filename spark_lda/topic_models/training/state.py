@@ -37,6 +37,7 @@ PART_TOKENS = 2**19
 
 
 def row(shard: int, sweep: int | None, part: int, data: bytes | pa.Buffer) -> pa.RecordBatch:
+    """One row of SCHEMA."""
     crc = zlib.crc32(data) if sweep is not None and sweep >= 0 else None
     numbers = [pa.array([number], pa.int32()) for number in (shard, sweep, part)]
     return pa.record_batch(
@@ -46,7 +47,7 @@ def row(shard: int, sweep: int | None, part: int, data: bytes | pa.Buffer) -> pa
 
 @dataclass
 class ShardRows:
-    """One shard's rows."""
+    """One shard as it travels between steps: its documents, and its topics at some sweeps."""
 
     number: int
     corpus: list[pa.Buffer]
@@ -68,7 +69,7 @@ class ShardRows:
         return documents, training, held_out
 
     def shard(self, plan: Plan, sweep: int) -> Shard:
-        """The shard as it stands after ``sweep``."""
+        """The shard, ready to sample, with the topics that it has after ``sweep``."""
         documents, training, held_out = self.documents(plan)
         shard = Shard(self.number, training, held_out, plan.topics)
         if sweep > plan.first_sweep:
@@ -83,6 +84,7 @@ class ShardRows:
         return shard
 
     def topic_rows(self) -> Batches:
+        """Rows of SCHEMA for all the sweeps' topics."""
         for sweep, topics in self.topics.items():
             for part, start in enumerate(range(0, max(1, len(topics)), PART_TOKENS)):
                 data = topics[start : start + PART_TOKENS].astype("<u2", copy=False).tobytes()

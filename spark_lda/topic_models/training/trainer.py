@@ -24,6 +24,8 @@ ATTEMPTS = 4  # at one interval
 
 @dataclass
 class Trainer:
+    """Runs a chain's intervals by the exchange that ``layout`` names."""
+
     engine: Engine
     corpus: Dataset  # rows of ``corpus.shards.SCHEMA``
     plan: Plan
@@ -52,6 +54,7 @@ class Trainer:
         return rows.in_one_task() if self.plan.shards == 1 else rows.place("shard", tasks)
 
     def _interval(self, start: Progress) -> Interval:
+        """The next interval: to the next multiple of ``checkpoint_every``, or else by the clock."""
         schedule, every = self.plan.schedule, self.checkpoint_every
         # Where the run ends between syncs, a longer one goes on from the sync before.
         shared = schedule.sync_before(schedule.sweeps)
@@ -61,6 +64,7 @@ class Trainer:
         return Interval(start, min(last, (start.sweep // every + 1) * every), math.inf)
 
     def _attempt(self, interval: Interval, previous: Checkpoint | None) -> Checkpoint:
+        """Run an interval and save its checkpoint, with up to ATTEMPTS tries."""
         attempt = 1
         while True:
             folder = self.checkpoints.new_folder(interval.start.sweep)
