@@ -2,12 +2,11 @@
 
 import io
 import itertools
+import re
 from collections.abc import Iterator
 from typing import Any
 
-import conllu
 import pyarrow as pa
-from conllu.exceptions import ParseException
 
 from spark_lda import limits
 from spark_lda.corpus.reading.shapes import Problem
@@ -15,7 +14,10 @@ from spark_lda.corpus.reading.shapes import Problem
 SENTENCES_AT_ONCE = 5_000
 _TEXTS = ("form", "lemma", "upos", "deprel", "feats")
 WORD = pa.struct([*((name, pa.string()) for name in _TEXTS), ("head", pa.int32())])
-_AS_WRITTEN: dict[str, Any] = dict.fromkeys(("feats", "deps", "misc"), lambda line, i: line[i])
+_WORD_ID = re.compile(r"0|[1-9][0-9]*")
+_MULTIWORD_ID = re.compile(r"([1-9][0-9]*)-([1-9][0-9]*)")
+_EMPTY_NODE_ID = re.compile(r"[0-9]+\.[1-9][0-9]*")
+_HEAD = re.compile(r"_|0|-?[1-9][0-9]*")
 
 
 def parse(name: str, text: str) -> Iterator[pa.Table | Problem]:
@@ -36,7 +38,7 @@ def _sentence(name: str, lines: list[tuple[int, str]]) -> list[dict[str, Any]] |
             continue
         try:
             word = _word(line, expected=len(words) + 1)
-        except (ParseException, ValueError) as error:
+        except ValueError as error:
             return Problem(f"{name}, line {number}: {error}. Mend the sentence.")
         if word:
             words.append(word)
@@ -59,15 +61,24 @@ def _word(line: str, expected: int) -> dict[str, Any] | None:
     """None for a multiword token or an empty node, which are no part of the basic tree."""
     if (fields := line.count("\t") + 1) != 10:
         raise ValueError(f"{fields} fields, where CoNLL-U has 10 with tabs between them")
-    # The library would also split at two spaces, which a word may hold.
-    single_spaced = "\t".join(" ".join(field.split()) or "_" for field in line.split("\t"))
-    [token] = conllu.parse_token_and_metadata(single_spaced, field_parsers=_AS_WRITTEN)
-    if isinstance(token["id"], tuple):
+    # Stored runs are known by the hash of these rows, so the spacing must stay as it is made here.
+    values = (" ".join(field.split()) or "_" for field in line.split("\t"))
+    number, form, lemma, upos, _, feats, head, deprel, _, _ = values
+    span = _MULTIWORD_ID.fullmatch(number)
+    is_skipped = int(span[1]) <= int(span[2]) if span else _EMPTY_NODE_ID.fullmatch(number)
+    if not (is_skipped or number == "_" or _WORD_ID.fullmatch(number)):
+        raise ValueError(f"Failed parsing field 'id': '{number}' is not a valid ID.")
+    if not _HEAD.fullmatch(head):
+        raise ValueError(
+            f"Failed parsing field 'head': '{head}' is not a valid value for parse_int_value."
+        )
+    if is_skipped:
         return None
-    if token["id"] != expected:
-        raise ValueError(f"the id is {token['id']}, not {expected}. Is a blank line missing?")
-    if token["head"] is None:
+    if number != str(expected):
+        found = None if number == "_" else number
+        raise ValueError(f"the id is {found}, not {expected}. Is a blank line missing?")
+    if head == "_":
         raise ValueError("the word has no head, so the text is not parsed")
-    if max(len(token["form"]), len(token["lemma"])) > limits.TERM_CHARACTERS // 4:
-        token["upos"] = "X"  # An address or the like. Three such would not fit in a relation.
-    return {name: token[name] for name in WORD.names}
+    if max(len(form), len(lemma)) > limits.TERM_CHARACTERS // 4:
+        upos = "X"  # An address or the like. Three such would not fit in a relation.
+    return dict(zip(WORD.names, (form, lemma, upos, deprel, feats, int(head)), strict=True))
