@@ -27,7 +27,7 @@ from spark_lda.topic_models.inference import documents as inferring
 from spark_lda.topic_models.inference.predictor import Predictor
 from spark_lda.word_senses.contexts import ContextRule
 from spark_lda.word_senses.induction import targets
-from spark_lda.word_senses.induction.inducer import tagging
+from spark_lda.word_senses.induction.tagging import tagging
 from spark_lda.word_senses.with_topics.documents import with_senses
 
 _COUNTS = ("tokens", "unknown_tokens", "held_out_tokens")

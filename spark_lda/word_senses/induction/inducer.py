@@ -21,20 +21,19 @@ from spark_lda.word_senses.contexts import ContextRule
 from spark_lda.word_senses.induction import routing
 from spark_lda.word_senses.induction.checkpoints import FinishedWords
 from spark_lda.word_senses.induction.fitting import Fitter
+from spark_lda.word_senses.induction.occurrences import (
+    OCCURRENCE,
+    as_occurrences,
+    occurrence_schema,
+)
 from spark_lda.word_senses.induction.routing import PACK_USES, Arrivals, Routes
-from spark_lda.word_senses.word_groups import MODEL, WordGroup, read_state
+from spark_lda.word_senses.word_groups import MODEL, read_state
 from spark_lda.word_senses.word_model import Recipe
 
 log = logging.getLogger(__name__)
 
 WAVE_PACKS = 8  # for each core, which makes a wave last a minute or two
 TAGGING_SWEEPS = 10  # what a use costs apart from its fitting
-OCCURRENCE = ("id", "target", "position", "sense", "probability")
-
-
-def occurrence_schema(id_type: pa.DataType) -> pa.Schema:
-    kinds = (id_type, pa.string(), pa.int32(), pa.int32(), pa.float64())
-    return pa.schema(zip(OCCURRENCE, kinds, strict=True))
 
 
 def _checkpoint_schema(id_type: pa.DataType) -> pa.Schema:
@@ -106,7 +105,7 @@ class Inducer:
                 own = parcels.where_between("pack", first, end - 1)
                 work = partial(_fit, shared, recipe, schema)
                 targets = names.filter((first <= packs) & (packs < end)).to_pylist()
-                finished.add(_by_pack(own, end - first).map(work, schema), targets)
+                finished.add(routing.by_pack(own, end - first).map(work, schema), targets)
                 log.info("Senses: %d of %d words are done.", len(finished.targets), len(names))
         return Induced.of(finished)
 
@@ -138,15 +137,6 @@ class Inducer:
         return packs, edges
 
 
-def _by_pack(parcels: Dataset, packs: int) -> Dataset:
-    return parcels.place("pack", packs, order_by="part")
-
-
-def _named(tagged: pa.Table, targets: pa.Array) -> pa.Table:
-    names = targets.take(tagged["target"])
-    return tagged.drop_columns("target").append_column("target", names).select(OCCURRENCE)
-
-
 def _fit(routes: Shared[Routes], recipe: Recipe, schema: pa.Schema, batches: Batches) -> Batches:
     arrivals, targets = Arrivals(batches), routes.value.targets
     earlier = {
@@ -156,37 +146,8 @@ def _fit(routes: Shared[Routes], recipe: Recipe, schema: pa.Schema, batches: Bat
     }
     fitter = Fitter(arrivals.sample, targets, recipe, earlier)
     for tagged in fitter.tagged(arrivals.others):
-        uses = _named(tagged, targets).append_column("kind", pa.repeat("use", len(tagged)))
+        uses = as_occurrences(tagged, targets).append_column("kind", pa.repeat("use", len(tagged)))
         yield from uses.to_batches()
     words = (word | {"kind": "word"} for word in fitter.described())
     while some := list(itertools.islice(words, 100)):
         yield pa.RecordBatch.from_pylist(some, schema)
-
-
-@contextlib.contextmanager
-def tagging(
-    engine: Engine, rows: Dataset, rule: ContextRule, models: Dataset, targets: pa.Table
-) -> Iterator[Dataset]:
-    """The occurrences in ``rows`` of ``targets`` (target, count), under saved ``models``."""
-    counts, cores = targets["count"].to_numpy(), engine.cores
-    # A pack's models must fit in memory, and its uses are streamed.
-    size = max(
-        1, min(len(counts), max(cores, len(counts) // 500, counts.sum() // (20 * PACK_USES)))
-    )
-    names, schema = (
-        targets["target"].combine_chunks(),
-        occurrence_schema(rows.schema.field("id").type),
-    )
-    routes = Routes(names, balance(counts, size), np.zeros(len(counts)), np.uint64(0))
-    with engine.share(routes) as shared:
-        parcels = routing.parcels(rows, rule, shared).union(routing.model_rows(models, shared))
-        yield _by_pack(parcels, int(size)).map(partial(_tag, shared), schema)
-
-
-def _tag(routes: Shared[Routes], batches: Batches) -> Iterator[pa.Table]:
-    arrivals, targets = Arrivals(batches), routes.value.targets
-    if arrivals.models:
-        pack = WordGroup.read(pa.concat_tables(arrivals.models), targets)
-        for parcel in arrivals.others:
-            tagged = pack.tag(parcel.recoded(pack.dictionary))
-            yield _named(tagged, targets)

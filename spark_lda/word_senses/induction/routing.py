@@ -102,3 +102,7 @@ def _parcel(data: pa.Scalar, words: pa.Scalar) -> EncodedUses:
     return EncodedUses(
         from_bytes(data.as_buffer()), from_bytes(words.as_buffer())[0].combine_chunks()
     )
+
+
+def by_pack(parcels: Dataset, packs: int) -> Dataset:
+    return parcels.place("pack", packs, order_by="part")

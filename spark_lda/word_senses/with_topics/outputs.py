@@ -14,7 +14,7 @@ from spark_lda.storage.folder import OutputFolder
 from spark_lda.storage.saved import Saved
 from spark_lda.topic_models.training.outputs import Trained
 from spark_lda.word_senses.contexts import ContextRule
-from spark_lda.word_senses.induction import inducer
+from spark_lda.word_senses.induction.tagging import tagging
 
 CONTEXT_WORDS = 3
 
@@ -41,7 +41,7 @@ def reuse(
     if not len(found):
         raise UsageError(f"No target of {saved.path} is a term here. Check --sense-model.")
     rule, models = ContextRule.read(saved.manifest), saved_table(engine, saved, "sense_models")
-    with inducer.tagging(engine, rows, rule, models, found) as occurrences:
+    with tagging(engine, rows, rule, models, found) as occurrences:
         occurrences.write(output.staged("occurrences"))
     for table in ("senses", "sense_models"):
         saved_table(engine, saved, table).write(output.staged(table))

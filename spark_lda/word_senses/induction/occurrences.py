@@ -1,0 +1,15 @@
+"""The ``occurrences`` table."""
+
+import pyarrow as pa
+
+OCCURRENCE = ("id", "target", "position", "sense", "probability")
+
+
+def occurrence_schema(id_type: pa.DataType) -> pa.Schema:
+    kinds = (id_type, pa.string(), pa.int32(), pa.int32(), pa.float64())
+    return pa.schema(zip(OCCURRENCE, kinds, strict=True))
+
+
+def as_occurrences(tagged: pa.Table, targets: pa.Array) -> pa.Table:
+    names = targets.take(tagged["target"])
+    return tagged.drop_columns("target").append_column("target", names).select(OCCURRENCE)

@@ -1,0 +1,49 @@
+"""Tag uses with saved senses."""
+
+import contextlib
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from spark_lda.batches import Batches
+from spark_lda.corpus.sharding import balance
+from spark_lda.engines.base import Dataset, Engine, Shared
+from spark_lda.word_senses.contexts import ContextRule
+from spark_lda.word_senses.induction import routing
+from spark_lda.word_senses.induction.occurrences import (
+    as_occurrences,
+    occurrence_schema,
+)
+from spark_lda.word_senses.induction.routing import PACK_USES, Arrivals, Routes
+from spark_lda.word_senses.word_groups import WordGroup
+
+
+@contextlib.contextmanager
+def tagging(
+    engine: Engine, rows: Dataset, rule: ContextRule, models: Dataset, targets: pa.Table
+) -> Iterator[Dataset]:
+    """The occurrences in ``rows`` of ``targets`` (target, count), under saved ``models``."""
+    counts, cores = targets["count"].to_numpy(), engine.cores
+    # A pack's models must fit in memory, and its uses are streamed.
+    size = max(
+        1, min(len(counts), max(cores, len(counts) // 500, counts.sum() // (20 * PACK_USES)))
+    )
+    names, schema = (
+        targets["target"].combine_chunks(),
+        occurrence_schema(rows.schema.field("id").type),
+    )
+    routes = Routes(names, balance(counts, size), np.zeros(len(counts)), np.uint64(0))
+    with engine.share(routes) as shared:
+        parcels = routing.parcels(rows, rule, shared).union(routing.model_rows(models, shared))
+        yield routing.by_pack(parcels, int(size)).map(partial(_tag, shared), schema)
+
+
+def _tag(routes: Shared[Routes], batches: Batches) -> Iterator[pa.Table]:
+    arrivals, targets = Arrivals(batches), routes.value.targets
+    if arrivals.models:
+        pack = WordGroup.read(pa.concat_tables(arrivals.models), targets)
+        for parcel in arrivals.others:
+            tagged = pack.tag(parcel.recoded(pack.dictionary))
+            yield as_occurrences(tagged, targets)
