@@ -1,28 +1,22 @@
 """What ``generalize`` adds to a trained model: two tables, the interpolation, and the baselines."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
-from spark_lda.batches import Batches, regroup
-from spark_lda.engines.base import Dataset, Engine, Notes, Shared
+from spark_lda.engines.base import Engine, Shared
 from spark_lda.knowledge import sentences
-from spark_lda.knowledge.estimates import Discounts, Seen, constrained, shares
-from spark_lda.sampling.primitives.random import stream_key
+from spark_lda.knowledge.baselines import CURVE, _Judge
+from spark_lda.knowledge.estimates import Seen, shares
+from spark_lda.knowledge.interpolation import FITTING_CELLS, FITTING_TOKENS, _Split, _tally
 from spark_lda.storage.folder import OutputFolder
 from spark_lda.topic_models.model import document_topics
-from spark_lda.topic_models.model.mixtures import probabilities
-from spark_lda.topic_models.model.topic_terms import TopicTerms
 from spark_lda.topic_models.training.outputs import Trained
 from spark_lda.topic_models.training.result import Block
 
 TABLES = ("observations", "generalizations")
-FITTING_CELLS = 2**25  # the split that fits the interpolation has this many / topics observations,
-FITTING_TOKENS = 200_000  # and no more than this
-CURVE = range(11)
 
 _OBSERVATIONS = pa.schema(
     {
@@ -42,8 +36,6 @@ _GENERALIZATIONS = pa.schema(
         "sentence": pa.string(),
     }
 )
-# For an argument: how many relations have it at all, and how many exactly 1 to 4 times.
-_TALLIES = ("relations", "once", "twice", "thrice", "four_times")
 
 
 def complete(engine: Engine, output: OutputFolder, model: Trained) -> None:
@@ -87,97 +79,11 @@ def _write_observations(
     return Seen(*seen), chances, terms
 
 
-@dataclass(frozen=True)
-class _Split:
-    """A seeded share of the training observations, each predicted as if it had been held out."""
-
-    topic_terms: Shared[TopicTerms]
-    alpha: np.ndarray
-    seed: int
-    share: float
-    notes: Notes
-
-    def add(self, block: Block) -> None:
-        model, bags = self.topic_terms.value, block.training
-        chosen = bags.split(block.keys, self.share, stream_key(self.seed, "fit"))[1].counts
-        entries = np.repeat(np.arange(len(chosen)), chosen)
-        # The copies of a pair are interchangeable, so the first few stand for those chosen.
-        copies = np.arange(len(entries)) - (np.cumsum(chosen) - chosen)[entries]
-        tokens = (np.cumsum(bags.counts) - bags.counts)[entries] + copies
-        own = np.zeros((len(tokens), len(self.alpha)))
-        for topics in block.snapshots:
-            own[np.arange(len(tokens)), topics[tokens]] += 1 / len(block.snapshots)
-
-        relations = bags.documents()
-        mixes = block.counts[relations[entries]] - own + self.alpha
-        terms = model.by_term[bags.terms[entries]].toarray() - own + model.beta
-        chances = (mixes * terms / (1 / model.scales - own)).sum(axis=1) / mixes.sum(axis=1)
-        seen = Seen.of(bags.counts, relations).take(entries).without_one()
-        self.notes.add({block.name: (*seen, chances, bags.terms[entries])})
-
-
 def _observations(terms: Shared[pa.Array], split: _Split, block: Block) -> pa.Table:
     split.add(block)
     bags = block.training
     names = [block.ids.take(bags.documents()), terms.value.take(bags.terms)]
     return pa.table([*names, bags.counts, block.held_out.counts, bags.terms], _OBSERVATIONS.names)
-
-
-def _tally(observations: Dataset, terms: int) -> tuple[Discounts, np.ndarray]:
-    """Kneser-Ney's discounts, and for each argument the number of relations that it has."""
-    schema = pa.schema(dict.fromkeys(("term_id", *_TALLIES), pa.int64()))
-    table = (
-        observations.select("term_id", "count").map(_tallies, schema).sum_by("term_id").collect()
-    )
-    numbers, relations, *pairs_seen = (column.to_numpy() for column in table.columns)
-    return Discounts.kneser_ney(np.sum(pairs_seen, axis=1)), np.bincount(
-        numbers, relations, terms
-    ).astype(np.int64)
-
-
-def _tallies(batches: Batches) -> Iterator[pa.Table]:
-    for table in regroup(batches):
-        (terms, places), counts = (
-            np.unique(table["term_id"], return_inverse=True),
-            table["count"].to_numpy(),
-        )
-        tests = [counts > 0, *(counts == times for times in (1, 2, 3, 4))]
-        tallies = [np.bincount(places[test], minlength=len(terms)) for test in tests]
-        yield pa.table([terms, *tallies], ["term_id", *_TALLIES])
-
-
-@dataclass(frozen=True)
-class _Judge:
-    """Sums each estimate's cost in bits over the held-out observations."""
-
-    topic_terms: Shared[TopicTerms]
-    interpolation: Discounts
-    continuations: np.ndarray
-    notes: Notes
-
-    def add(self, block: Block, mixes: np.ndarray) -> None:
-        model, held = self.topic_terms.value, np.flatnonzero(block.held_out.counts)
-        relations, times = block.training.documents(), block.held_out.counts[held]
-        terms, seen = (
-            block.training.terms[held],
-            Seen.of(block.training.counts, relations).take(held),
-        )
-
-        def topics(k: int | None) -> np.ndarray:
-            return probabilities(
-                model, terms, constrained(mixes, model.weights, k), relations[held]
-            )
-
-        parts = (seen, topics(None), self.continuations[terms])
-        estimates: dict[str | int, np.ndarray] = {
-            "unigram_cross_entropy": shares(model.term_totals)[terms],
-            "kneser_ney_cross_entropy": self.interpolation._replace(own=1).smooth(*parts),
-            "interpolated_cross_entropy": self.interpolation.smooth(*parts),
-        }
-        estimates |= {k: topics(k) for k in CURVE if k <= mixes.shape[1]}
-        sums = {name: float(-times @ np.log2(chances)) for name, chances in estimates.items()}
-        sums["maximum_likelihood_zero_share"] = float(times @ (seen.count == 0))
-        self.notes.add({block.name: sums})
 
 
 def _generalizations(

@@ -1,0 +1,47 @@
+"""Baselines."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from spark_lda.engines.base import Notes, Shared
+from spark_lda.knowledge.estimates import Discounts, Seen, constrained, shares
+from spark_lda.topic_models.model.mixtures import probabilities
+from spark_lda.topic_models.model.topic_terms import TopicTerms
+from spark_lda.topic_models.training.result import Block
+
+CURVE = range(11)
+
+
+@dataclass(frozen=True)
+class _Judge:
+    """Sums each estimate's cost in bits over the held-out observations."""
+
+    topic_terms: Shared[TopicTerms]
+    interpolation: Discounts
+    continuations: np.ndarray
+    notes: Notes
+
+    def add(self, block: Block, mixes: np.ndarray) -> None:
+        model, held = self.topic_terms.value, np.flatnonzero(block.held_out.counts)
+        relations, times = block.training.documents(), block.held_out.counts[held]
+        terms, seen = (
+            block.training.terms[held],
+            Seen.of(block.training.counts, relations).take(held),
+        )
+
+        def topics(k: int | None) -> np.ndarray:
+            return probabilities(
+                model, terms, constrained(mixes, model.weights, k), relations[held]
+            )
+
+        parts = (seen, topics(None), self.continuations[terms])
+        estimates: dict[str | int, np.ndarray] = {
+            "unigram_cross_entropy": shares(model.term_totals)[terms],
+            "kneser_ney_cross_entropy": self.interpolation._replace(own=1).smooth(*parts),
+            "interpolated_cross_entropy": self.interpolation.smooth(*parts),
+        }
+        estimates |= {k: topics(k) for k in CURVE if k <= mixes.shape[1]}
+        sums = {name: float(-times @ np.log2(chances)) for name, chances in estimates.items()}
+        sums["maximum_likelihood_zero_share"] = float(times @ (seen.count == 0))
+        self.notes.add({block.name: sums})

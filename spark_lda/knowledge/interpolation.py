@@ -1,0 +1,71 @@
+"""What the interpolation is fitted on."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from spark_lda.batches import Batches, regroup
+from spark_lda.engines.base import Dataset, Notes, Shared
+from spark_lda.knowledge.estimates import Discounts, Seen
+from spark_lda.sampling.primitives.random import stream_key
+from spark_lda.topic_models.model.topic_terms import TopicTerms
+from spark_lda.topic_models.training.result import Block
+
+FITTING_CELLS = 2**25  # the split that fits the interpolation has this many / topics observations,
+FITTING_TOKENS = 200_000  # and no more than this
+# For an argument: how many relations have it at all, and how many exactly 1 to 4 times.
+_TALLIES = ("relations", "once", "twice", "thrice", "four_times")
+
+
+@dataclass(frozen=True)
+class _Split:
+    """A seeded share of the training observations, each predicted as if it had been held out."""
+
+    topic_terms: Shared[TopicTerms]
+    alpha: np.ndarray
+    seed: int
+    share: float
+    notes: Notes
+
+    def add(self, block: Block) -> None:
+        model, bags = self.topic_terms.value, block.training
+        chosen = bags.split(block.keys, self.share, stream_key(self.seed, "fit"))[1].counts
+        entries = np.repeat(np.arange(len(chosen)), chosen)
+        # The copies of a pair are interchangeable, so the first few stand for those chosen.
+        copies = np.arange(len(entries)) - (np.cumsum(chosen) - chosen)[entries]
+        tokens = (np.cumsum(bags.counts) - bags.counts)[entries] + copies
+        own = np.zeros((len(tokens), len(self.alpha)))
+        for topics in block.snapshots:
+            own[np.arange(len(tokens)), topics[tokens]] += 1 / len(block.snapshots)
+
+        relations = bags.documents()
+        mixes = block.counts[relations[entries]] - own + self.alpha
+        terms = model.by_term[bags.terms[entries]].toarray() - own + model.beta
+        chances = (mixes * terms / (1 / model.scales - own)).sum(axis=1) / mixes.sum(axis=1)
+        seen = Seen.of(bags.counts, relations).take(entries).without_one()
+        self.notes.add({block.name: (*seen, chances, bags.terms[entries])})
+
+
+def _tally(observations: Dataset, terms: int) -> tuple[Discounts, np.ndarray]:
+    """Kneser-Ney's discounts, and for each argument the number of relations that it has."""
+    schema = pa.schema(dict.fromkeys(("term_id", *_TALLIES), pa.int64()))
+    table = (
+        observations.select("term_id", "count").map(_tallies, schema).sum_by("term_id").collect()
+    )
+    numbers, relations, *pairs_seen = (column.to_numpy() for column in table.columns)
+    return Discounts.kneser_ney(np.sum(pairs_seen, axis=1)), np.bincount(
+        numbers, relations, terms
+    ).astype(np.int64)
+
+
+def _tallies(batches: Batches) -> Iterator[pa.Table]:
+    for table in regroup(batches):
+        (terms, places), counts = (
+            np.unique(table["term_id"], return_inverse=True),
+            table["count"].to_numpy(),
+        )
+        tests = [counts > 0, *(counts == times for times in (1, 2, 3, 4))]
+        tallies = [np.bincount(places[test], minlength=len(terms)) for test in tests]
+        yield pa.table([terms, *tallies], ["term_id", *_TALLIES])
