@@ -12,7 +12,7 @@ from spark_lda.corpus.text.tokenizer import Tokenizer
 from spark_lda.engines.process.engine import ProcessEngine
 from spark_lda.sampling.bags import Bags
 from spark_lda.settings.senses import InductionSettings
-from spark_lda.word_senses.contexts import ContextRule, Passage
+from spark_lda.word_senses.contexts import ContextRule, TokenizedTexts
 from spark_lda.word_senses.word_groups import EncodedUses, by_target, sorted_dictionary
 from spark_lda.word_senses.word_model import Contexts
 
@@ -69,9 +69,9 @@ def contexts(
     table: pa.Table, targets: pa.Array, column: str
 ) -> list[tuple[str, Contexts, np.ndarray]]:
     """For each target: its name, its default contexts, and the value of ``column`` for each."""
-    passage = Passage(table, ContextRule.of(english(), InductionSettings()))
-    uses = passage.uses(targets)
-    parcel = EncodedUses.of(passage, uses, None, value=table[column].take(uses.rows))
-    found = parcel.recoded(sorted_dictionary([parcel.dictionary])).sort_by("target")
+    tokenized = TokenizedTexts(table, ContextRule.of(english(), InductionSettings()))
+    uses = tokenized.uses(targets)
+    encoded = EncodedUses.of(tokenized, uses, None, value=table[column].take(uses.rows))
+    found = encoded.recoded(sorted_dictionary([encoded.dictionary])).sort_by("target")
     values = found["value"].to_numpy()
     return [(targets[number].as_py(), own, values[rows]) for number, rows, own in by_target(found)]

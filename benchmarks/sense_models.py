@@ -1,4 +1,4 @@
-"""LDA, SA-SLDA and CO-SLDA in one process: the jobs' own samplers and recipes, without Spark.
+"""LDA, SA-SLDA and CO-SLDA in one process: the jobs' own samplers and parameters, without Spark.
 
 Dozens of runs are compared, and in each job Spark's shuffles would cost as much as the sampling.
 """
@@ -25,8 +25,8 @@ from spark_lda.topic_models.training.chain import Interval, Progress, advance
 from spark_lda.topic_models.training.plan import Plan, Schedule, slice_terms
 from spark_lda.topic_models.training.shard_group import ShardGroup
 from spark_lda.word_senses import word_model
-from spark_lda.word_senses.contexts import ContextRule, Passage
-from spark_lda.word_senses.with_topics.alternation import recipe
+from spark_lda.word_senses.contexts import ContextRule, TokenizedTexts
+from spark_lda.word_senses.with_topics.alternation import hdp_parameters
 from spark_lda.word_senses.word_groups import EncodedUses, by_target, sorted_dictionary
 
 
@@ -42,25 +42,34 @@ class Study:
 
     def __init__(self, table: pa.Table, settings: TopicsSettings) -> None:
         self._settings, self._documents = settings, len(table)
-        passage = Passage(table, ContextRule.of(english(), settings))
-        found = passage.words
+        tokenized = TokenizedTexts(table, ContextRule.of(english(), settings))
+        found = tokenized.words
         uses = np.bincount(found.terms, minlength=len(found.dictionary)) * found.is_content
         kept = np.flatnonzero(uses[found.terms] >= settings.min_term_count)
         self._owners, self._words = found.texts[kept], found.terms[kept].astype(np.int64)
 
         self._targets = found.dictionary.filter(uses >= settings.min_target_count)
-        located = passage.uses(self._targets)
-        parcel = EncodedUses.of(passage, located, None, token=np.searchsorted(kept, located.firsts))
-        shuffled = np.random.default_rng(settings.seed).permutation(len(parcel.uses))
+        located = tokenized.uses(self._targets)
+        encoded = EncodedUses.of(
+            tokenized, located, None, token=np.searchsorted(kept, located.firsts)
+        )
+        shuffled = np.random.default_rng(settings.seed).permutation(len(encoded.uses))
         rows = (
-            parcel.recoded(sorted_dictionary([parcel.dictionary])).take(shuffled).sort_by("target")
+            encoded.recoded(sorted_dictionary([encoded.dictionary]))
+            .take(shuffled)
+            .sort_by("target")
         )
         tokens = rows["token"].to_numpy()
         self._contexts = [(number, tokens[own], c) for number, own, c in by_target(rows)]
 
-    def senses(self, turn: int, topics: np.ndarray | None, states: dict[int, State]) -> np.ndarray:
-        """Each token's sense. ``states`` carries the words' chains from turn to turn."""
-        senses, how = np.zeros(len(self._words), np.int64), recipe(self._settings, turn)
+    def senses(
+        self, alternation: int, topics: np.ndarray | None, states: dict[int, State]
+    ) -> np.ndarray:
+        """Each token's sense. ``states`` carries the words' chains between alternations."""
+        senses, how = (
+            np.zeros(len(self._words), np.int64),
+            hdp_parameters(self._settings, alternation),
+        )
         for number, tokens, contexts in self._contexts:
             if topics is not None:
                 contexts = contexts._replace(topics=topics[tokens].astype(np.int32))
@@ -82,9 +91,11 @@ class Study:
     def collaborative(self) -> tuple[Fit, np.ndarray]:
         last, every = self._settings.alternations, resolved(self._settings)["alternate_every"]
         fit, states = self.topics(until=every), dict[int, State]()
-        for turn in range(1, last + 1):
-            senses = self.senses(turn, fit.topics, states)
-            fit = self.topics(senses, fit, (turn + 1) * every if turn < last else None)
+        for alternation in range(1, last + 1):
+            senses = self.senses(alternation, fit.topics, states)
+            fit = self.topics(
+                senses, fit, (alternation + 1) * every if alternation < last else None
+            )
         return fit, senses
 
     def topics(

@@ -13,10 +13,10 @@ from benchmarks.reporting import Options, show, spread
 from spark_lda.evaluation.clusters import FOLDS, sense_scores
 from spark_lda.settings.senses import InductionSettings
 from spark_lda.word_senses import word_model
-from spark_lda.word_senses.word_model import Contexts, Recipe
+from spark_lda.word_senses.word_model import Contexts, HdpParameters
 
 SEEDS, SWEEPS = 3, 100
-DEFAULTS = Recipe.of(InductionSettings(), 0, SWEEPS)
+DEFAULTS = HdpParameters.of(InductionSettings(), 0, SWEEPS)
 PAPER = InductionSettings(
     gamma=1, kappa=1, gamma_prior=(1, 0.001), kappa_prior=(0.01, 0.028), epsilon=0.1, max_senses=127
 )
@@ -28,10 +28,10 @@ class Word(NamedTuple):
     labels: np.ndarray
 
 
-def _ours(recipe: Recipe) -> Callable[[Word, int], tuple[np.ndarray, float]]:
+def _ours(parameters: HdpParameters) -> Callable[[Word, int], tuple[np.ndarray, float]]:
     def induce(word: Word, seed: int) -> tuple[np.ndarray, float]:
         began = time.perf_counter()
-        model = word_model.fit(word.target, word.contexts, replace(recipe, seed=seed))
+        model = word_model.fit(word.target, word.contexts, replace(parameters, seed=seed))
         return model.tag(word.contexts)[0], time.perf_counter() - began
 
     return induce
@@ -40,7 +40,7 @@ def _ours(recipe: Recipe) -> Callable[[Word, int], tuple[np.ndarray, float]]:
 SYSTEMS = {
     "spark-lda": _ours(DEFAULTS),
     "tomotopy": lambda word, seed: hdp_peer.induce(word.contexts, seed),
-    "the paper's priors": _ours(Recipe.of(PAPER, 0, SWEEPS)),
+    "the paper's priors": _ours(HdpParameters.of(PAPER, 0, SWEEPS)),
 }
 
 

@@ -12,7 +12,7 @@ from spark_lda.corpus.reading.rows import checked_rows
 from spark_lda.corpus.reading.source import find
 from spark_lda.errors import UsageError
 from spark_lda.knowledge.extraction import counting, spacy_parses
-from spark_lda.knowledge.extraction.pairs import Recipe
+from spark_lda.knowledge.extraction.pairs import ExtractionOptions
 from spark_lda.settings import ExtractSettings, identity_of
 
 log = logging.getLogger(__name__)
@@ -52,10 +52,10 @@ def extract(
         if settings.spacy_model:
             warnings, is_older = spacy_parses.warnings(settings.spacy_model), False
         else:
-            census = counting.census(rows.dataset)
-            warnings, is_older = census.warnings(), census.is_mostly_older
-            rows.report["read"]["older_labels"] = census.older_labels
-            if census.older_labels:
+            label_counts = counting.label_counts(rows.dataset)
+            warnings, is_older = label_counts.warnings(), label_counts.is_mostly_older
+            rows.report["read"]["older_labels"] = label_counts.older_labels
+            if label_counts.older_labels:
                 log.info("Bringing older labels, such as dobj, to Universal Dependencies 2.")
         for warning in warnings:
             problems.warn(rows.report, warning)
@@ -63,8 +63,8 @@ def extract(
             _warn_if_outdated(finished, rows.report, settings.output)
             return finished
 
-        recipe = Recipe(relations == "templates", settings.spacy_model, is_older)
-        counting.counted_pairs(rows.dataset, recipe, engine.cores).write(output.staged("pairs"))
+        options = ExtractionOptions(relations == "templates", settings.spacy_model, is_older)
+        counting.counted_pairs(rows.dataset, options, engine.cores).write(output.staged("pairs"))
         written = engine.read([output.staged("pairs")], counting.PAIRS)
         return output.publish(rows.report, counting.metrics(written))
 

@@ -16,7 +16,7 @@ from spark_lda.settings import SensesSettings, identity_of
 from spark_lda.word_senses.contexts import ContextRule
 from spark_lda.word_senses.induction import outputs, targets
 from spark_lda.word_senses.induction.inducer import Inducer
-from spark_lda.word_senses.word_model import Recipe
+from spark_lda.word_senses.word_model import HdpParameters
 
 log = logging.getLogger(__name__)
 
@@ -47,8 +47,8 @@ def senses(settings: SensesSettings, *, spark: Session = None, data: Data = None
         log.info("Found %d targets, with %s uses.", len(found), f"{uses:,}")
         output.begin()
         inducer = Inducer(engine, rule, found, settings.max_contexts, settings.checkpoint_every)
-        recipe = Recipe.of(settings, settings.seed, settings.sweeps)
-        induced = inducer.run(rows.dataset, recipe, output.checkpoints)
+        parameters = HdpParameters.of(settings, settings.seed, settings.sweeps)
+        induced = inducer.run(rows.dataset, parameters, output.checkpoints)
 
         log.info("Writing %s", output.root)
         metrics = outputs.write(induced, rows.dataset, output)

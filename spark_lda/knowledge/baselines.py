@@ -10,11 +10,11 @@ from spark_lda.topic_models.model.mixtures import probabilities
 from spark_lda.topic_models.model.topic_terms import TopicTerms
 from spark_lda.topic_models.training.result import Block
 
-CURVE = range(11)
+TOP_KS = range(11)
 
 
 @dataclass(frozen=True)
-class _Judge:
+class HeldOutCosts:
     """Sums each estimate's cost in bits over the held-out observations."""
 
     topic_terms: Shared[TopicTerms]
@@ -41,7 +41,7 @@ class _Judge:
             "kneser_ney_cross_entropy": self.interpolation._replace(own=1).smooth(*parts),
             "interpolated_cross_entropy": self.interpolation.smooth(*parts),
         }
-        estimates |= {k: topics(k) for k in CURVE if k <= mixes.shape[1]}
+        estimates |= {k: topics(k) for k in TOP_KS if k <= mixes.shape[1]}
         sums = {name: float(-times @ np.log2(chances)) for name, chances in estimates.items()}
         sums["maximum_likelihood_zero_share"] = float(times @ (seen.count == 0))
         self.notes.add({block.name: sums})

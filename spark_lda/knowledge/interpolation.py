@@ -20,7 +20,7 @@ _TALLIES = ("relations", "once", "twice", "thrice", "four_times")
 
 
 @dataclass(frozen=True)
-class _Split:
+class LeaveOneOut:
     """A seeded share of the training observations, each predicted as if it had been held out."""
 
     topic_terms: Shared[TopicTerms]
@@ -48,7 +48,7 @@ class _Split:
         self.notes.add({block.name: (*seen, chances, bags.terms[entries])})
 
 
-def _tally(observations: Dataset, terms: int) -> tuple[Discounts, np.ndarray]:
+def kneser_ney_counts(observations: Dataset, terms: int) -> tuple[Discounts, np.ndarray]:
     """Kneser-Ney's discounts, and for each argument the number of relations that it has."""
     schema = pa.schema(dict.fromkeys(("term_id", *_TALLIES), pa.int64()))
     table = (

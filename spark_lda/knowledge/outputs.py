@@ -8,9 +8,14 @@ import pyarrow as pa
 
 from spark_lda.engines.base import Engine, Shared
 from spark_lda.knowledge import sentences
-from spark_lda.knowledge.baselines import CURVE, _Judge
+from spark_lda.knowledge.baselines import TOP_KS, HeldOutCosts
 from spark_lda.knowledge.estimates import Seen, shares
-from spark_lda.knowledge.interpolation import FITTING_CELLS, FITTING_TOKENS, _Split, _tally
+from spark_lda.knowledge.interpolation import (
+    FITTING_CELLS,
+    FITTING_TOKENS,
+    LeaveOneOut,
+    kneser_ney_counts,
+)
 from spark_lda.storage.folder import OutputFolder
 from spark_lda.topic_models.model import document_topics
 from spark_lda.topic_models.training.outputs import Trained
@@ -41,26 +46,26 @@ _GENERALIZATIONS = pa.schema(
 def complete(engine: Engine, output: OutputFolder, model: Trained) -> None:
     seen, chances, terms = _write_observations(engine, output, model)
     observations = engine.read([output.staged("observations")], _OBSERVATIONS)
-    kneser_ney, relations = _tally(observations, len(model.terms.value))
+    kneser_ney, relations = kneser_ney_counts(observations, len(model.terms.value))
     model.tables["vocabulary"] = model.tables["vocabulary"].append_column("relations", [relations])
     # Leaving out a pair's only observation also takes a relation from its argument.
     remaining = 1 - (seen.count == 0) / (relations[terms] + 0.5)
     interpolation = kneser_ney.fitted(seen, chances, shares(relations)[terms] * remaining)
     model.facts["interpolation"] = interpolation._asdict()
-    notes, judge = engine.notes(), None
+    notes, costs = engine.notes(), None
     if model.metrics["held_out_tokens"]:
-        judge = _Judge(model.topic_terms, interpolation, shares(relations), notes)
+        costs = HeldOutCosts(model.topic_terms, interpolation, shares(relations), notes)
     alpha, typical = model.result.progress.priors.alpha, model.tables["topics"]["typical_terms"]
-    describe = partial(_generalizations, alpha, typical.to_pylist(), judge)
+    describe = partial(_generalizations, alpha, typical.to_pylist(), costs)
     rows = model.result.map_documents(describe, _GENERALIZATIONS)
     rows.write(output.staged("generalizations"))
-    if judge:
+    if costs:
         parts = [notes.value[name] for name in sorted(notes.value)]
         means = {
             name: sum(part[name] for part in parts) / model.metrics["held_out_tokens"]
             for name in parts[0]
         }
-        curve = [{"k": k, "cross_entropy": means.pop(k)} for k in CURVE if k in means]
+        curve = [{"k": k, "cross_entropy": means.pop(k)} for k in TOP_KS if k in means]
         model.metrics |= means | {"cross_entropy_by_k": curve}
 
 
@@ -71,27 +76,29 @@ def _write_observations(
     plan, notes = model.result.plan, engine.notes()
     size = min(FITTING_TOKENS, FITTING_CELLS // plan.topics)
     share = min(1, size / model.topic_terms.value.totals.sum())
-    split = _Split(model.topic_terms, model.result.progress.priors.alpha, plan.seed, share, notes)
-    rows = model.result.map_documents(partial(_observations, model.terms, split), _OBSERVATIONS)
+    sample = LeaveOneOut(
+        model.topic_terms, model.result.progress.priors.alpha, plan.seed, share, notes
+    )
+    rows = model.result.map_documents(partial(_observations, model.terms, sample), _OBSERVATIONS)
     rows.write(output.staged("observations"), group_bytes=2**22)
     parts = [notes.value[name] for name in sorted(notes.value)]
     *seen, chances, terms = map(np.concatenate, zip(*parts, strict=True))
     return Seen(*seen), chances, terms
 
 
-def _observations(terms: Shared[pa.Array], split: _Split, block: Block) -> pa.Table:
-    split.add(block)
+def _observations(terms: Shared[pa.Array], sample: LeaveOneOut, block: Block) -> pa.Table:
+    sample.add(block)
     bags = block.training
     names = [block.ids.take(bags.documents()), terms.value.take(bags.terms)]
     return pa.table([*names, bags.counts, block.held_out.counts, bags.terms], _OBSERVATIONS.names)
 
 
 def _generalizations(
-    alpha: np.ndarray, typical: Sequence[Sequence[str]], judge: _Judge | None, block: Block
+    alpha: np.ndarray, typical: Sequence[Sequence[str]], costs: HeldOutCosts | None, block: Block
 ) -> pa.Table:
     mixes, k = document_topics.mixes(block.counts, alpha), min(sentences.DEFAULT_K, len(alpha))
-    if judge:
-        judge.add(block, mixes)
+    if costs:
+        costs.add(block, mixes)
     rows = [
         sentences.generalization(relation, mix, typical, k)
         for relation, mix in zip(block.ids.to_pylist(), mixes, strict=True)

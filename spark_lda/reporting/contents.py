@@ -96,7 +96,9 @@ def _add_topics(saved: Saved, contents: Contents) -> None:
     sweeps, level = trace["sweep"][start:], metrics["level_from_sweep"]
     title = f"Levelled off by sweep {level}" if level else "Not yet seen to level off"
     labels = ("sweep", "log-likelihood a token")
-    contents.plots[title] = plots.line(sweeps, trace["log_likelihood"][start:], labels, mark=level)
+    contents.plots[title] = plots.line(
+        sweeps, trace["log_likelihood"][start:], labels, levelled_at=level
+    )
     if metrics["cross_entropy"] is not None:
         labels = ("sweep", "bits")
         contents.plots["Held-out cross entropy"] = plots.line(

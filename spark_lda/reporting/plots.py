@@ -27,7 +27,7 @@ def line(
     ys: Sequence[float],
     labels: tuple[str, str],
     levels: Mapping[str, float] | None = None,
-    mark: float | None = None,
+    levelled_at: float | None = None,
 ) -> Markup:
     """``levels`` are values to draw across the plot, and ``mark`` is where it levelled off."""
     with matplotlib.rc_context(_STYLE):
@@ -36,9 +36,11 @@ def line(
         axes.plot(xs, ys, color="#23629f", marker="o" if len(xs) <= 21 else "", markersize=3)
         for (name, value), colour in zip((levels or {}).items(), _COLOURS, strict=False):
             axes.axhline(value, color=colour, linewidth=1, linestyle="--", label=name)
-        if mark:
-            axes.axvline(mark, color="#6b7580", linewidth=1, linestyle=":", label="levelled off")
-        if levels or mark:
+        if levelled_at:
+            axes.axvline(
+                levelled_at, color="#6b7580", linewidth=1, linestyle=":", label="levelled off"
+            )
+        if levels or levelled_at:
             axes.legend(frameon=False)
         axes.set(xlabel=labels[0], ylabel=labels[1])
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))

@@ -14,7 +14,7 @@ from spark_lda.settings.senses import InductionSettings
 
 # A context token is a word and a mark: 0 for a content word nearby, or else the place of any word
 # right beside the use (Lau et al. 2012), or the use's own spelling.
-MARKS = 8
+ROLES = 8
 NEARBY, SPELLING = 0, 1
 SENTENCE_WORDS = 50  # either side; a table or a list can make a sentence of any length
 _SENTENCE_END = re.compile(r"[.!?](?!\w)|[。！？।]|\n\s*\n")
@@ -55,7 +55,7 @@ class Uses(NamedTuple):
         return Uses(*(values[chosen] for values in self))
 
 
-class Passage:
+class TokenizedTexts:
     """A table of documents or of instances, split into words."""
 
     def __init__(self, table: pa.Table, rule: ContextRule) -> None:
@@ -63,7 +63,7 @@ class Passage:
         self.words: Located = rule.tokenizer.locate(table)
         self.is_content = self.words.is_content[self.words.terms]
         self.content_before = np.concatenate([[0], np.cumsum(self.is_content)])
-        self._content = self.words.terms[self.is_content].astype(np.int32) * MARKS
+        self._content = self.words.terms[self.is_content].astype(np.int32) * ROLES
         self._places = self.words.texts.astype(np.int64) << 32 | self.words.positions
         self._starts = np.searchsorted(self.words.texts, np.arange(len(table) + 1))
         self._segments = self.words.texts
@@ -90,7 +90,7 @@ class Passage:
         return Uses(rows, positions, numbers, tokens, tokens + 1)
 
     def contexts(self, uses: Uses) -> tuple[np.ndarray, np.ndarray]:
-        """(offsets, codes), where a code is a word's dictionary number * MARKS + its mark."""
+        """(offsets, codes), where a code is a word's dictionary number * ROLES + its mark."""
         rule, terms = self._rule, self.words.terms
         if not len(terms):
             return np.zeros(len(uses.rows) + 1, np.int64), self._content
@@ -116,9 +116,9 @@ class Passage:
                 (2 * distance, earlier, earlier >= low),
                 (2 * distance + 1, later, later < high),
             ]
-        for mark, tokens, is_there in beside:
+        for role, tokens, is_there in beside:
             runs.append((sum(map(len, pool)) + np.arange(len(tokens)), is_there))
-            pool.append(terms[np.clip(tokens, 0, len(terms) - 1)] * MARKS + mark)
+            pool.append(terms[np.clip(tokens, 0, len(terms) - 1)] * ROLES + role)
         starts, lengths = (np.stack(part, axis=1) for part in zip(*runs, strict=True))
         codes = np.concatenate(pool)[ranges(starts.ravel(), lengths.ravel())]
         return np.concatenate([[0], np.cumsum(lengths.sum(axis=1))]), codes

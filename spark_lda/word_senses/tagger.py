@@ -6,7 +6,7 @@ import pyarrow as pa
 from spark_lda.corpus.text import token_labels
 from spark_lda.storage.saved import Saved
 from spark_lda.topic_models.inference.predictor import Predictor
-from spark_lda.word_senses.contexts import ContextRule, Passage
+from spark_lda.word_senses.contexts import ContextRule, TokenizedTexts
 from spark_lda.word_senses.word_groups import EncodedUses, WordGroup
 
 
@@ -21,20 +21,20 @@ class Tagger:
 
         A collaborative model tags once by the contexts alone, and again given the topics.
         """
-        passage = Passage(table, self._rule)
-        uses = passage.uses(self._targets)
-        pack = WordGroup.read(self._models.take(np.unique(uses.targets)), self._targets)
+        tokenized = TokenizedTexts(table, self._rule)
+        uses = tokenized.uses(self._targets)
+        group = WordGroup.read(self._models.take(np.unique(uses.targets)), self._targets)
 
         def tag(topics: np.ndarray | None) -> pa.Table:
-            parcel = EncodedUses.of(passage, uses, topics, row=uses.rows)
-            tagged = pack.tag(parcel.recoded(pack.dictionary))
+            encoded = EncodedUses.of(tokenized, uses, topics, row=uses.rows)
+            tagged = group.tag(encoded.recoded(group.dictionary))
             tagged = tagged.set_column(1, "target", self._targets.take(tagged["target"]))
             return tagged.sort_by([("row", "ascending"), ("position", "ascending")])
 
         if predictor is None or not self.needs_topics:
             return tag(None)
-        marked = predictor.with_topics(marked_with_senses(table, tag(None)))
-        return tag(token_labels.read(marked, token_labels.TOPICS, uses.rows, uses.positions))
+        labelled = predictor.with_topics(marked_with_senses(table, tag(None)))
+        return tag(token_labels.read(labelled, token_labels.TOPICS, uses.rows, uses.positions))
 
 
 def marked_with_senses(table: pa.Table, uses: pa.Table) -> pa.Table:

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_lda.sampling.hdp.chain import State
-from spark_lda.word_senses.contexts import MARKS, Passage, Uses
+from spark_lda.word_senses.contexts import ROLES, TokenizedTexts, Uses
 from spark_lda.word_senses.word_model import Contexts, WordModel
 
 MODEL = pa.schema(
@@ -36,18 +36,18 @@ class EncodedUses(NamedTuple):
 
     @classmethod
     def of(
-        cls, passage: Passage, uses: Uses, topics: np.ndarray | None, **names: Any
+        cls, tokenized: TokenizedTexts, uses: Uses, topics: np.ndarray | None, **names: Any
     ) -> "EncodedUses":
-        offsets, codes = passage.contexts(uses)
-        is_used = np.bincount(codes // MARKS, minlength=len(passage.words.dictionary)) > 0
-        codes = (np.cumsum(is_used, dtype=np.int32) - 1)[codes // MARKS] * MARKS + codes % MARKS
+        offsets, codes = tokenized.contexts(uses)
+        is_used = np.bincount(codes // ROLES, minlength=len(tokenized.words.dictionary)) > 0
+        codes = (np.cumsum(is_used, dtype=np.int32) - 1)[codes // ROLES] * ROLES + codes % ROLES
         columns = {
             "target": uses.targets.astype(np.int32),
             "position": uses.positions.astype(np.int32),
             "topic": np.full(len(uses.rows), -1, np.int32) if topics is None else topics,
             "codes": pa.LargeListArray.from_arrays(offsets, codes),
         }
-        return cls(pa.table(names | columns), passage.words.dictionary.filter(is_used))
+        return cls(pa.table(names | columns), tokenized.words.dictionary.filter(is_used))
 
     def recoded(self, dictionary: pa.Array) -> pa.Table:
         """The uses, with codes in another dictionary. A word that it lacks gets a negative code."""
@@ -55,7 +55,7 @@ class EncodedUses(NamedTuple):
         lists = self.uses["codes"].combine_chunks()
         codes = lists.values.to_numpy()
         lists = pa.LargeListArray.from_arrays(
-            lists.offsets, numbers[codes // MARKS] * MARKS + codes % MARKS
+            lists.offsets, numbers[codes // ROLES] * ROLES + codes % ROLES
         )
         return self.uses.drop_columns("codes").append_column("codes", lists)
 
@@ -94,8 +94,8 @@ class WordGroup:
         return {
             "target": target,
             "senses": model.sense_count,
-            "words": self.dictionary.take(model.codes // MARKS).to_pylist(),
-            "marks": (model.codes % MARKS).astype(np.int8),
+            "words": self.dictionary.take(model.codes // ROLES).to_pylist(),
+            "marks": (model.codes % ROLES).astype(np.int8),
             "counts": model.counts.ravel(),
             "weights": model.state.weights,
             "topic_weights": model.state.group_weights.ravel(),
@@ -110,7 +110,7 @@ class WordGroup:
         words = rows["words"].combine_chunks()
         dictionary = sorted_dictionary([words.flatten()])
         numbers = pc.index_in(words.flatten(), dictionary).to_numpy()
-        codes = numbers * MARKS + pc.list_flatten(rows["marks"]).to_numpy()
+        codes = numbers * ROLES + pc.list_flatten(rows["marks"]).to_numpy()
         ends, models = np.cumsum(pc.list_value_length(words)), {}
         for row, target in enumerate(pc.index_in(rows["target"], targets).to_pylist()):
             state, counts = read_state(rows, row), rows["counts"][row].values.to_numpy()

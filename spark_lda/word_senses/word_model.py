@@ -30,7 +30,7 @@ class Contexts(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Recipe:
+class HdpParameters:
     seed: int
     sweeps: int
     max_senses: int
@@ -41,10 +41,10 @@ class Recipe:
     concentrations: tuple[float, float, float]  # gamma, rho and kappa: fixed, or where they start
     priors: tuple[tuple[float, float], ...]  # the (shape, rate) of each; (0, 0) where it is fixed
     topics: int = 0  # above 0 for three levels
-    turn: int = 0  # names the random stream, where a chain goes on
+    alternation: int = 0  # names the random stream, where a chain goes on
 
     @classmethod
-    def of(cls, settings: InductionSettings, seed: int, sweeps: int) -> "Recipe":
+    def of(cls, settings: InductionSettings, seed: int, sweeps: int) -> "HdpParameters":
         return cls(
             seed,
             sweeps,
@@ -103,44 +103,52 @@ class WordModel:
         return replace(self, counts=self.counts[:, order], state=state)
 
 
-def fit(target: str, contexts: Contexts, recipe: Recipe, earlier: State | None = None) -> WordModel:
+def fit(
+    target: str, contexts: Contexts, parameters: HdpParameters, earlier: State | None = None
+) -> WordModel:
     """``earlier`` is the state of a model of the same contexts, from which the chain goes on."""
     codes, terms, uses = np.unique(contexts.codes, return_inverse=True, return_counts=True)
     # A word that is in one context alone ties that context to no other.
     is_shared = uses > 1
     kept = np.flatnonzero(is_shared[terms])
     codes, terms = codes[is_shared], (np.cumsum(is_shared) - 1)[terms[kept]]
-    smoothing = recipe.epsilon * max(recipe.base_vocabulary, len(codes))
-    concentrations = np.array(recipe.concentrations)
+    smoothing = parameters.epsilon * max(parameters.base_vocabulary, len(codes))
+    concentrations = np.array(parameters.concentrations)
     if not len(codes):
         state = State(
-            np.zeros(0, np.uint8), np.ones(1), np.ones((recipe.topics, 1)), concentrations
+            np.zeros(0, np.uint8), np.ones(1), np.ones((parameters.topics, 1)), concentrations
         )
-        return WordModel(codes, np.zeros((0, 1), np.float32), 1, recipe.epsilon, smoothing, state)
+        return WordModel(
+            codes, np.zeros((0, 1), np.float32), 1, parameters.epsilon, smoothing, state
+        )
 
     topics, groups = np.unique(contexts.topics, return_inverse=True)
     sampled = senses.contexts_of(np.searchsorted(kept, contexts.offsets), terms, groups)
-    key = stream_key(recipe.seed, "senses", target, recipe.turn)
+    key = stream_key(parameters.seed, "senses", target, parameters.alternation)
     if earlier is None:
-        count = min(recipe.start_senses, recipe.max_senses)
+        count = min(parameters.start_senses, parameters.max_senses)
         start = senses.first_state(sampled, count, concentrations, stream_key(int(key), "start"))
     else:
         start = earlier._replace(group_weights=earlier.group_weights[topics])
-    levels = 3 if recipe.topics else 2
+    levels = 3 if parameters.topics else 2
     prior = hdp.Prior(
-        levels, recipe.max_senses, recipe.epsilon, smoothing, np.array(recipe.priors, float)
+        levels,
+        parameters.max_senses,
+        parameters.epsilon,
+        smoothing,
+        np.array(parameters.priors, float),
     )
     chain = senses.chain_of(sampled, prior, start, key)
-    senses.run(sampled, prior, chain, recipe.sweeps, recipe.sweeps * 3 // 4)
+    senses.run(sampled, prior, chain, parameters.sweeps, parameters.sweeps * 3 // 4)
 
     state = senses.state_of(chain)
-    by_topic = np.tile(state.weights, (recipe.topics, 1))
-    if recipe.topics:
+    by_topic = np.tile(state.weights, (parameters.topics, 1))
+    if parameters.topics:
         by_topic[topics] = state.group_weights
     counts = chain.by_term.reshape(len(codes), -1)[:, np.flatnonzero(chain.totals)]
     state, capped = state._replace(group_weights=by_topic), bool(chain.marks[hdp.CAPPED])
-    model = WordModel(codes, counts, counts.shape[1], recipe.epsilon, smoothing, state, capped)
+    model = WordModel(codes, counts, counts.shape[1], parameters.epsilon, smoothing, state, capped)
     rows = Contexts(sampled.offsets, sampled.terms, contexts.topics)
     wins = np.bincount(model.tag_rows(rows)[0], minlength=model.sense_count)
-    sense_count = max(1, int(np.sum(wins >= max(1, recipe.min_sense_share * wins.sum()))))
+    sense_count = max(1, int(np.sum(wins >= max(1, parameters.min_sense_share * wins.sum()))))
     return replace(model.reordered(np.argsort(-wins, kind="stable")), sense_count=sense_count)

@@ -10,7 +10,7 @@ import spark_lda
 from spark_lda.corpus.reading import treebanks
 from spark_lda.knowledge.extraction import pairs as batches
 from spark_lda.knowledge.extraction import slots
-from spark_lda.knowledge.extraction.census import Census, count_words
+from spark_lda.knowledge.extraction.label_counts import LabelCounts, count_words
 from tests import jobs
 from tests.knowledge.test_extraction import EATING, EATS, conllu, said, tree
 
@@ -24,10 +24,14 @@ CUT = "ham/NOUN/3/nsubjpass be/AUX/3/auxpass cut/VERB/0/root"
 def extracted(*texts, as_templates=True):
     """(pairs, warnings), with each text in a batch of its own."""
     rows = [b for text in texts for table in treebanks.parse("f", text) for b in table.to_batches()]
-    census = Census.of(pa.Table.from_batches([b for row in rows for b in count_words([row])]))
-    found = batches.pairs(batches.Recipe(as_templates, None, census.is_mostly_older), rows)
+    label_counts = LabelCounts.of(
+        pa.Table.from_batches([b for row in rows for b in count_words([row])])
+    )
+    found = batches.pairs(
+        batches.ExtractionOptions(as_templates, None, label_counts.is_mostly_older), rows
+    )
     pairs = {f"{row['relation']}={row['argument']}" for b in found for row in b.to_pylist()}
-    return pairs, census.warnings()
+    return pairs, label_counts.warnings()
 
 
 CASES = {

@@ -11,7 +11,7 @@ import spark_lda
 from spark_lda import InferSettings, SenseModel, TopicModel, TopicsSettings, UsageError
 from spark_lda.cli import main
 from spark_lda.word_senses import word_model
-from spark_lda.word_senses.with_topics import alternation as turns
+from spark_lda.word_senses.with_topics import alternation
 from tests import jobs
 
 AMBIGUOUS = ["bank", "pool"]
@@ -101,8 +101,12 @@ def test_a_crashed_run_on_shuffled_rows_goes_on_to_the_same_model(
 ):
     source = jobs.write(tmp_path / "in.parquet", random.Random(0).sample(list(documents()), 120))
     with monkeypatch.context() as patch:
-        recipe = turns.recipe
-        patch.setattr(turns, "recipe", lambda s, turn: recipe(s, turn) if turn < 2 else 1 / 0)
+        parameters = alternation.hdp_parameters
+        patch.setattr(
+            alternation,
+            "hdp_parameters",
+            lambda s, number: parameters(s, number) if number < 2 else 1 / 0,
+        )
         with pytest.raises(ZeroDivisionError):
             train(source, tmp_path / "m", **COLLABORATIVE)
     with caplog.at_level(logging.INFO, "spark_lda"):
@@ -112,10 +116,10 @@ def test_a_crashed_run_on_shuffled_rows_goes_on_to_the_same_model(
     assert everything(tmp_path / "m") == everything(collaborative)
 
 
-def test_the_topics_keep_their_state_from_turn_to_turn(source, tmp_path):
+def test_the_topics_keep_their_state_between_alternations(source, tmp_path):
     # After one sweep from a random start, most of a document would not be in one topic.
-    last_turn = {"sweeps": 31, "alternations": 1, "alternate_every": 30, "snapshots": 1}
-    train(source, tmp_path / "m", **COLLABORATIVE | last_turn, exchange="resident")
+    last = {"sweeps": 31, "alternations": 1, "alternate_every": 30, "snapshots": 1}
+    train(source, tmp_path / "m", **COLLABORATIVE | last, exchange="resident")
     assert (
         min(max(row["distribution"]) for row in jobs.rows(tmp_path / "m", "document_topics")) > 0.8
     )
@@ -139,8 +143,8 @@ def test_the_topics_of_its_uses_shape_a_words_senses(collaborative):
     contexts = word_model.Contexts(np.arange(401) * 6, codes.ravel(), topics)
     settings = TopicsSettings(input="i", output="o", topics=2, senses="collaborative")
     alone = contexts._replace(topics=np.full(400, -1, np.int32))
-    for turn, own, agreement in ((0, alone, 0.5), (1, contexts, 1)):
-        senses = word_model.fit("w", own, turns.recipe(settings, turn)).tag(own)[0]
+    for number, own, agreement in ((0, alone, 0.5), (1, contexts, 1)):
+        senses = word_model.fit("w", own, alternation.hdp_parameters(settings, number)).tag(own)[0]
         assert np.mean(senses[300:] == senses[topics[300:]]) == agreement
 
 

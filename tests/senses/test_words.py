@@ -13,11 +13,11 @@ from spark_lda.corpus.text.tokenizer import Tokenizer, normalized
 from spark_lda.evaluation import clusters
 from spark_lda.settings.senses import InductionSettings
 from spark_lda.word_senses import word_model
-from spark_lda.word_senses.contexts import MARKS, ContextRule, Passage
+from spark_lda.word_senses.contexts import ROLES, ContextRule, TokenizedTexts
 from spark_lda.word_senses.induction.fitting import best_examples
-from spark_lda.word_senses.word_model import Contexts, Recipe
+from spark_lda.word_senses.word_model import Contexts, HdpParameters
 
-RECIPE = Recipe.of(InductionSettings(), seed=0, sweeps=100)
+PARAMETERS = HdpParameters.of(InductionSettings(), seed=0, sweeps=100)
 TOKENIZER = Tokenizer(("the", "of"))
 
 
@@ -33,18 +33,18 @@ def planted(senses, uses=400, length=12):
 @pytest.mark.parametrize(("cap", "start"), [(8, 1), (15, 8), (40, 1), (127, 30)])
 def test_planted_senses_are_recovered(senses, cap, start):
     contexts, truth = planted(senses)
-    model = word_model.fit("w", contexts, replace(RECIPE, max_senses=cap, start_senses=start))
+    model = word_model.fit("w", contexts, replace(PARAMETERS, max_senses=cap, start_senses=start))
     assert (model.sense_count, model.capped) == (senses, False)
     assert metrics.adjusted_rand_score(truth, model.tag(contexts)[0]) > 0.98
 
 
 def test_reaching_the_cap_is_reported():
-    model = word_model.fit("w", planted(5)[0], replace(RECIPE, max_senses=3))
+    model = word_model.fit("w", planted(5)[0], replace(PARAMETERS, max_senses=3))
     assert (model.sense_count, model.capped) == (3, True)
 
 
 def test_an_empty_or_unknown_context_gets_the_heaviest_sense():
-    model = word_model.fit("w", planted(2)[0], RECIPE)
+    model = word_model.fit("w", planted(2)[0], PARAMETERS)
     found, chances = model.tag(Contexts(np.array([0, 0, 2]), np.array([-9, 999]), np.full(2, -1)))
     assert found.tolist() == [model.state.weights.argmax()] * 2
     assert chances == pytest.approx(model.state.weights.max() / model.state.weights.sum())
@@ -63,19 +63,19 @@ def test_an_empty_or_unknown_context_gets_the_heaviest_sense():
 )
 def test_each_option_changes_the_model(change):
     contexts, _ = planted(3, uses=60)
-    usual = word_model.fit("w", contexts, RECIPE).tag(contexts)[1]
-    changed = word_model.fit("w", contexts, Recipe.of(InductionSettings(**change), 0, 100)).tag(
-        contexts
-    )[1]
+    usual = word_model.fit("w", contexts, PARAMETERS).tag(contexts)[1]
+    changed = word_model.fit(
+        "w", contexts, HdpParameters.of(InductionSettings(**change), 0, 100)
+    ).tag(contexts)[1]
     assert np.isfinite(changed).all()
     assert (usual != changed).any()
 
 
 def contexts_of(table, target, *rule):
-    passage = Passage(pa.table(table), ContextRule(TOKENIZER, *rule))
-    uses = passage.uses(pa.array([target]))
-    offsets, codes = passage.contexts(uses)
-    names = [f"{passage.words.dictionary[c // MARKS]}{c % MARKS or ''}" for c in codes]
+    tokenized = TokenizedTexts(pa.table(table), ContextRule(TOKENIZER, *rule))
+    uses = tokenized.uses(pa.array([target]))
+    offsets, codes = tokenized.contexts(uses)
+    names = [f"{tokenized.words.dictionary[c // ROLES]}{c % ROLES or ''}" for c in codes]
     return uses.positions.tolist(), [" ".join(own) for own in np.split(names, offsets[1:-1])]
 
 
@@ -140,9 +140,9 @@ def test_document_scores_by_hand():
 def test_with_three_levels_a_uses_topic_decides_where_its_context_does_not():
     contexts, truth = planted(2)
     contexts = contexts._replace(topics=(2 * truth).astype(np.int32))
-    recipe = replace(RECIPE, topics=3, sweeps=40)
-    first = word_model.fit("w", contexts, recipe)
-    model = word_model.fit("w", contexts, replace(recipe, sweeps=2, turn=1), first.state)
+    parameters = replace(PARAMETERS, topics=3, sweeps=40)
+    first = word_model.fit("w", contexts, parameters)
+    model = word_model.fit("w", contexts, replace(parameters, sweeps=2, alternation=1), first.state)
     found = model.tag(contexts)[0]
     assert metrics.adjusted_rand_score(truth, found) > 0.98
     empty = Contexts(np.zeros(3, np.int64), np.zeros(0, np.int64), np.array([0, 2]))

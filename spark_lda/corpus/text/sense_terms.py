@@ -13,7 +13,7 @@ from spark_lda.errors import UsageError
 from spark_lda.sampling.bags import Bags
 
 
-class Placed(NamedTuple):
+class PositionedBags(NamedTuple):
     """Documents as bags, with each token's position in its text, in the order of the bags."""
 
     bags: Bags
@@ -26,7 +26,7 @@ def names(words: pa.Array, senses: pa.Array) -> pa.Array:
     return pc.coalesce(pc.binary_join_element_wise(words, senses.cast(pa.string()), "#"), words)
 
 
-def place(table: pa.Table, tokenizer: Tokenizer, terms: pa.Array) -> Placed:
+def to_bags(table: pa.Table, tokenizer: Tokenizer, terms: pa.Array) -> PositionedBags:
     """The content words of documents, which may carry ``token_labels.SENSES``."""
     words = tokenizer.locate(table)
     kept = words.is_content[words.terms]
@@ -41,7 +41,7 @@ def place(table: pa.Table, tokenizer: Tokenizer, terms: pa.Array) -> Placed:
     order = known[np.argsort(rows[known].astype(np.int64) << 32 | numbers[known], kind="stable")]
     bags = Bags.collect(rows[order], numbers[order], np.ones(len(order), np.int32), len(table))
     unknown = np.bincount(rows[numbers < 0], minlength=len(table))
-    return Placed(bags, positions[order].astype(np.int32), unknown)
+    return PositionedBags(bags, positions[order].astype(np.int32), unknown)
 
 
 def vocabulary(words: pa.Table, senses: pa.Table) -> pa.Table:

@@ -10,21 +10,21 @@ from spark_lda.engines.base import Dataset
 from spark_lda.engines.sums import summed
 from spark_lda.errors import UsageError
 from spark_lda.knowledge.extraction import english
-from spark_lda.knowledge.extraction.census import Census, count_words
-from spark_lda.knowledge.extraction.pairs import Recipe, pairs
+from spark_lda.knowledge.extraction.label_counts import LabelCounts, count_words
+from spark_lda.knowledge.extraction.pairs import ExtractionOptions, pairs
 
 PAIRS = pa.schema({"relation": pa.string(), "argument": pa.string(), "count": pa.int64()})
 _FUNCTION_TAGS = ("ADP", "AUX", "CCONJ", "DET", "PRON")
 
 
-def counted_pairs(rows: Dataset, recipe: Recipe, cores: int) -> Dataset:
+def counted_pairs(rows: Dataset, options: ExtractionOptions, cores: int) -> Dataset:
     """The output's ``pairs``, from one column of parses or, with a parser, of texts."""
     spread = rows.shuffle(rows.schema.names[0], 2 * cores)
-    return spread.map(partial(pairs, recipe), PAIRS).sum_by("relation", "argument")
+    return spread.map(partial(pairs, options), PAIRS).sum_by("relation", "argument")
 
 
-def census(sentences: Dataset) -> Census:
-    return Census.of(sentences.map(count_words, Census.SCHEMA).collect())
+def label_counts(sentences: Dataset) -> LabelCounts:
+    return LabelCounts.of(sentences.map(count_words, LabelCounts.SCHEMA).collect())
 
 
 def looks_english(sentences: Dataset) -> bool:

@@ -13,19 +13,21 @@ from spark_lda.knowledge.extraction import english, labels, rules, slots, spacy_
 from spark_lda.knowledge.extraction.trees import Word, link
 
 
-class Recipe(NamedTuple):
+class ExtractionOptions(NamedTuple):
     as_templates: bool  # or else as lemma:slot
     spacy_model: str | None = None  # for texts
     is_mostly_older: bool = False  # decides for a parse whose own labels do not show its scheme
 
 
-def pairs(recipe: Recipe, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+def pairs(
+    options: ExtractionOptions, batches: Iterable[pa.RecordBatch]
+) -> Iterator[pa.RecordBatch]:
     """Rows of relation, argument and count. A pair may come again in a later batch."""
-    phrase = english.pairs if recipe.as_templates else slots.pairs
+    phrase = english.pairs if options.as_templates else slots.pairs
     for batch in batches:
         counts = Counter(
             tuple(unicodedata.normalize("NFC", part) for part in pair)
-            for words in _sentences(recipe, batch[0].to_pylist())
+            for words in _sentences(options, batch[0].to_pylist())
             for claim in rules.claims(words)
             for pair in phrase(claim)
             if max(map(len, pair)) <= limits.TERM_CHARACTERS
@@ -35,14 +37,14 @@ def pairs(recipe: Recipe, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Reco
             yield pa.record_batch(columns, ["relation", "argument", "count"])
 
 
-def _sentences(recipe: Recipe, values: list[Any]) -> Iterator[Sequence[Word]]:
+def _sentences(options: ExtractionOptions, values: list[Any]) -> Iterator[Sequence[Word]]:
     for value in values:
         stopping.check()
-        if recipe.spacy_model:
-            yield from spacy_parses.parse(recipe.spacy_model, [value])
+        if options.spacy_model:
+            yield from spacy_parses.parse(options.spacy_model, [value])
             continue
         words = _tree(value)
-        is_older = labels.is_older(words, otherwise=recipe.is_mostly_older)
+        is_older = labels.is_older(words, otherwise=options.is_mostly_older)
         yield labels.to_universal(words) if is_older else words
 
 

@@ -8,7 +8,7 @@ from spark_lda.errors import UsageError
 from spark_lda.knowledge.extraction.labels import to_universal
 from spark_lda.knowledge.extraction.trees import Word, link
 
-PIECE_CHARACTERS = 20_000  # The parser's memory grows with the text that it is given at once.
+CHUNK_CHARACTERS = 20_000  # The parser's memory grows with the text that it is given at once.
 
 
 @functools.cache
@@ -36,7 +36,7 @@ def parse(name: str, texts: Iterable[str]) -> Iterator[Sequence[Word]]:
     parser = load(name)
     for text in texts:
         # Each text is a batch of its own, so that its parse cannot depend on its neighbours.
-        for document in parser.pipe(_pieces(text), batch_size=32):
+        for document in parser.pipe(_chunks(text), batch_size=32):
             for sentence in document.sents:
                 words = list(map(_word, sentence))
                 heads = [0 if t.head == t else t.head.i - sentence.start + 1 for t in sentence]
@@ -59,11 +59,11 @@ def warnings(name: str) -> list[str]:
     ]
 
 
-def _pieces(text: str) -> Iterator[str]:
+def _chunks(text: str) -> Iterator[str]:
     for paragraph in text.replace("\r\n", "\n").split("\n\n"):
         start = 0
         while start < len(paragraph):
-            end = start + PIECE_CHARACTERS
+            end = start + CHUNK_CHARACTERS
             if end < len(paragraph):
                 end = (
                     max(paragraph.rfind(". ", start, end), paragraph.rfind("\n", start, end)) + 1

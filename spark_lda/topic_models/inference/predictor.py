@@ -46,12 +46,12 @@ class Predictor:
 
     def text_bags(self, table: pa.Table) -> tuple[Bags, np.ndarray]:
         """The same for a table of documents, which may carry their words' senses."""
-        bags, _, unknown = sense_terms.place(table, self.tokenizer, self.terms)
+        bags, _, unknown = sense_terms.to_bags(table, self.tokenizer, self.terms)
         return bags, unknown
 
     def with_topics(self, table: pa.Table) -> pa.Table:
         """Documents with a draw of their words' topics."""
-        bags, positions, _ = sense_terms.place(table, self.tokenizer, self.terms)
+        bags, positions, _ = sense_terms.to_bags(table, self.tokenizer, self.terms)
         topics = self.fold_in.token_topics(bags)
         return token_labels.added(
             table, token_labels.TOPICS, bags.token_offsets(), positions, topics

@@ -10,9 +10,9 @@ from spark_lda.arrays import largest
 from spark_lda.engines import stopping
 from spark_lda.sampling.hdp.chain import State
 from spark_lda.word_senses import word_model
-from spark_lda.word_senses.contexts import MARKS, NEARBY
+from spark_lda.word_senses.contexts import NEARBY, ROLES
 from spark_lda.word_senses.word_groups import EncodedUses, WordGroup, by_target, sorted_dictionary
-from spark_lda.word_senses.word_model import Recipe, WordModel
+from spark_lda.word_senses.word_model import HdpParameters, WordModel
 
 TOP_WORDS = 10
 EXAMPLES = 3
@@ -26,35 +26,35 @@ def best_examples(chances: np.ndarray, documents: np.ndarray) -> np.ndarray:
     return order[np.argsort(is_repeat, kind="stable")[:EXAMPLES]]
 
 
-class Fitter:
+class GroupFitter:
     """``sample`` holds every use that a word is fitted on, each with an ``id`` and its ``key``."""
 
     def __init__(
         self,
         sample: list[EncodedUses],
         targets: pa.Array,
-        recipe: Recipe,
+        parameters: HdpParameters,
         earlier: Mapping[str, State],
     ) -> None:
-        dictionary = sorted_dictionary([parcel.dictionary for parcel in sample])
-        uses = pa.concat_tables(parcel.recoded(dictionary) for parcel in sample)
+        dictionary = sorted_dictionary([encoded.dictionary for encoded in sample])
+        uses = pa.concat_tables(encoded.recoded(dictionary) for encoded in sample)
         sample.clear()
         uses = uses.sort_by([(name, "ascending") for name in ("target", "key", "position")])
-        self._targets, self._pack = targets, WordGroup(dictionary, {})
+        self._targets, self._group = targets, WordGroup(dictionary, {})
         for number, _, contexts in by_target(uses):
             stopping.check()
             target = targets[number].as_py()
-            self._pack.models[number] = word_model.fit(
-                target, contexts, recipe, earlier.get(target)
+            self._group.models[number] = word_model.fit(
+                target, contexts, parameters, earlier.get(target)
             )
-        self._uses = {n: np.zeros(m.sense_count, np.int64) for n, m in self._pack.models.items()}
-        self._sample = self._pack.tag(uses)
+        self._uses = {n: np.zeros(m.sense_count, np.int64) for n, m in self._group.models.items()}
+        self._sample = self._group.tag(uses)
 
     def tagged(self, others: Iterable[EncodedUses]) -> Iterator[pa.Table]:
         """The sample and the other uses. Their senses are not yet numbered by size."""
         yield self._counted(self._sample)
-        for parcel in others:
-            yield self._counted(self._pack.tag(parcel.recoded(self._pack.dictionary)))
+        for encoded in others:
+            yield self._counted(self._group.tag(encoded.recoded(self._group.dictionary)))
 
     def _counted(self, tagged: pa.Table) -> pa.Table:
         for row in tagged.group_by(["target", "sense"]).aggregate([([], "count_all")]).to_pylist():
@@ -65,7 +65,7 @@ class Fitter:
         """Each word's model and senses, once all is tagged. ``ranks`` renumbers the tags."""
         numbers, senses = self._sample["target"].to_numpy(), self._sample["sense"].to_numpy()
         chances, keys = self._sample["probability"].to_numpy(), self._sample["key"].to_numpy()
-        for number, model in self._pack.models.items():
+        for number, model in self._group.models.items():
             uses = self._uses[number]
             order = np.argsort(-uses, kind="stable")
             model = model.reordered(
@@ -85,7 +85,7 @@ class Fitter:
                         "examples": examples.select(["id", "position"]).to_pylist(),
                     }
                 )
-            yield self._pack.row(self._targets[number].as_py(), model) | {
+            yield self._group.row(self._targets[number].as_py(), model) | {
                 "components": model.state.components.tobytes(),
                 "capped": model.capped,
                 "ranks": np.argsort(order).astype(np.int32),
@@ -94,7 +94,7 @@ class Fitter:
 
     def _distinctive(self, model: WordModel, sense: int) -> list[str]:
         """Words that are common in this sense's contexts, and that the other senses mostly lack."""
-        counts = np.where(model.codes % MARKS == NEARBY, model.counts[:, sense], 0)
+        counts = np.where(model.codes % ROLES == NEARBY, model.counts[:, sense], 0)
         chosen = largest(counts**2 / np.maximum(model.counts.sum(axis=1), 1), TOP_WORDS)
         codes = model.codes[chosen[counts[chosen] > 0]]
-        return list(self._pack.dictionary.take(codes // MARKS).to_pylist())
+        return list(self._group.dictionary.take(codes // ROLES).to_pylist())

@@ -20,19 +20,19 @@ from spark_lda.storage.location import Location
 from spark_lda.word_senses.contexts import ContextRule
 from spark_lda.word_senses.induction import routing
 from spark_lda.word_senses.induction.checkpoints import FinishedWords
-from spark_lda.word_senses.induction.fitting import Fitter
+from spark_lda.word_senses.induction.fitting import GroupFitter
 from spark_lda.word_senses.induction.occurrences import (
     OCCURRENCE,
     as_occurrences,
     occurrence_schema,
 )
-from spark_lda.word_senses.induction.routing import PACK_USES, Arrivals, Routes
+from spark_lda.word_senses.induction.routing import GROUP_USES, GroupInput, Routes
 from spark_lda.word_senses.word_groups import MODEL, read_state
-from spark_lda.word_senses.word_model import Recipe
+from spark_lda.word_senses.word_model import HdpParameters
 
 log = logging.getLogger(__name__)
 
-WAVE_PACKS = 8  # for each core, which makes a wave last a minute or two
+CHECKPOINT_GROUPS = 8  # for each core, which makes a wave last a minute or two
 TAGGING_SWEEPS = 10  # what a use costs apart from its fitting
 
 
@@ -56,10 +56,10 @@ class Induced:
         words = finished.rows("word", [*MODEL.names, "components", "capped", "summaries"])
         ranks = finished.rows("word", ["target", "ranks"]).collect().combine_chunks()
         uses = finished.rows("use", OCCURRENCE)
-        return cls(words, uses.map(partial(_ranked, ranks), uses.schema))
+        return cls(words, uses.map(partial(_renumbered, ranks), uses.schema))
 
 
-def _ranked(ranks: pa.Table, batches: Batches) -> Iterator[pa.Table]:
+def _renumbered(ranks: pa.Table, batches: Batches) -> Iterator[pa.Table]:
     """The uses, with each word's senses numbered from its largest."""
     lists = ranks["ranks"].combine_chunks()
     for uses in regroup(batches):
@@ -76,7 +76,11 @@ class Inducer:
     checkpoint_every: int | None = None  # words
 
     def run(
-        self, rows: Dataset, recipe: Recipe, folder: Location, earlier: Dataset | None = None
+        self,
+        rows: Dataset,
+        parameters: HdpParameters,
+        folder: Location,
+        earlier: Dataset | None = None,
     ) -> Induced:
         """Words that ``folder`` holds are not redone. ``earlier`` is a past turn's ``words``."""
         schema = _checkpoint_schema(rows.schema.field("id").type)
@@ -88,24 +92,26 @@ class Inducer:
         if finished.targets:
             log.info("Going on from %d finished words.", len(finished.targets))
         counts = self.targets["count"].to_numpy()
-        packs, edges = self._pack(counts, recipe.sweeps, is_done.to_numpy(zero_copy_only=False))
-        shares = np.minimum(1, self.max_contexts / counts)
+        groups, edges = self._group_words(
+            counts, parameters.sweeps, is_done.to_numpy(zero_copy_only=False)
+        )
+        sample_rates = np.minimum(1, self.max_contexts / counts)
         with contextlib.ExitStack() as stack:
-            routes = Routes(names, packs, shares, stream_key(recipe.seed, "sample"))
+            routes = Routes(names, groups, sample_rates, stream_key(parameters.seed, "sample"))
             shared = stack.enter_context(self.engine.share(routes))
-            parcels = routing.parcels(rows, self.rule, shared)
+            routed = routing.use_rows(rows, self.rule, shared)
             if earlier is not None:
                 states = earlier.select(
                     "target", "weights", "topic_weights", "concentrations", "components"
                 )
-                parcels = parcels.union(routing.model_rows(states, shared))
+                routed = routed.union(routing.model_rows(states, shared))
             if len(edges) > 2:
-                parcels = stack.enter_context(parcels.cached())
+                routed = stack.enter_context(routed.cached())
             for first, end in itertools.pairwise(edges):
-                own = parcels.where_between("pack", first, end - 1)
-                work = partial(_fit, shared, recipe, schema)
-                targets = names.filter((first <= packs) & (packs < end)).to_pylist()
-                finished.add(routing.by_pack(own, end - first).map(work, schema), targets)
+                own = routed.where_between("word_group", first, end - 1)
+                work = partial(_fit, shared, parameters, schema)
+                targets = names.filter((first <= groups) & (groups < end)).to_pylist()
+                finished.add(routing.by_group(own, end - first).map(work, schema), targets)
                 log.info("Senses: %d of %d words are done.", len(finished.targets), len(names))
         return Induced.of(finished)
 
@@ -114,7 +120,7 @@ class Inducer:
         finished = FinishedWords(self.engine, folder, _checkpoint_schema(id_type))
         return Induced.of(finished) if len(finished.targets) == len(self.targets) else None
 
-    def _pack(
+    def _group_words(
         self, counts: np.ndarray, sweeps: int, is_done: np.ndarray
     ) -> tuple[np.ndarray, list[int]]:
         """Each word's pack, and the pack with which each wave starts. The costliest go first."""
@@ -125,27 +131,29 @@ class Inducer:
         costs = fitted * sweeps + counts * TAGGING_SWEEPS
         order = np.flatnonzero(~is_done)[np.argsort(-costs[~is_done], kind="stable")]
         if self.checkpoint_every:
-            waves = np.arange(len(order)) // self.checkpoint_every
+            checkpoints = np.arange(len(order)) // self.checkpoint_every
         else:
-            waves = np.cumsum(fitted[order]) // (WAVE_PACKS * cores * PACK_USES)
-        packs, edges = np.full(len(counts), -1), [0]
-        for wave in np.unique(waves):
-            words = order[waves == wave]
-            size = min(len(words), cores * math.ceil(fitted[words].sum() / PACK_USES / cores))
-            packs[words] = edges[-1] + balance(costs[words], size)
+            checkpoints = np.cumsum(fitted[order]) // (CHECKPOINT_GROUPS * cores * GROUP_USES)
+        groups, edges = np.full(len(counts), -1), [0]
+        for checkpoint in np.unique(checkpoints):
+            words = order[checkpoints == checkpoint]
+            size = min(len(words), cores * math.ceil(fitted[words].sum() / GROUP_USES / cores))
+            groups[words] = edges[-1] + balance(costs[words], size)
             edges.append(edges[-1] + size)
-        return packs, edges
+        return groups, edges
 
 
-def _fit(routes: Shared[Routes], recipe: Recipe, schema: pa.Schema, batches: Batches) -> Batches:
-    arrivals, targets = Arrivals(batches), routes.value.targets
+def _fit(
+    routes: Shared[Routes], parameters: HdpParameters, schema: pa.Schema, batches: Batches
+) -> Batches:
+    received, targets = GroupInput(batches), routes.value.targets
     earlier = {
         target: read_state(table, row)
-        for table in arrivals.models
+        for table in received.models
         for row, target in enumerate(table["target"].to_pylist())
     }
-    fitter = Fitter(arrivals.sample, targets, recipe, earlier)
-    for tagged in fitter.tagged(arrivals.others):
+    fitter = GroupFitter(received.sample, targets, parameters, earlier)
+    for tagged in fitter.tagged(received.others):
         uses = as_occurrences(tagged, targets).append_column("kind", pa.repeat("use", len(tagged)))
         yield from uses.to_batches()
     words = (word | {"kind": "word"} for word in fitter.described())

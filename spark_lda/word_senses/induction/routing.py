@@ -14,26 +14,26 @@ from spark_lda.corpus.term_counts import stable_hashes
 from spark_lda.corpus.text import token_labels
 from spark_lda.engines.base import Dataset, Shared
 from spark_lda.sampling.primitives.variates import keyed_uniforms
-from spark_lda.word_senses.contexts import ContextRule, Passage
+from spark_lda.word_senses.contexts import ContextRule, TokenizedTexts
 from spark_lda.word_senses.word_groups import EncodedUses
 
 SCHEMA = pa.schema(
-    {"pack": pa.int32(), "part": pa.int32(), "data": pa.binary(), "words": pa.binary()}
+    {"word_group": pa.int32(), "part": pa.int32(), "data": pa.binary(), "words": pa.binary()}
 )
 # A pack's rows are sorted by part: models to tag with or go on from, uses to fit, other uses.
 MODELS, SAMPLE, OTHERS = range(3)
-PACK_USES = 150_000  # some 50 MB and some seconds of work
+GROUP_USES = 150_000  # some 50 MB and some seconds of work
 
 
 @dataclass(frozen=True)
 class Routes:
     targets: pa.Array
-    packs: np.ndarray  # by target; -1 for one that is not wanted
-    shares: np.ndarray  # by target: the chance that a use is in its word's sample
+    groups: np.ndarray  # by target; -1 for one that is not wanted
+    sample_rates: np.ndarray  # by target: the chance that a use is in its word's sample
     key: np.uint64
 
 
-def parcels(rows: Dataset, rule: ContextRule, routes: Shared[Routes]) -> Dataset:
+def use_rows(rows: Dataset, rule: ContextRule, routes: Shared[Routes]) -> Dataset:
     """Rows of SCHEMA. Documents may carry ``token_labels.TOPICS``."""
 
     def route(batches: Batches) -> Batches:
@@ -44,26 +44,26 @@ def parcels(rows: Dataset, rule: ContextRule, routes: Shared[Routes]) -> Dataset
 
 
 def _route(table: pa.Table, rule: ContextRule, routes: Routes) -> Batches:
-    passage = Passage(table, rule)
-    uses = passage.uses(routes.targets)
-    uses = uses.take(routes.packs[uses.targets] >= 0)
+    tokenized = TokenizedTexts(table, rule)
+    uses = tokenized.uses(routes.targets)
+    uses = uses.take(routes.groups[uses.targets] >= 0)
     keys = stable_hashes(table["id"])[uses.rows]
     chances = keyed_uniforms(keys ^ routes.key, uses.positions.astype(np.int64))
-    parts = np.where(chances < routes.shares[uses.targets], SAMPLE, OTHERS)
+    parts = np.where(chances < routes.sample_rates[uses.targets], SAMPLE, OTHERS)
     topics = token_labels.read(table, token_labels.TOPICS, uses.rows, uses.positions)
-    destinations = routes.packs[uses.targets] * 3 + parts
+    destinations = routes.groups[uses.targets] * 3 + parts
     order = np.argsort(destinations, kind="stable")
     found, firsts = np.unique(destinations[order], return_index=True)
     for destination, chosen in zip(found.tolist(), np.split(order, firsts[1:]), strict=False):
         names = {"id": table["id"].take(uses.rows[chosen]), "key": keys[chosen]}
-        parcel = EncodedUses.of(passage, uses.take(chosen), topics[chosen], **names)
-        words = to_bytes(pa.table({"word": parcel.dictionary}))
-        yield row(destination // 3, destination % 3, to_bytes(parcel.uses), words)
+        encoded = EncodedUses.of(tokenized, uses.take(chosen), topics[chosen], **names)
+        words = to_bytes(pa.table({"word": encoded.dictionary}))
+        yield _row(destination // 3, destination % 3, to_bytes(encoded.uses), words)
 
 
-def row(pack: int, part: int, data: bytes, words: bytes = b"") -> pa.RecordBatch:
-    columns = [pa.array([pack], pa.int32()), pa.array([part], pa.int32()), [data], [words]]
-    return pa.record_batch(columns, ["pack", "part", "data", "words"])
+def _row(group: int, part: int, data: bytes, words: bytes = b"") -> pa.RecordBatch:
+    columns = [pa.array([group], pa.int32()), pa.array([part], pa.int32()), [data], [words]]
+    return pa.record_batch(columns, ["word_group", "part", "data", "words"])
 
 
 def model_rows(models: Dataset, routes: Shared[Routes]) -> Dataset:
@@ -72,14 +72,14 @@ def model_rows(models: Dataset, routes: Shared[Routes]) -> Dataset:
     def route(batches: Batches) -> Batches:
         for table in regroup(batches):
             numbers = pc.index_in(table["target"], routes.value.targets).fill_null(-1)
-            packs = np.append(routes.value.packs, -1)[numbers.to_numpy()]
-            for pack in np.unique(packs[packs >= 0]).tolist():
-                yield row(pack, MODELS, to_bytes(table.filter(packs == pack)))
+            groups = np.append(routes.value.groups, -1)[numbers.to_numpy()]
+            for group in np.unique(groups[groups >= 0]).tolist():
+                yield _row(group, MODELS, to_bytes(table.filter(groups == group)))
 
     return models.map(route, SCHEMA)
 
 
-class Arrivals:
+class GroupInput:
     """One pack's rows, in the order of their parts. Only the last part is streamed."""
 
     def __init__(self, batches: Iterable[pa.RecordBatch]) -> None:
@@ -91,18 +91,18 @@ class Arrivals:
             if part.as_py() == MODELS:
                 self.models.append(from_bytes(data.as_buffer()))
             elif part.as_py() == SAMPLE:
-                self.sample.append(_parcel(data, words))
+                self.sample.append(_encoded_uses(data, words))
             else:
                 rest = itertools.chain([(part, data, words)], rows)
-                self.others = (_parcel(data, words) for _, data, words in rest)
+                self.others = (_encoded_uses(data, words) for _, data, words in rest)
                 return
 
 
-def _parcel(data: pa.Scalar, words: pa.Scalar) -> EncodedUses:
+def _encoded_uses(data: pa.Scalar, words: pa.Scalar) -> EncodedUses:
     return EncodedUses(
         from_bytes(data.as_buffer()), from_bytes(words.as_buffer())[0].combine_chunks()
     )
 
 
-def by_pack(parcels: Dataset, packs: int) -> Dataset:
-    return parcels.place("pack", packs, order_by="part")
+def by_group(routed: Dataset, groups: int) -> Dataset:
+    return routed.place("word_group", groups, order_by="part")

@@ -16,7 +16,7 @@ from spark_lda.word_senses.induction.occurrences import (
     as_occurrences,
     occurrence_schema,
 )
-from spark_lda.word_senses.induction.routing import PACK_USES, Arrivals, Routes
+from spark_lda.word_senses.induction.routing import GROUP_USES, GroupInput, Routes
 from spark_lda.word_senses.word_groups import WordGroup
 
 
@@ -28,7 +28,7 @@ def tagging(
     counts, cores = targets["count"].to_numpy(), engine.cores
     # A pack's models must fit in memory, and its uses are streamed.
     size = max(
-        1, min(len(counts), max(cores, len(counts) // 500, counts.sum() // (20 * PACK_USES)))
+        1, min(len(counts), max(cores, len(counts) // 500, counts.sum() // (20 * GROUP_USES)))
     )
     names, schema = (
         targets["target"].combine_chunks(),
@@ -36,14 +36,14 @@ def tagging(
     )
     routes = Routes(names, balance(counts, size), np.zeros(len(counts)), np.uint64(0))
     with engine.share(routes) as shared:
-        parcels = routing.parcels(rows, rule, shared).union(routing.model_rows(models, shared))
-        yield routing.by_pack(parcels, int(size)).map(partial(_tag, shared), schema)
+        routed = routing.use_rows(rows, rule, shared).union(routing.model_rows(models, shared))
+        yield routing.by_group(routed, int(size)).map(partial(_tag, shared), schema)
 
 
 def _tag(routes: Shared[Routes], batches: Batches) -> Iterator[pa.Table]:
-    arrivals, targets = Arrivals(batches), routes.value.targets
-    if arrivals.models:
-        pack = WordGroup.read(pa.concat_tables(arrivals.models), targets)
-        for parcel in arrivals.others:
-            tagged = pack.tag(parcel.recoded(pack.dictionary))
+    received, targets = GroupInput(batches), routes.value.targets
+    if received.models:
+        group = WordGroup.read(pa.concat_tables(received.models), targets)
+        for encoded in received.others:
+            tagged = group.tag(encoded.recoded(group.dictionary))
             yield as_occurrences(tagged, targets)

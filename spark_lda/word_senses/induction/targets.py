@@ -12,7 +12,7 @@ from spark_lda.batches import Batches
 from spark_lda.corpus.reading.documents import tables
 from spark_lda.engines.base import Dataset
 from spark_lda.errors import UsageError
-from spark_lda.word_senses.contexts import ContextRule, Passage
+from spark_lda.word_senses.contexts import ContextRule, TokenizedTexts
 
 log = logging.getLogger(__name__)
 
@@ -30,13 +30,13 @@ def count(rows: Dataset, rule: ContextRule, stop_words_too: bool = False) -> Dat
 
 def _count(rule: ContextRule, stop_words_too: bool, batches: Batches) -> Batches:
     for table in tables(batches):
-        passage = Passage(table, rule)
+        tokenized = TokenizedTexts(table, rule)
         if "target" in table.column_names:
             names = table["target"].unique()
         else:
-            names = passage.words.dictionary.filter(passage.words.is_content | stop_words_too)
-        uses, before = passage.uses(names), passage.content_before
-        in_text = np.bincount(passage.words.texts[passage.is_content], minlength=len(table))
+            names = tokenized.words.dictionary.filter(tokenized.words.is_content | stop_words_too)
+        uses, before = tokenized.uses(names), tokenized.content_before
+        in_text = np.bincount(tokenized.words.texts[tokenized.is_content], minlength=len(table))
         is_placed = in_text[uses.rows] > before[uses.ends] - before[uses.firsts]
         counts, placed = (
             np.bincount(t, minlength=len(names)) for t in (uses.targets, uses.targets[is_placed])

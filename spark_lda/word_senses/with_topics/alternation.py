@@ -25,16 +25,16 @@ from spark_lda.topic_models.training.chain import Progress
 from spark_lda.topic_models.training.setup import Finished, Training
 from spark_lda.word_senses.induction.inducer import Induced, Inducer
 from spark_lda.word_senses.with_topics import documents
-from spark_lda.word_senses.word_model import Recipe
+from spark_lda.word_senses.word_model import HdpParameters
 
 log = logging.getLogger(__name__)
 
 
-def recipe(settings: TopicsSettings, turn: int) -> Recipe:
+def hdp_parameters(settings: TopicsSettings, alternation: int) -> HdpParameters:
     """Turn 0 has no topics to go by, and so two levels."""
-    sweeps = settings.sense_sweeps if turn <= 1 else settings.alternation_sweeps
-    two_levels = Recipe.of(settings, settings.seed, sweeps)
-    if not turn:
+    sweeps = settings.sense_sweeps if alternation <= 1 else settings.alternation_sweeps
+    two_levels = HdpParameters.of(settings, settings.seed, sweeps)
+    if not alternation:
         return two_levels
     (gamma, _, kappa), priors = two_levels.concentrations, two_levels.priors
     return replace(
@@ -42,14 +42,14 @@ def recipe(settings: TopicsSettings, turn: int) -> Recipe:
         concentrations=(gamma, settings.rho, kappa),
         priors=(priors[0], settings.rho_prior or (0, 0), priors[2]),
         topics=settings.topics,
-        turn=turn,
+        alternation=alternation,
     )
 
 
-class _Handover(NamedTuple):
+class _Start(NamedTuple):
     """What a turn starts from."""
 
-    turn: int
+    alternation: int
     progress: Progress
     rows: Dataset  # the documents, with ``marks.TOPICS`` after the first turn
     words: Dataset | None  # the state of each word's chain
@@ -65,12 +65,14 @@ class Alternation:
 
     def over(self, occurrences: Dataset) -> contextlib.AbstractContextManager[Finished]:
         """A whole chain over these senses."""
-        return self._chain(_Handover(0, self.training.start, self.rows, None), occurrences)
+        return self._chain(_Start(0, self.training.start, self.rows, None), occurrences)
 
     @contextlib.contextmanager
     def standalone(self, inducer: Inducer) -> Iterator[tuple[Finished, Induced]]:
         self.training.output.begin()
-        induced = inducer.run(self.rows, recipe(self.settings, 0), self._folder(0) / "senses")
+        induced = inducer.run(
+            self.rows, hdp_parameters(self.settings, 0), self._folder(0) / "senses"
+        )
         with self.over(induced.occurrences) as finished:
             yield finished, induced
 
@@ -83,31 +85,36 @@ class Alternation:
                 f"at sweep {first}. Raise --sweeps, or lower --alternations or --alternate-every."
             )
         self.training.output.begin()
-        at = self._resume(inducer)
+        start = self._resume(inducer)
         while True:
             induced = None
-            if at.turn:
-                log.info("Alternation %d of %d.", at.turn, last)
-                folder = self._folder(at.turn) / "senses"
-                induced = inducer.run(at.rows, recipe(self.settings, at.turn), folder, at.words)
-            until = (at.turn + 1) * every if at.turn < last else None
-            with self._chain(at, induced.occurrences if induced else None, until) as finished:
+            if start.alternation:
+                log.info("Alternation %d of %d.", start.alternation, last)
+                folder = self._folder(start.alternation) / "senses"
+                induced = inducer.run(
+                    start.rows,
+                    hdp_parameters(self.settings, start.alternation),
+                    folder,
+                    start.words,
+                )
+            until = (start.alternation + 1) * every if start.alternation < last else None
+            with self._chain(start, induced.occurrences if induced else None, until) as finished:
                 if induced and until is None:
                     yield finished, induced
                     return
-                at = self._hand_over(at.turn, finished, induced)
+                start = self._save_topics(start.alternation, finished, induced)
 
     @property
     def _topics_schema(self) -> pa.Schema:
         return token_labels.schema(self.rows.schema.field("id").type, token_labels.TOPICS)
 
-    def _folder(self, turn: int) -> Location:
-        return self.training.output.checkpoints / f"turn-{turn}"
+    def _folder(self, alternation: int) -> Location:
+        return self.training.output.checkpoints / f"turn-{alternation}"
 
     def _chain(
-        self, at: _Handover, occurrences: Dataset | None, until: int | None = None
+        self, start: _Start, occurrences: Dataset | None, until: int | None = None
     ) -> contextlib.AbstractContextManager[Finished]:
-        vocabulary, rows = self.words, at.rows
+        vocabulary, rows = self.words, start.rows
         if occurrences is not None:
             counts = (
                 occurrences.select("target", "sense")
@@ -116,36 +123,39 @@ class Alternation:
             )
             vocabulary = sense_terms.vocabulary(self.words, counts)
             rows = documents.with_senses(rows, occurrences)
-        encode, folder = partial(documents.encode, rows, self.tokenizer), self._folder(at.turn)
-        return self.training.chain(vocabulary, encode, folder / "chain", at.progress, until)
+        encode, folder = (
+            partial(documents.encode, rows, self.tokenizer),
+            self._folder(start.alternation),
+        )
+        return self.training.chain(vocabulary, encode, folder / "chain", start.progress, until)
 
-    def _hand_over(self, turn: int, finished: Finished, induced: Induced | None) -> _Handover:
-        progress, folder = finished.result.progress, self._folder(turn)
+    def _save_topics(self, alternation: int, finished: Finished, induced: Induced | None) -> _Start:
+        progress, folder = finished.result.progress, self._folder(alternation)
         self.training.output.check_claim()
         (folder / "topics").delete()
         topics = documents.token_topics(finished.result, self.rows.schema.field("id").type)
         durable.write(topics, folder / "topics", progress.to_json())
         (folder / "chain").delete()
-        self._folder(turn - 2).delete()
-        return self._after(turn, progress, induced)
+        self._folder(alternation - 2).delete()
+        return self._start_after(alternation, progress, induced)
 
-    def _after(self, turn: int, progress: Progress, induced: Induced | None) -> _Handover:
+    def _start_after(self, alternation: int, progress: Progress, induced: Induced | None) -> _Start:
         schema = self._topics_schema
-        topics = durable.read(self.training.engine, self._folder(turn) / "topics", schema)
-        return _Handover(
-            turn + 1,
+        topics = durable.read(self.training.engine, self._folder(alternation) / "topics", schema)
+        return _Start(
+            alternation + 1,
             progress,
             self.rows.join(topics, "id", how="inner"),
             induced.words if induced else None,
         )
 
-    def _resume(self, inducer: Inducer) -> _Handover:
+    def _resume(self, inducer: Inducer) -> _Start:
         id_type = self.rows.schema.field("id").type
-        for turn in reversed(range(self.settings.alternations)):
-            folder, schema = self._folder(turn), self._topics_schema
+        for alternation in reversed(range(self.settings.alternations)):
+            folder, schema = self._folder(alternation), self._topics_schema
             if note := durable.recover(self.training.engine, folder / "topics", schema):
-                induced = inducer.finished(folder / "senses", id_type) if turn else None
-                if induced or not turn:
+                induced = inducer.finished(folder / "senses", id_type) if alternation else None
+                if induced or not alternation:
                     log.info("Going on from the topics at sweep %d.", note["sweep"])
-                    return self._after(turn, Progress.from_json(note), induced)
-        return _Handover(0, self.training.start, self.rows, None)
+                    return self._start_after(alternation, Progress.from_json(note), induced)
+        return _Start(0, self.training.start, self.rows, None)

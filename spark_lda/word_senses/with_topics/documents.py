@@ -43,7 +43,7 @@ def _encode(
     tokenizer: Tokenizer, names: Shared[pa.Array], bucket_shards: np.ndarray, batches: Batches
 ) -> Batches:
     for table in tables(batches):
-        bags, positions, _ = sense_terms.place(table, tokenizer, names.value)
+        bags, positions, _ = sense_terms.to_bags(table, tokenizer, names.value)
         ids = table["id"].combine_chunks()
         documents = shards.Documents(ids, stable_hashes(ids), bags, positions=positions)
         if token_labels.TOPICS[0] in table.column_names:

@@ -15,7 +15,7 @@ _CONTENT_TAGS = ("NOUN", "PROPN", "VERB", "ADJ")  # Treebanks leave out other le
 
 
 def count_words(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    """Rows of ``Census.SCHEMA``, from batches with a column of ``words``."""
+    """Rows of ``LabelCounts.SCHEMA``, from batches with a column of ``words``."""
     counts: Counter[tuple[str, bool, bool]] = Counter()
     for batch in batches:
         words = batch["words"].flatten()
@@ -34,7 +34,7 @@ def count_words(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
 
 
 @dataclass(frozen=True)
-class Census:
+class LabelCounts:
     SCHEMA: ClassVar = pa.schema(
         {
             "label": pa.string(),
@@ -49,7 +49,7 @@ class Census:
     without_lemma: int  # among the content words
 
     @classmethod
-    def of(cls, counted: pa.Table) -> "Census":
+    def of(cls, counted: pa.Table) -> "LabelCounts":
         """Add up the rows of ``count_words``."""
         by_label: Counter[str] = Counter()
         content = lacking = 0
