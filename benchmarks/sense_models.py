@@ -26,7 +26,7 @@ from spark_lda.topic_models.training.plan import Plan, Schedule, slice_terms
 from spark_lda.topic_models.training.shard_group import ShardGroup
 from spark_lda.word_senses import word_model
 from spark_lda.word_senses.contexts import ContextRule, TokenizedTexts
-from spark_lda.word_senses.with_topics.alternation import hdp_parameters
+from spark_lda.word_senses.with_topics.alternation import AlternationPlan
 from spark_lda.word_senses.word_groups import EncodedUses, by_target, sorted_dictionary
 
 
@@ -42,6 +42,7 @@ class Study:
 
     def __init__(self, table: pa.Table, settings: TopicsSettings) -> None:
         self._settings, self._documents = settings, len(table)
+        self._plan = AlternationPlan.of(settings)
         tokenized = TokenizedTexts(table, ContextRule.of(english(), settings))
         found = tokenized.words
         uses = np.bincount(found.terms, minlength=len(found.dictionary)) * found.is_content
@@ -68,7 +69,7 @@ class Study:
         """Each token's sense. ``states`` carries the words' chains between alternations."""
         senses, how = (
             np.zeros(len(self._words), np.int64),
-            hdp_parameters(self._settings, alternation),
+            self._plan.parameters(alternation),
         )
         for number, tokens, contexts in self._contexts:
             if topics is not None:

@@ -65,7 +65,7 @@ def _over_senses(
     from spark_lda.word_senses.induction import outputs as sense_outputs
     from spark_lda.word_senses.induction.inducer import Inducer
     from spark_lda.word_senses.with_topics import outputs
-    from spark_lda.word_senses.with_topics.alternation import Alternation
+    from spark_lda.word_senses.with_topics.alternation import Alternation, AlternationPlan
 
     engine, settings = job.engine, job.settings
     saved = job.saved(settings.sense_model, "senses") if settings.sense_model else None
@@ -83,7 +83,8 @@ def _over_senses(
         if finished := run.admit():
             return finished
 
-        alternation = Alternation(settings, run.training(), documents, words, tokenizer)
+        plan = AlternationPlan.of(settings)
+        alternation = Alternation(plan, run.training(), documents, words, tokenizer)
         if saved:
             occurrences, metrics = outputs.reuse(engine, saved, documents, words, output)
             chain = stack.enter_context(alternation.over(occurrences))

@@ -11,7 +11,7 @@ import spark_lda
 from spark_lda import InferSettings, SenseModel, TopicModel, TopicsSettings, UsageError
 from spark_lda.cli import main
 from spark_lda.word_senses import word_model
-from spark_lda.word_senses.with_topics import alternation
+from spark_lda.word_senses.with_topics.alternation import AlternationPlan
 from tests import jobs
 
 AMBIGUOUS = ["bank", "pool"]
@@ -101,12 +101,8 @@ def test_a_crashed_run_on_shuffled_rows_goes_on_to_the_same_model(
 ):
     source = jobs.write(tmp_path / "in.parquet", random.Random(0).sample(list(documents()), 120))
     with monkeypatch.context() as patch:
-        parameters = alternation.hdp_parameters
-        patch.setattr(
-            alternation,
-            "hdp_parameters",
-            lambda s, number: parameters(s, number) if number < 2 else 1 / 0,
-        )
+        real = AlternationPlan.parameters
+        patch.setattr(AlternationPlan, "parameters", lambda p, n: real(p, n) if n < 2 else 1 / 0)
         with pytest.raises(ZeroDivisionError):
             train(source, tmp_path / "m", **COLLABORATIVE)
     with caplog.at_level(logging.INFO, "spark_lda"):
@@ -142,9 +138,10 @@ def test_the_topics_of_its_uses_shape_a_words_senses(collaborative):
     codes[300:] = 100 + np.arange(600).reshape(100, 6)
     contexts = word_model.Contexts(np.arange(401) * 6, codes.ravel(), topics)
     settings = TopicsSettings(input="i", output="o", topics=2, senses="collaborative")
+    plan = AlternationPlan.of(settings)
     alone = contexts._replace(topics=np.full(400, -1, np.int32))
     for number, own, agreement in ((0, alone, 0.5), (1, contexts, 1)):
-        senses = word_model.fit("w", own, alternation.hdp_parameters(settings, number)).tag(own)[0]
+        senses = word_model.fit("w", own, plan.parameters(number)).tag(own)[0]
         assert np.mean(senses[300:] == senses[topics[300:]]) == agreement
 
 

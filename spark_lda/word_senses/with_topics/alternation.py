@@ -30,20 +30,37 @@ from spark_lda.word_senses.word_model import HdpParameters
 log = logging.getLogger(__name__)
 
 
-def hdp_parameters(settings: TopicsSettings, alternation: int) -> HdpParameters:
-    """Turn 0 has no topics to go by, and so two levels."""
-    sweeps = settings.sense_sweeps if alternation <= 1 else settings.alternation_sweeps
-    two_levels = HdpParameters.of(settings, settings.seed, sweeps)
-    if not alternation:
-        return two_levels
-    (gamma, _, kappa), priors = two_levels.concentrations, two_levels.priors
-    return replace(
-        two_levels,
-        concentrations=(gamma, settings.rho, kappa),
-        priors=(priors[0], settings.rho_prior or (0, 0), priors[2]),
-        topics=settings.topics,
-        alternation=alternation,
-    )
+@dataclass(frozen=True)
+class AlternationPlan:
+    """When senses are drawn, and with which parameters."""
+
+    alternations: int  # after alternation 0; the standalone model has none
+    every: int  # topic sweeps in each alternation but the last; 0 in the standalone model
+    without_topics: HdpParameters  # two levels
+    with_topics: HdpParameters  # three levels
+    later_sweeps: int  # of senses, where a word's chain goes on from the alternation before
+
+    @classmethod
+    def of(cls, settings: TopicsSettings) -> "AlternationPlan":
+        """The plan that the settings of a ``topics`` job ask for."""
+        two_levels = HdpParameters.of(settings, settings.seed, settings.sense_sweeps)
+        (gamma, _, kappa), priors = two_levels.concentrations, two_levels.priors
+        three_levels = replace(
+            two_levels,
+            concentrations=(gamma, settings.rho, kappa),
+            priors=(priors[0], settings.rho_prior or (0, 0), priors[2]),
+            topics=settings.topics,
+        )
+        count = settings.alternations if settings.senses == "collaborative" else 0
+        every = resolved(settings)["alternate_every"] if count else 0
+        return cls(count, every, two_levels, three_levels, settings.alternation_sweeps)
+
+    def parameters(self, alternation: int) -> HdpParameters:
+        """For the senses of this alternation. Number 0 has no topics to go by."""
+        if not alternation:
+            return self.without_topics
+        sweeps = self.with_topics.sweeps if alternation == 1 else self.later_sweeps
+        return replace(self.with_topics, sweeps=sweeps, alternation=alternation)
 
 
 class _Start(NamedTuple):
@@ -57,7 +74,7 @@ class _Start(NamedTuple):
 
 @dataclass(frozen=True)
 class Alternation:
-    settings: TopicsSettings
+    plan: AlternationPlan
     training: Training
     rows: Dataset
     words: pa.Table  # the vocabulary before senses
@@ -70,15 +87,13 @@ class Alternation:
     @contextlib.contextmanager
     def standalone(self, inducer: Inducer) -> Iterator[tuple[Finished, Induced]]:
         self.training.output.begin()
-        induced = inducer.run(
-            self.rows, hdp_parameters(self.settings, 0), self._folder(0) / "senses"
-        )
+        induced = inducer.run(self.rows, self.plan.parameters(0), self._folder(0) / "senses")
         with self.over(induced.occurrences) as finished:
             yield finished, induced
 
     @contextlib.contextmanager
     def collaborative(self, inducer: Inducer) -> Iterator[tuple[Finished, Induced]]:
-        last, every = self.settings.alternations, resolved(self.settings)["alternate_every"]
+        last, every = self.plan.alternations, self.plan.every
         if last * every >= (first := min(self.training.plan.schedule.snapshot_sweeps())):
             raise UsageError(
                 f"{last} alternations every {every} sweeps must end before the first snapshot, "
@@ -93,7 +108,7 @@ class Alternation:
                 folder = self._folder(start.alternation) / "senses"
                 induced = inducer.run(
                     start.rows,
-                    hdp_parameters(self.settings, start.alternation),
+                    self.plan.parameters(start.alternation),
                     folder,
                     start.words,
                 )
@@ -151,7 +166,7 @@ class Alternation:
 
     def _resume(self, inducer: Inducer) -> _Start:
         id_type = self.rows.schema.field("id").type
-        for alternation in reversed(range(self.settings.alternations)):
+        for alternation in reversed(range(self.plan.alternations)):
             folder, schema = self._folder(alternation), self._topics_schema
             if note := durable.recover(self.training.engine, folder / "topics", schema):
                 induced = inducer.finished(folder / "senses", id_type) if alternation else None
