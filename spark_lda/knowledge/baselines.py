@@ -1,6 +1,7 @@
 """Baselines."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -45,3 +46,10 @@ class HeldOutCosts:
         sums = {name: float(-times @ np.log2(chances)) for name, chances in estimates.items()}
         sums["maximum_likelihood_zero_share"] = float(times @ (seen.count == 0))
         self.notes.add({block.name: sums})
+
+    def metrics(self, held_out_tokens: int) -> dict[str, Any]:
+        """The manifest's metrics: each sum as a mean over the held-out observations."""
+        parts = [self.notes.value[name] for name in sorted(self.notes.value)]
+        means = {name: sum(part[name] for part in parts) / held_out_tokens for name in parts[0]}
+        curve = [{"k": k, "cross_entropy": means.pop(k)} for k in TOP_KS if k in means]
+        return means | {"cross_entropy_by_k": curve}

@@ -8,12 +8,12 @@ import pyarrow as pa
 
 from spark_lda.batches import Batches, regroup
 from spark_lda.engines.base import Dataset, Notes, Shared
-from spark_lda.knowledge.estimates import Discounts, Seen
+from spark_lda.knowledge.estimates import Discounts, Seen, shares
 from spark_lda.sampling.primitives.random import stream_key
 from spark_lda.topic_models.model.topic_terms import TopicTerms
 from spark_lda.topic_models.training.result import Block
 
-FITTING_CELLS = 2**25  # the split that fits the interpolation has this many / topics observations,
+FITTING_CELLS = 2**25  # the sample for the interpolation has this many / topics observations,
 FITTING_TOKENS = 200_000  # and no more than this
 # For an argument: how many relations have it at all, and how many exactly 1 to 4 times.
 _TALLIES = ("relations", "once", "twice", "thrice", "four_times")
@@ -46,6 +46,21 @@ class LeaveOneOut:
         chances = (mixes * terms / (1 / model.scales - own)).sum(axis=1) / mixes.sum(axis=1)
         seen = Seen.of(bags.counts, relations).take(entries).without_one()
         self.notes.add({block.name: (*seen, chances, bags.terms[entries])})
+
+    def collected(self) -> tuple[Seen, np.ndarray, np.ndarray]:
+        """By sampled observation: the counts without it, its topic probability, its argument."""
+        parts = [self.notes.value[name] for name in sorted(self.notes.value)]
+        *seen, chances, terms = map(np.concatenate, zip(*parts, strict=True))
+        return Seen(*seen), chances, terms
+
+
+def interpolated(
+    kneser_ney: Discounts, relations: np.ndarray, seen: Seen, chances: np.ndarray, terms: np.ndarray
+) -> Discounts:
+    """The discounts with a fitted weight, from ``kneser_ney_counts`` and ``collected``."""
+    # Leaving out a pair's only observation also takes a relation from its argument.
+    remaining = 1 - (seen.count == 0) / (relations[terms] + 0.5)
+    return kneser_ney.fitted(seen, chances, shares(relations)[terms] * remaining)
 
 
 def kneser_ney_counts(observations: Dataset, terms: int) -> tuple[Discounts, np.ndarray]:

@@ -8,12 +8,13 @@ import pyarrow as pa
 
 from spark_lda.engines.base import Engine, Shared
 from spark_lda.knowledge import sentences
-from spark_lda.knowledge.baselines import TOP_KS, HeldOutCosts
+from spark_lda.knowledge.baselines import HeldOutCosts
 from spark_lda.knowledge.estimates import Seen, shares
 from spark_lda.knowledge.interpolation import (
     FITTING_CELLS,
     FITTING_TOKENS,
     LeaveOneOut,
+    interpolated,
     kneser_ney_counts,
 )
 from spark_lda.storage.folder import OutputFolder
@@ -44,46 +45,33 @@ _GENERALIZATIONS = pa.schema(
 
 
 def complete(engine: Engine, output: OutputFolder, model: Trained) -> None:
-    seen, chances, terms = _write_observations(engine, output, model)
+    left_out = _write_observations(engine, output, model)
     observations = engine.read([output.staged("observations")], _OBSERVATIONS)
     kneser_ney, relations = kneser_ney_counts(observations, len(model.terms.value))
     model.tables["vocabulary"] = model.tables["vocabulary"].append_column("relations", [relations])
-    # Leaving out a pair's only observation also takes a relation from its argument.
-    remaining = 1 - (seen.count == 0) / (relations[terms] + 0.5)
-    interpolation = kneser_ney.fitted(seen, chances, shares(relations)[terms] * remaining)
+    interpolation = interpolated(kneser_ney, relations, *left_out)
     model.facts["interpolation"] = interpolation._asdict()
-    notes, costs = engine.notes(), None
+    costs = None
     if model.metrics["held_out_tokens"]:
-        costs = HeldOutCosts(model.topic_terms, interpolation, shares(relations), notes)
+        costs = HeldOutCosts(model.topic_terms, interpolation, shares(relations), engine.notes())
     alpha, typical = model.result.progress.priors.alpha, model.tables["topics"]["typical_terms"]
     describe = partial(_generalizations, alpha, typical.to_pylist(), costs)
     rows = model.result.map_documents(describe, _GENERALIZATIONS)
     rows.write(output.staged("generalizations"))
     if costs:
-        parts = [notes.value[name] for name in sorted(notes.value)]
-        means = {
-            name: sum(part[name] for part in parts) / model.metrics["held_out_tokens"]
-            for name in parts[0]
-        }
-        curve = [{"k": k, "cross_entropy": means.pop(k)} for k in TOP_KS if k in means]
-        model.metrics |= means | {"cross_entropy_by_k": curve}
+        model.metrics |= costs.metrics(model.metrics["held_out_tokens"])
 
 
 def _write_observations(
     engine: Engine, output: OutputFolder, model: Trained
 ) -> tuple[Seen, np.ndarray, np.ndarray]:
-    """Write the table. Returns the fitting split: its counts, topic probabilities and terms."""
-    plan, notes = model.result.plan, engine.notes()
+    plan, alpha = model.result.plan, model.result.progress.priors.alpha
     size = min(FITTING_TOKENS, FITTING_CELLS // plan.topics)
     share = min(1, size / model.topic_terms.value.totals.sum())
-    sample = LeaveOneOut(
-        model.topic_terms, model.result.progress.priors.alpha, plan.seed, share, notes
-    )
+    sample = LeaveOneOut(model.topic_terms, alpha, plan.seed, share, engine.notes())
     rows = model.result.map_documents(partial(_observations, model.terms, sample), _OBSERVATIONS)
     rows.write(output.staged("observations"), group_bytes=2**22)
-    parts = [notes.value[name] for name in sorted(notes.value)]
-    *seen, chances, terms = map(np.concatenate, zip(*parts, strict=True))
-    return Seen(*seen), chances, terms
+    return sample.collected()
 
 
 def _observations(terms: Shared[pa.Array], sample: LeaveOneOut, block: Block) -> pa.Table:
