@@ -1,1 +1,1 @@
-"""Results against gold labels."""
+"""Score topics and senses against gold labels."""

@@ -1,4 +1,4 @@
-"""Scores of a clustering, all from its table of counts: classes by clusters."""
+"""Scores of a clustering, all from its contingency table: counts of classes by clusters."""
 
 import numpy as np
 from scipy.stats import entropy
@@ -21,7 +21,10 @@ def nmi(table: np.ndarray) -> float:
 
 
 def pair_scores(together: float, classes: float, clusters: float, size: int) -> dict[str, float]:
-    """From the numbers of pairs that share both, that share a class and that share a cluster."""
+    """Paired F and the adjusted Rand index of ``size`` items.
+
+    Of all their pairs, ``classes`` share a class, ``clusters`` a cluster, and ``together`` both.
+    """
     chance, mean = _ratio(classes * clusters, size * (size - 1) / 2, 0), (classes + clusters) / 2
     return {
         "paired_f": _ratio(together, mean),
@@ -35,7 +38,11 @@ def _pair_scores(table: np.ndarray) -> dict[str, float]:
 
 
 def accuracy(by_fold: np.ndarray) -> float:
-    """Each cluster takes its commonest class in the other folds; an unseen one, the commonest."""
+    """Cross-validated accuracy, from counts by fold, class and cluster.
+
+    A cluster predicts its commonest class in the other folds. One that they lack predicts their
+    commonest class of all.
+    """
     correct = 0
     for held in by_fold:
         rest = by_fold.sum(axis=0) - held
@@ -62,6 +69,7 @@ def sense_scores(by_fold: np.ndarray) -> dict[str, dict[str, float]]:
 
 
 def document_scores(table: np.ndarray) -> dict[str, float]:
+    """The scores of a clustering of documents, by name, from counts by class and cluster."""
     classes, clusters, size = table.sum(axis=1), table.sum(axis=0), table.sum()
     f = 2 * table / (classes[:, None] + clusters)
     return {

@@ -47,7 +47,11 @@ def _crossed(counts: pa.Table, *columns: str) -> np.ndarray:
 
 
 def topic_scores(documents: Dataset, labels: Dataset, label_count: int) -> dict[str, Any]:
-    """``documents`` has ``id`` and ``topic``; ``labels`` has ``id`` and ``label``."""
+    """The report of ``evaluate`` on topics: the scores, and how many ``ids`` matched.
+
+    ``documents`` has ``id`` and ``topic``; ``labels`` has ``label_count`` rows of ``id`` and
+    ``label``.
+    """
     joined = _by_id(documents).join(_by_id(labels), "id", how="left").select("label", "topic")
     counts = joined.sum_by("label", "topic", count="count").collect()
     counts, ids = _matched(with_columns(counts, topic=counts["topic"].fill_null(-1)), label_count)
@@ -69,7 +73,10 @@ def _folds(batches: Batches) -> Iterator[pa.Table]:
 
 
 def sense_scores(uses: Dataset, labels: Dataset, label_count: int, tasks: int) -> dict[str, Any]:
-    """``uses`` has ``id``, ``target`` and ``sense``."""
+    """The report of ``evaluate`` on senses: each target's scores, their means and the baselines.
+
+    ``uses`` has ``id``, ``target`` and ``sense``; ``labels`` is as for ``topic_scores``.
+    """
     joined = _by_id(uses).join(_by_id(labels), "id", how="left").shuffle("target", tasks)
     schema = schema_of(map(joined.schema.field, ("label", "target", "sense")), {"fold": pa.int64()})
     counts = joined.map(_folds, schema).sum_by(*schema.names, count="count").collect()

@@ -1,4 +1,4 @@
-"""Baselines."""
+"""Held-out cross entropy of the topic model's baselines, and of its top k classes alone."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -11,12 +11,15 @@ from spark_lda.topic_models.model.mixtures import probabilities
 from spark_lda.topic_models.model.topic_terms import TopicTerms
 from spark_lda.topic_models.training.result import Block
 
-TOP_KS = range(11)
+TOP_KS = range(11)  # the numbers of top classes at which cross entropy is measured
 
 
 @dataclass(frozen=True)
 class HeldOutCosts:
-    """Sums each estimate's cost in bits over the held-out observations."""
+    """Sums each estimate's cost in bits over the held-out observations.
+
+    Tasks call ``add``, and the driver then calls ``metrics``.
+    """
 
     topic_terms: Shared[TopicTerms]
     interpolation: Discounts
@@ -24,6 +27,7 @@ class HeldOutCosts:
     notes: Notes
 
     def add(self, block: Block, mixes: np.ndarray) -> None:
+        """Note the costs of a block's held-out pairs. ``mixes`` is P(class | relation)."""
         model, held = self.topic_terms.value, np.flatnonzero(block.held_out.counts)
         relations, times = block.training.documents(), block.held_out.counts[held]
         terms, seen = (

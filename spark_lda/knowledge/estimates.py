@@ -8,7 +8,7 @@ from spark_lda.errors import UsageError
 
 
 def top_classes(mixes: np.ndarray, k: int) -> np.ndarray:
-    """Whether each class has at most k - 1 above it in its row. Ties can make that more than k."""
+    """A mask of the k likeliest classes in each mix. Ties can make it more than k."""
     if not 0 <= k <= mixes.shape[-1]:
         raise UsageError(f"--top-k cannot be {k}: the model has {mixes.shape[-1]} classes.")
     if k == 0:
@@ -17,7 +17,11 @@ def top_classes(mixes: np.ndarray, k: int) -> np.ndarray:
 
 
 def constrained(mixes: np.ndarray, weights: np.ndarray, k: int | None) -> np.ndarray:
-    """The mixes of section 3.4: the top k classes stay, and the rest share what is left by P(z)."""
+    """The mixes of section 3.4: the top k classes stay, and the rest share what is left by P(z).
+
+    ``mixes`` holds P(class | relation) in its last axis, and ``weights`` is P(z). If ``k`` is None,
+    the mixes are only normalized.
+    """
     mixes = mixes / mixes.sum(axis=-1, keepdims=True, dtype=np.float64)
     if k is None:
         return np.asarray(mixes)
@@ -37,13 +41,14 @@ class Seen(NamedTuple):
 
     @classmethod
     def of(cls, counts: np.ndarray, relations: np.ndarray) -> "Seen":
-        """From all the pairs of some relations, which are numbered from 0."""
+        """From the counts of all the pairs of some relations, and each pair's relation from 0."""
         size = relations.max(initial=-1) + 1
         kinds = np.bincount(relations * 4 + np.minimum(counts, 3), minlength=4 * size)
         total = np.bincount(relations, counts, size)
         return cls(counts, total[relations], kinds.reshape(size, 4)[relations, 1:])
 
     def take(self, rows: np.ndarray) -> "Seen":
+        """The pairs at these indices."""
         return Seen(*(values[rows] for values in self))
 
     def without_one(self) -> "Seen":
@@ -54,7 +59,10 @@ class Seen(NamedTuple):
 
 
 def shares(counts: np.ndarray) -> np.ndarray:
-    """With half a count more for each argument, as some occur only among the held-out pairs."""
+    """Counts by argument as probabilities.
+
+    Each gets half a count more, as some arguments occur only among the held-out pairs.
+    """
     return np.asarray((counts + 0.5) / (counts.sum() + 0.5 * len(counts)))
 
 
@@ -71,6 +79,11 @@ class Discounts(NamedTuple):
     own: float = 1.0
 
     def smooth(self, seen: Seen, topics: np.ndarray, continuations: np.ndarray) -> np.ndarray:
+        """P(argument | relation) for each pair in ``seen``.
+
+        By pair, ``topics`` is the topic model's probability, and ``continuations`` is the
+        argument's continuation probability: the ``shares`` of the arguments' numbers of relations.
+        """
         discounts = np.array([0, self.once, self.twice, self.more])
         kept = seen.count - discounts[np.minimum(seen.count, 3)]
         counted = (kept + seen.kinds @ discounts[1:] * continuations) / np.maximum(seen.total, 1)
@@ -87,10 +100,12 @@ class Discounts(NamedTuple):
         return cls(*np.clip(discounts, 0.05, counts).tolist())
 
     def fitted(self, seen: Seen, topics: np.ndarray, continuations: np.ndarray) -> "Discounts":
-        """With the ``own`` that best predicts observations which all three arguments left out.
+        """These discounts, with the weight ``own`` that best predicts some left-out observations.
 
-        An observation left out of the topic model has still drawn its neighbours to its topic, so
-        that model looks better here than it is. Fitting the discounts too would learn the flattery.
+        The arguments are those of ``smooth``, each computed without the observation itself. An
+        observation left out of the topic model has still drawn its neighbours to its topic, so that
+        model looks better here than it is. The discounts are not fitted, as they would learn that
+        bias.
         """
         if not len(topics):
             return self._replace(own=0.5)

@@ -1,4 +1,4 @@
-"""What the interpolation is fitted on."""
+"""Fit the interpolation of Kneser-Ney with the topic model, from the training observations."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -21,7 +21,10 @@ _TALLIES = ("relations", "once", "twice", "thrice", "four_times")
 
 @dataclass(frozen=True)
 class LeaveOneOut:
-    """A seeded share of the training observations, each predicted as if it had been held out."""
+    """A seeded share of the training observations, each predicted as if it had been held out.
+
+    Tasks call ``add``, and the driver then calls ``collected``.
+    """
 
     topic_terms: Shared[TopicTerms]
     alpha: np.ndarray
@@ -30,6 +33,7 @@ class LeaveOneOut:
     notes: Notes
 
     def add(self, block: Block) -> None:
+        """Note the sampled observations of one block of relations."""
         model, bags = self.topic_terms.value, block.training
         chosen = bags.split(block.keys, self.share, stream_key(self.seed, "fit"))[1].counts
         entries = np.repeat(np.arange(len(chosen)), chosen)
@@ -64,7 +68,7 @@ def interpolated(
 
 
 def kneser_ney_counts(observations: Dataset, terms: int) -> tuple[Discounts, np.ndarray]:
-    """Kneser-Ney's discounts, and for each argument the number of relations that it has."""
+    """Kneser-Ney's discounts, and for each of ``terms`` arguments its number of relations."""
     schema = pa.schema(dict.fromkeys(("term_id", *_TALLIES), pa.int64()))
     table = (
         observations.select("term_id", "count").map(_tallies, schema).sum_by("term_id").collect()

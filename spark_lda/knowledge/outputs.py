@@ -1,4 +1,4 @@
-"""What ``generalize`` adds to a trained model: two tables, the interpolation, and the baselines."""
+"""What ``generalize`` adds to a trained topic model: two tables, and facts for the manifest."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -45,6 +45,10 @@ _GENERALIZATIONS = pa.schema(
 
 
 def complete(engine: Engine, output: OutputFolder, model: Trained) -> None:
+    """Stage TABLES, and add the interpolation and the baselines' metrics to ``model``.
+
+    The passes over the relations that write the tables also gather what those two need.
+    """
     left_out = _write_observations(engine, output, model)
     observations = engine.read([output.staged("observations")], _OBSERVATIONS)
     kneser_ney, relations = kneser_ney_counts(observations, len(model.terms.value))
@@ -65,6 +69,7 @@ def complete(engine: Engine, output: OutputFolder, model: Trained) -> None:
 def _write_observations(
     engine: Engine, output: OutputFolder, model: Trained
 ) -> tuple[Seen, np.ndarray, np.ndarray]:
+    """Stage ``observations``. Returns the ``LeaveOneOut.collected`` of the same pass."""
     plan, alpha = model.result.plan, model.result.progress.priors.alpha
     size = min(FITTING_TOKENS, FITTING_CELLS // plan.topics)
     share = min(1, size / model.topic_terms.value.totals.sum())
@@ -84,6 +89,7 @@ def _observations(terms: Shared[pa.Array], sample: LeaveOneOut, block: Block) ->
 def _generalizations(
     alpha: np.ndarray, typical: Sequence[Sequence[str]], costs: HeldOutCosts | None, block: Block
 ) -> pa.Table:
+    """A block's rows of ``generalizations``. Adds its held-out pairs to ``costs``."""
     mixes, k = document_topics.mixes(block.counts, alpha), min(sentences.DEFAULT_K, len(alpha))
     if costs:
         costs.add(block, mixes)

@@ -34,7 +34,11 @@ def scored(
     top_k: int | None,
     discounts: Discounts | None,
 ) -> Dataset:
-    """``rows`` with the ADDED columns for each one's relation and argument."""
+    """``rows`` with the ADDED columns for each one's relation and argument.
+
+    ``top_k`` constrains each relation's mix to its top classes. With ``discounts``, the topic model
+    is interpolated with Kneser-Ney. An unknown argument has a null probability.
+    """
     table, schema = partial(saved_table, engine, model), schema_of(rows.schema, ADDED)
     terms = table("vocabulary", "term", "term_id").select("term_id", argument="term")
     mixes = table("document_topics", "id", "distribution").select("distribution", relation="id")
@@ -60,6 +64,7 @@ def scored(
 def _chances(
     topic_terms: Shared[TopicTerms], top_k: int | None, batches: Batches
 ) -> Iterator[pa.Table]:
+    """P(argument | relation) under the topic model, from a row for each relation asked about."""
     model = topic_terms.value
     for table in regroup(batches, 2**22):
         lists = table["term_id"].combine_chunks()
@@ -97,7 +102,7 @@ def _smoothed(
 
 
 def metrics(scores: Dataset) -> dict[str, float | None]:
-    """The manifest's, from rows of the ADDED columns."""
+    """The counts of rows and of unknowns, and the cross entropy, from rows of the ADDED columns."""
     sums = summed(scores, _sums)
     known = sums["rows"] - sums["unknown_arguments"]
     counts = {name: sums[name] for name in ("rows", "unknown_relations", "unknown_arguments")}

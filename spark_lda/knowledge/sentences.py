@@ -16,7 +16,10 @@ _OPEN_SLOT = re.compile(r"(?<!\S)X(?!\S)")
 def generalization(
     relation: str, mix: np.ndarray, typical: Sequence[Sequence[str]], k: int
 ) -> dict[str, Any]:
-    """``typical`` holds each class's typical arguments."""
+    """A relation's row of ``generalizations``: its top ``k`` classes, and their sentence.
+
+    ``mix`` is P(class | relation), and ``typical`` holds each class's typical arguments.
+    """
     chosen = np.flatnonzero(top_classes(mix, k))
     if len(chosen) > k:
         # The classes that the relation never uses all tie. Naming them would say nothing.
@@ -36,7 +39,7 @@ def generalization(
 
 
 def proposition(relation: str, argument: str) -> str:
-    """The relation with its open slot filled."""
+    """The relation with ``[argument]`` in its open slot X, or after it if it has none."""
     filled, slots = _OPEN_SLOT.subn(lambda _: f"[{argument}]", relation, count=1)
     return filled if slots else f"{relation} [{argument}]"
 

@@ -19,6 +19,8 @@ RATINGS = range(1, 6)
 
 
 class Sheet(NamedTuple):
+    """A workbook to write at ``path``: the question, a header row, and the rows under it."""
+
     path: str
     question: str
     header: Sequence[str]
@@ -26,7 +28,7 @@ class Sheet(NamedTuple):
 
 
 def write(*sheets: Sheet) -> None:
-    """Each to a workbook of its own: all of them whole, or none."""
+    """Write each sheet to a workbook of its own: all of them whole, or none."""
     contents = {}
     for sheet in sheets:
         with whole_files.explaining(sheet.path):  # openpyxl uses temporary files of its own.
@@ -55,7 +57,7 @@ def _workbook(question: str, header: Sequence[str], rows: Sequence[Sequence[Any]
 
 
 def read(path: str, columns: Sequence[str]) -> list[dict[str, Any]]:
-    """The rows under the header, in the order of their items. A rating not yet given is None."""
+    """These ``columns`` of a workbook's rows, by item number. A rating not yet given is None."""
     try:
         cells = list(openpyxl.load_workbook(path, data_only=True).worksheets[0].values)
     except (OSError, KeyError, InvalidFileException, zipfile.BadZipFile) as error:

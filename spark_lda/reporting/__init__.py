@@ -1,1 +1,1 @@
-"""One HTML page that shows an output, with no Spark."""
+"""One HTML page that shows an output."""

@@ -22,6 +22,8 @@ TOP_CLASSES = 5
 
 @dataclass
 class Contents:
+    """The values that fill the page's template."""
+
     manifest: dict[str, Any]
     facts: dict[str, str] = field(default_factory=dict)
     plots: dict[str, str] = field(default_factory=dict)
@@ -30,7 +32,10 @@ class Contents:
     left_out: list[str] = field(default_factory=list)
 
     def add(self, name: str, items: Iterable[Any], total: int, first: str) -> None:
-        """As many of ``total`` items as fit. ``first`` says which come first."""
+        """Add the list ``name``, with as many of ``total`` items as fit in LIST_BYTES.
+
+        If some do not, ``left_out`` gets a note, in which ``first`` describes those kept.
+        """
         kept, room = self.lists.setdefault(name, []), LIST_BYTES
         for item in items:
             if (room := room - len(as_json(item).encode()) - 1) < 0:
@@ -44,10 +49,12 @@ class Contents:
 
 
 def as_json(value: Any) -> str:
+    """Compact JSON that is safe within a script element."""
     return htmlsafe_json_dumps(value, json.dumps, ensure_ascii=False, separators=(",", ":"))
 
 
 def of(saved: Saved) -> Contents:
+    """The contents of the page for a saved output of any job."""
     contents = Contents(saved.manifest, _facts(saved.manifest))
     if saved.has("topics"):
         _add_topics(saved, contents)
@@ -67,6 +74,7 @@ def of(saved: Saved) -> Contents:
 
 
 def _facts(manifest: dict[str, Any]) -> dict[str, str]:
+    """The headline numbers, formatted, by their labels."""
     metrics, facts = manifest["metrics"], dict(manifest["input"].get("kept", {}))
     if "topics" in manifest["tables"]:
         facts["classes" if manifest["command"] == "generalize" else "topics"] = manifest[
@@ -125,7 +133,7 @@ def _rounded(row: dict[str, Any]) -> dict[str, Any]:
 
 
 def _add_relations(saved: Saved, contents: Contents) -> None:
-    """Each is [name, observations, class, thousandths, class, thousandths, ...]."""
+    """List each relation as [name, observations, class, thousandths, class, thousandths, ...]."""
     topics, rows = saved.manifest["settings"]["topics"], list[Any]()
     for part in saved.row_groups("document_topics", ["id", "tokens", "distribution"]):
         mixes = document_topics.matrix(part["distribution"], topics)

@@ -29,7 +29,10 @@ def line(
     levels: Mapping[str, float] | None = None,
     levelled_at: float | None = None,
 ) -> Markup:
-    """``levels`` are values to draw across the plot, and ``mark`` is where it levelled off."""
+    """An SVG element that plots ``ys`` against ``xs``, with these axis ``labels``.
+
+    ``levels`` are named horizontal lines, and ``levelled_at`` is a vertical one.
+    """
     with matplotlib.rc_context(_STYLE):
         figure = Figure(figsize=(4.6, 2.5), layout="constrained")
         axes = figure.subplots()

@@ -1,4 +1,8 @@
-"""The uses of target words in a table of input, and the context of each. Needs no Spark."""
+"""Find the uses of target words in a table of input, and the context of each.
+
+A token of a context is a word in a *role*, held as one *code*: the word's number in a dictionary
+times ROLES, plus the role.
+"""
 
 import re
 from dataclasses import asdict, dataclass
@@ -12,8 +16,8 @@ from spark_lda.arrays import ranges
 from spark_lda.corpus.text.tokenizer import Located, Tokenizer
 from spark_lda.settings.senses import InductionSettings
 
-# A context token is a word and a mark: 0 for a content word nearby, or else the place of any word
-# right beside the use (Lau et al. 2012), or the use's own spelling.
+# The roles: 0 for a content word nearby, 1 for the use's own spelling, and 2d and 2d + 1 for any
+# word d places before and after the use (Lau et al. 2012).
 ROLES = 8
 NEARBY, SPELLING = 0, 1
 SENTENCE_WORDS = 50  # either side; a table or a list can make a sentence of any length
@@ -22,6 +26,8 @@ _SENTENCE_END = re.compile(r"[.!?](?!\w)|[。！？।]|\n\s*\n")
 
 @dataclass(frozen=True)
 class ContextRule:
+    """How text is split into words, and which of them make up the context of a use."""
+
     tokenizer: Tokenizer
     context: str  # "window" or "sentence"
     window: int
@@ -29,21 +35,27 @@ class ContextRule:
 
     @classmethod
     def of(cls, tokenizer: Tokenizer, settings: InductionSettings) -> "ContextRule":
+        """The rule that a job's settings ask for."""
         return cls(tokenizer, settings.context, settings.window, settings.neighbours)
 
     def facts(self) -> dict[str, Any]:
-        """For the manifest's ``model``."""
+        """The rule as entries for the manifest's ``model``."""
         return asdict(self)
 
     @classmethod
     def read(cls, manifest: dict[str, Any]) -> "ContextRule":
+        """The rule that a saved model was trained with."""
         facts = manifest["model"]
         tokenizer = Tokenizer.read(facts["tokenizer"])
         return cls(tokenizer, facts["context"], facts["window"], facts["neighbours"])
 
 
 class Uses(NamedTuple):
-    """Use ``j`` is in row ``rows[j]``, and covers the words from ``firsts[j]`` to ``ends[j]``."""
+    """Occurrences of targets, as parallel arrays.
+
+    Use ``j`` is in row ``rows[j]`` of the table, and covers the tokens ``firsts[j]:ends[j]``,
+    counted through the whole table.
+    """
 
     rows: np.ndarray
     positions: np.ndarray
@@ -52,6 +64,7 @@ class Uses(NamedTuple):
     ends: np.ndarray
 
     def take(self, chosen: np.ndarray | slice) -> "Uses":
+        """The uses that an index, a mask or a slice chooses."""
         return Uses(*(values[chosen] for values in self))
 
 
@@ -73,7 +86,7 @@ class TokenizedTexts:
             self._segments = self._segments + np.searchsorted(np.array(ends, int), self._places)
 
     def uses(self, targets: pa.Array) -> Uses:
-        """The marked use of each instance, or every use of a target in documents."""
+        """The uses of ``targets``: the one that each instance states, or all those in documents."""
         if "target" in self._table.column_names:
             numbers = pc.index_in(self._table["target"], targets).fill_null(-1).to_numpy()
             rows = np.flatnonzero(numbers >= 0)
@@ -90,7 +103,7 @@ class TokenizedTexts:
         return Uses(rows, positions, numbers, tokens, tokens + 1)
 
     def contexts(self, uses: Uses) -> tuple[np.ndarray, np.ndarray]:
-        """(offsets, codes), where a code is a word's dictionary number * ROLES + its mark."""
+        """(offsets, codes): the context of use ``j`` is ``codes[offsets[j]:offsets[j + 1]]``."""
         rule, terms = self._rule, self.words.terms
         if not len(terms):
             return np.zeros(len(uses.rows) + 1, np.int64), self._content
@@ -104,7 +117,7 @@ class TokenizedTexts:
         left = np.maximum(before[low], before[uses.firsts] - reach)
         right = np.minimum(before[high], before[uses.ends] + reach)
 
-        # Each part of a context is a run in one pool: the content words, then all words by mark.
+        # Each part of a context is a run in one pool: the content words, then all words by role.
         pool = [self._content]
         runs = [(left, before[uses.firsts] - left), (before[uses.ends], right - before[uses.ends])]
         beside = []

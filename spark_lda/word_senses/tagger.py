@@ -1,4 +1,4 @@
-"""Tag text with saved senses, in this process."""
+"""Tag a table in memory with the senses of a saved model."""
 
 import numpy as np
 import pyarrow as pa
@@ -11,15 +11,18 @@ from spark_lda.word_senses.word_groups import EncodedUses, WordGroup
 
 
 class Tagger:
+    """The senses of a saved output. ``needs_topics`` says whether the model is collaborative."""
+
     def __init__(self, saved: Saved) -> None:
         self._rule, self._models = ContextRule.read(saved.manifest), saved.table("sense_models")
         self._targets = self._models["target"].combine_chunks()
         self.needs_topics = saved.manifest["settings"].get("senses") == "collaborative"
 
     def uses(self, table: pa.Table, predictor: Predictor | None) -> pa.Table:
-        """Each use's ``row`` and its columns in ``occurrences``, in reading order.
+        """The uses in ``table``, in reading order: row, target, position, sense and probability.
 
-        A collaborative model tags once by the contexts alone, and again given the topics.
+        With a ``predictor``, a collaborative model tags once by the contexts alone, and again given
+        the topics.
         """
         tokenized = TokenizedTexts(table, self._rule)
         uses = tokenized.uses(self._targets)
@@ -38,6 +41,7 @@ class Tagger:
 
 
 def marked_with_senses(table: pa.Table, uses: pa.Table) -> pa.Table:
+    """The documents with ``token_labels.SENSES``, from the result of ``Tagger.uses``."""
     rows, positions, senses = (uses[name].to_numpy() for name in ("row", "position", "sense"))
     offsets = np.searchsorted(rows, np.arange(len(table) + 1))
     return token_labels.added(table, token_labels.SENSES, offsets, positions, senses)

@@ -1,4 +1,4 @@
-"""Uses of many words together, as they travel between tasks, and those words' models."""
+"""The uses and the models of a group of words, which one task handles together."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -12,12 +12,13 @@ from spark_lda.sampling.hdp.chain import State
 from spark_lda.word_senses.contexts import ROLES, TokenizedTexts, Uses
 from spark_lda.word_senses.word_model import Contexts, WordModel
 
+# The ``sense_models`` table: a row for each target.
 MODEL = pa.schema(
     {
         "target": pa.string(),
         "senses": pa.int32(),
         "words": pa.list_(pa.string()),
-        "marks": pa.list_(pa.int8()),
+        "marks": pa.list_(pa.int8()),  # the role of each word; saved models have this name
         "counts": pa.list_(pa.float32()),
         "weights": pa.list_(pa.float64()),
         "topic_weights": pa.list_(pa.float64()),
@@ -29,7 +30,10 @@ MODEL = pa.schema(
 
 
 class EncodedUses(NamedTuple):
-    """``uses`` has target (a number), position, topic and codes, and whatever names each use."""
+    """Uses with their contexts, and the dictionary that the contexts' codes refer to.
+
+    ``uses`` has target (a number), position, topic and codes, and any columns that identify a use.
+    """
 
     uses: pa.Table
     dictionary: pa.Array
@@ -38,6 +42,10 @@ class EncodedUses(NamedTuple):
     def of(
         cls, tokenized: TokenizedTexts, uses: Uses, topics: np.ndarray | None, **names: Any
     ) -> "EncodedUses":
+        """Encode ``uses``, with a dictionary of only the words in their contexts.
+
+        ``topics`` has each use's topic, if known. ``names`` are further columns, such as ``id``.
+        """
         offsets, codes = tokenized.contexts(uses)
         is_used = np.bincount(codes // ROLES, minlength=len(tokenized.words.dictionary)) > 0
         codes = (np.cumsum(is_used, dtype=np.int32) - 1)[codes // ROLES] * ROLES + codes % ROLES
@@ -61,11 +69,12 @@ class EncodedUses(NamedTuple):
 
 
 def sorted_dictionary(words: Sequence[pa.Array]) -> pa.Array:
+    """The distinct words of several dictionaries, in order."""
     return pa.chunked_array(words, pa.string()).unique().sort()
 
 
 def by_target(uses: pa.Table) -> Iterator[tuple[int, slice, Contexts]]:
-    """The contexts of each target, in a table that is sorted by target."""
+    """(target, its rows, their contexts) for each target in encoded uses sorted by target."""
     lists = uses["codes"].combine_chunks()
     whole = Contexts(lists.offsets.to_numpy(), lists.values.to_numpy(), uses["topic"].to_numpy())
     targets, firsts, sizes = np.unique(uses["target"], return_index=True, return_counts=True)
@@ -75,13 +84,16 @@ def by_target(uses: pa.Table) -> Iterator[tuple[int, slice, Contexts]]:
 
 @dataclass
 class WordGroup:
-    """Models by their targets' numbers, with codes in one dictionary."""
+    """The models of some words, by their targets' numbers, with codes in one dictionary."""
 
     dictionary: pa.Array
     models: dict[int, WordModel]
 
     def tag(self, uses: pa.Table) -> pa.Table:
-        """Recoded uses, with ``sense`` and ``probability`` in place of their codes."""
+        """Tag uses that were ``recoded`` to this dictionary.
+
+        They come back sorted by target, with ``sense`` and ``probability`` for codes and topic.
+        """
         uses = uses.sort_by("target")
         senses, chances = np.zeros(len(uses), np.int32), np.zeros(len(uses))
         for target, rows, contexts in by_target(uses):
@@ -124,7 +136,7 @@ class WordGroup:
 
 
 def read_state(rows: pa.Table, row: int) -> State:
-    """The tokens' components are there only in a checkpoint."""
+    """The state of a word's chain from its row. Only a checkpoint has the tokens' components."""
     weights, by_topic, concentrations = (
         rows[name][row].values.to_numpy() for name in ("weights", "topic_weights", "concentrations")
     )

@@ -1,4 +1,4 @@
-"""One word's model: fit it to contexts, and tag contexts with it. Needs no Spark.
+"""One word's HDP: fit it to contexts, and tag contexts with it.
 
 A context token is a code from ``contexts``. All that a result takes from the codes is their order,
 which is that of the words' spellings, so it does not depend on which words are fitted together.
@@ -19,11 +19,14 @@ from spark_lda.settings.senses import InductionSettings
 
 
 class Contexts(NamedTuple):
+    """The contexts of some uses. That of use ``j`` is ``codes[offsets[j]:offsets[j + 1]]``."""
+
     offsets: np.ndarray  # int64 (uses + 1,), from 0
     codes: np.ndarray  # negative for a word that no model has
     topics: np.ndarray  # int32 (uses,); -1 where there is none
 
     def slice(self, first: int, last: int) -> "Contexts":
+        """The contexts from ``first`` up to, but without, ``last``."""
         offsets = self.offsets[first : last + 1]
         codes = self.codes[offsets[0] : offsets[-1]]
         return Contexts(offsets - offsets[0], codes, self.topics[first:last])
@@ -31,6 +34,8 @@ class Contexts(NamedTuple):
 
 @dataclass(frozen=True)
 class HdpParameters:
+    """The priors and the sampler's settings with which every word is fitted."""
+
     seed: int
     sweeps: int
     max_senses: int
@@ -45,6 +50,7 @@ class HdpParameters:
 
     @classmethod
     def of(cls, settings: InductionSettings, seed: int, sweeps: int) -> "HdpParameters":
+        """The parameters of the two-level model, which knows no topics."""
         return cls(
             seed,
             sweeps,
@@ -60,7 +66,10 @@ class HdpParameters:
 
 @dataclass(frozen=True)
 class WordModel:
-    """The first ``sense_count`` components are senses. The rest explain words but win no use."""
+    """A word's fitted HDP.
+
+    The first ``sense_count`` components are senses. The rest explain context words but win no use.
+    """
 
     codes: np.ndarray  # ascending
     counts: np.ndarray  # float32 (codes, components): n_kv
@@ -88,7 +97,7 @@ class WordModel:
         return self.tag_rows(contexts._replace(codes=places))
 
     def tag_rows(self, contexts: Contexts) -> tuple[np.ndarray, np.ndarray]:
-        """The same, for contexts whose tokens are rows of ``counts``, or -1."""
+        """As ``tag``, for contexts whose tokens are row numbers in ``counts``, or -1."""
         fits, priors = self._tables
         groups = np.where(contexts.topics < len(priors) - 1, contexts.topics, -1) % len(priors)
         scores = senses.tag(contexts.offsets, contexts.codes, groups.astype(np.int32), fits, priors)
@@ -96,7 +105,7 @@ class WordModel:
         return scores.argmax(axis=1).astype(np.int32), scores.max(axis=1) / scores.sum(axis=1)
 
     def reordered(self, order: np.ndarray) -> "WordModel":
-        """With component ``order[k]`` as component k."""
+        """The same model, with component ``order[k]`` as component k."""
         components, weights, by_topic, concentrations = self.state
         components = np.argsort(order).astype(np.uint8)[components]
         state = State(components, weights[order], by_topic[:, order], concentrations)
@@ -106,7 +115,11 @@ class WordModel:
 def fit(
     target: str, contexts: Contexts, parameters: HdpParameters, earlier: State | None = None
 ) -> WordModel:
-    """``earlier`` is the state of a model of the same contexts, from which the chain goes on."""
+    """Sample the HDP of one word's contexts. Its components come in order of the uses they win.
+
+    ``target`` names the random stream. ``earlier`` is the state of a model of the same contexts,
+    from which the chain goes on.
+    """
     codes, terms, uses = np.unique(contexts.codes, return_inverse=True, return_counts=True)
     # A word that is in one context alone ties that context to no other.
     is_shared = uses > 1

@@ -21,6 +21,10 @@ _HEAD = re.compile(r"_|0|-?[1-9][0-9]*")
 
 
 def parse(name: str, text: str) -> Iterator[pa.Table | Problem]:
+    """Tables with a row of ``words`` for each sentence, and a Problem for each malformed one.
+
+    ``name`` is the file's, for messages.
+    """
     lines = enumerate((line.rstrip("\n") for line in io.StringIO(text, newline=None)), 1)
     blocks = itertools.groupby(lines, key=lambda line: bool(line[1].strip()))
     sentences = (_sentence(name, list(block)) for is_filled, block in blocks if is_filled)
@@ -31,6 +35,7 @@ def parse(name: str, text: str) -> Iterator[pa.Table | Problem]:
 
 
 def _sentence(name: str, lines: list[tuple[int, str]]) -> list[dict[str, Any]] | Problem:
+    """The words of numbered lines, if all parse and the heads of each lead to the root."""
     words: list[dict[str, Any]] = []
     places = []
     for number, line in lines:
@@ -58,7 +63,10 @@ def _sentence(name: str, lines: list[tuple[int, str]]) -> list[dict[str, Any]] |
 
 
 def _word(line: str, expected: int) -> dict[str, Any] | None:
-    """None for a multiword token or an empty node, which are no part of the basic tree."""
+    """A line as a WORD. Raises a ValueError for a malformed one.
+
+    None for a multiword token or an empty node, which are no part of the basic tree.
+    """
     if (fields := line.count("\t") + 1) != 10:
         raise ValueError(f"{fields} fields, where CoNLL-U has 10 with tabs between them")
     # Stored runs are known by the hash of these rows, so the spacing must stay as it is made here.

@@ -1,4 +1,4 @@
-"""A document's words as terms, where a word with a sense is ``word#sense``. Needs no Spark."""
+"""The terms of a topic model over senses, in which a word with a sense is ``word#sense``."""
 
 from typing import NamedTuple
 
@@ -22,12 +22,15 @@ class PositionedBags(NamedTuple):
 
 
 def names(words: pa.Array, senses: pa.Array) -> pa.Array:
-    """A null sense leaves its word as it is."""
+    """``word#sense`` for each word and sense, or the plain word where the sense is null."""
     return pc.coalesce(pc.binary_join_element_wise(words, senses.cast(pa.string()), "#"), words)
 
 
 def to_bags(table: pa.Table, tokenizer: Tokenizer, terms: pa.Array) -> PositionedBags:
-    """The content words of documents, which may carry ``token_labels.SENSES``."""
+    """The content words of documents as bags over the vocabulary ``terms``.
+
+    Where the documents carry ``token_labels.SENSES``, a labelled word counts as its sense.
+    """
     words = tokenizer.locate(table)
     kept = words.is_content[words.terms]
     rows, positions = words.texts[kept], words.positions[kept]
@@ -45,7 +48,10 @@ def to_bags(table: pa.Table, tokenizer: Tokenizer, terms: pa.Array) -> Positione
 
 
 def vocabulary(words: pa.Table, senses: pa.Table) -> pa.Table:
-    """(term, count) with the words that ``senses`` (target, sense, count) has split into those."""
+    """The vocabulary (term, count), commonest first, with each target replaced by its senses.
+
+    ``words`` has term and count; ``senses`` has target, sense and count.
+    """
     senses = senses.filter(pc.is_in(senses["target"], words["term"]))
     plain = words.filter(pc.invert(pc.is_in(words["term"], senses["target"])))
     split = pa.table(

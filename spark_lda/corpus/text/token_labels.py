@@ -1,4 +1,8 @@
-"""Topics or senses of a document's words, carried beside its text as two list columns."""
+"""The topic or sense of each token, carried beside its document's text as two list columns.
+
+One column has the tokens' positions, and the other their labels. ``TOPICS`` and ``SENSES`` name the
+two pairs of columns.
+"""
 
 import numpy as np
 import pyarrow as pa
@@ -9,14 +13,14 @@ SENSES = ("sense_positions", "senses")
 
 
 def schema(id_type: pa.DataType, names: tuple[str, str]) -> pa.Schema:
-    """Of documents' ids with TOPICS or SENSES."""
+    """The schema of a document's ``id`` and the two columns ``names``."""
     return pa.schema({"id": id_type} | dict.fromkeys(names, pa.list_(pa.int32())))
 
 
 def read(
     table: pa.Table, names: tuple[str, str], rows: np.ndarray, positions: np.ndarray
 ) -> np.ndarray:
-    """The value of the word at each row and position, or -1."""
+    """The label of the token at each ``rows[i]`` and ``positions[i]``; -1 where it has none."""
     if names[0] not in table.column_names:
         return np.full(len(rows), -1, np.int32)
     lists = table[names[0]].combine_chunks()
@@ -34,7 +38,10 @@ def added(
     positions: np.ndarray,
     values: np.ndarray,
 ) -> pa.Table:
-    """The table with these marks, where row ``i`` has those at ``offsets[i]:offsets[i + 1]``."""
+    """The table with these labels in the columns ``names``, in place of any that it had.
+
+    Row ``i`` gets the ``positions`` and ``values`` at ``offsets[i]:offsets[i + 1]``.
+    """
     table = table.drop_columns([name for name in names if name in table.column_names])
     for name, flat in zip(names, (positions, values), strict=True):
         lists = pa.ListArray.from_arrays(offsets.astype(np.int32), flat.astype(np.int32))

@@ -24,6 +24,7 @@ def counted_pairs(rows: Dataset, options: ExtractionOptions, cores: int) -> Data
 
 
 def label_counts(sentences: Dataset) -> LabelCounts:
+    """Count the labels and missing lemmas in a dataset of parses."""
     return LabelCounts.of(sentences.map(count_words, LabelCounts.SCHEMA).collect())
 
 
@@ -42,7 +43,7 @@ def _function_words(sentences: pa.Table) -> dict[str, int]:
 
 
 def metrics(written: Dataset) -> dict[str, Any]:
-    """The manifest's, from the output's ``pairs``."""
+    """The numbers of observations, pairs and relations in the output's ``pairs``."""
     totals = summed(written.select("relation", "count").sum_by("relation", count="pairs"), _totals)
     if not totals["relations"]:
         raise UsageError(

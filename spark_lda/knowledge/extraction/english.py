@@ -56,6 +56,7 @@ _NO_PART = _words("lot kind sort type number most rest couple one percent % half
 
 
 def pairs(claim: Claim) -> Iterator[tuple[str, str]]:
+    """The (relation, argument) pairs of a claim, such as ("a person may eat X", "cake")."""
     if isinstance(claim, Clause):
         found = _clause(claim)
     elif isinstance(claim, Quality):

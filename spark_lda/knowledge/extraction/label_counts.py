@@ -35,6 +35,8 @@ def count_words(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
 
 @dataclass(frozen=True)
 class LabelCounts:
+    """How often each dependency label occurs in the input, and how many lemmas are missing."""
+
     SCHEMA: ClassVar = pa.schema(
         {
             "label": pa.string(),
@@ -65,14 +67,16 @@ class LabelCounts:
 
     @property
     def older_labels(self) -> int:
-        """The words with a label that Universal Dependencies 2 no longer has."""
+        """How many words have a label that Universal Dependencies 2 no longer has."""
         return self._among(labels.OLDER)
 
     @property
     def is_mostly_older(self) -> bool:
+        """Whether ``labels.OLDER`` are at least as common as ``labels.NEWER``."""
         return self.older_labels >= self._among(labels.NEWER)
 
     def warnings(self) -> list[str]:
+        """Messages for the user on missing lemmas and unknown labels."""
         found = []
         if self.without_lemma:
             found.append(

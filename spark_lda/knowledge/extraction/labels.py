@@ -56,11 +56,12 @@ _PREDICATES = ("VERB", "AUX", "ADJ", "ADV")
 
 
 def is_among(label: str, labels: frozenset[str]) -> bool:
-    """A bare label such as "obl" covers its subtypes."""
+    """Whether ``label`` is in ``labels``, where a bare label such as "obl" covers its subtypes."""
     return label in labels or label.partition(":")[0] in labels
 
 
 def is_known(label: str) -> bool:
+    """Whether any of the supported schemes has this label."""
     return any(is_among(label, labels) for labels in (_SHARED, NEWER, OLDER))
 
 
@@ -72,7 +73,7 @@ def is_older(words: Sequence[Word], otherwise: bool) -> bool:
 
 
 def to_universal(words: Sequence[Word]) -> Sequence[Word]:
-    """Change an older parse in place."""
+    """Convert an older parse to UD 2, in place. Returns the same words."""
     # Stanford and spaCy put prepositions and "be" above their complements; UD, below.
     for word in words:
         if word.is_a("prep", "agent", "dative", "conj") and word.below("pobj", "pcomp"):

@@ -14,6 +14,8 @@ from spark_lda.knowledge.extraction.trees import Word, link
 
 
 class ExtractionOptions(NamedTuple):
+    """How sentences are parsed, and how their relations are written."""
+
     as_templates: bool  # or else as lemma:slot
     spacy_model: str | None = None  # for texts
     is_mostly_older: bool = False  # decides for a parse whose own labels do not show its scheme
@@ -22,7 +24,10 @@ class ExtractionOptions(NamedTuple):
 def pairs(
     options: ExtractionOptions, batches: Iterable[pa.RecordBatch]
 ) -> Iterator[pa.RecordBatch]:
-    """Rows of relation, argument and count. A pair may come again in a later batch."""
+    """Rows of relation, argument and count, from batches of one column: parses or texts.
+
+    A pair may come again in a later batch.
+    """
     phrase = english.pairs if options.as_templates else slots.pairs
     for batch in batches:
         counts = Counter(

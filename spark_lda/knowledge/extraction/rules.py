@@ -18,7 +18,10 @@ DEPTH = 50  # of conjuncts and complements, through which a subject or a negatio
 
 
 class Clause(NamedTuple):
-    """A passive's subject is among the objects, and its agent among the subjects."""
+    """A verb with its arguments.
+
+    A passive's subject is among the objects, and its agent among the subjects.
+    """
 
     verb: Word
     particle: str
@@ -30,16 +33,22 @@ class Clause(NamedTuple):
 
 
 class Quality(NamedTuple):
+    """An adjective said of a noun: "cold ice", "the ice is cold"."""
+
     noun: Word
     adjective: Word
 
 
 class Possession(NamedTuple):
+    """A noun and its owner: "the dog's tail"."""
+
     owner: Word
     thing: Word
 
 
 class Link(NamedTuple):
+    """Two nouns joined by a preposition: "the cat in the garden"."""
+
     noun: Word
     preposition: str
     other: Word
@@ -49,6 +58,7 @@ Claim = Clause | Quality | Possession | Link
 
 
 def claims(words: Sequence[Word]) -> Iterator[Claim]:
+    """The claims in one parsed sentence, without those that it negates."""
     for word in words:
         if _is_negated(word):
             continue

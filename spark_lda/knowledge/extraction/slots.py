@@ -7,6 +7,7 @@ from spark_lda.knowledge.extraction.trees import Word
 
 
 def pairs(claim: Claim) -> Iterator[tuple[str, str]]:
+    """The (relation, argument) pairs of a claim, such as ("eat:obj", "cake")."""
     for lemma, slot, word in _slots(claim):
         if word.tag != "PRON" and any(map(str.isalpha, word.lemma)):
             yield f"{lemma}:{slot}", word.lemma

@@ -13,6 +13,7 @@ CHUNK_CHARACTERS = 20_000  # The parser's memory grows with the text that it is 
 
 @functools.cache
 def load(name: str) -> Any:
+    """The spaCy pipeline of this name or path, loaded once in a process. It must have a parser."""
     try:
         import spacy
     except ImportError:
@@ -33,6 +34,7 @@ def load(name: str) -> Any:
 
 
 def parse(name: str, texts: Iterable[str]) -> Iterator[Sequence[Word]]:
+    """The sentences of ``texts`` as trees, parsed by the spaCy model ``name``."""
     parser = load(name)
     for text in texts:
         # Each text is a batch of its own, so that its parse cannot depend on its neighbours.
@@ -60,6 +62,7 @@ def warnings(name: str) -> list[str]:
 
 
 def _chunks(text: str) -> Iterator[str]:
+    """The paragraphs of a text. A long one is cut, at the end of a sentence where there is one."""
     for paragraph in text.replace("\r\n", "\n").split("\n\n"):
         start = 0
         while start < len(paragraph):

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 
 @dataclass(eq=False)
 class Word:
+    """A node of a dependency tree."""
+
     form: str
     lemma: str  # in lower case
     tag: str  # UPOS
@@ -16,18 +18,21 @@ class Word:
     children: list["Word"] = field(default_factory=list, repr=False)
 
     def has(self, feature: str) -> bool:
+        """Whether the word has a feature, such as "Polarity=Neg"."""
         name, value = feature.split("=")
         pairs = (entry.partition("=") for entry in self.features.split("|"))
         return any(key == name and value in values.split(",") for key, _, values in pairs)
 
     def is_a(self, *relations: str) -> bool:
-        """A bare relation such as "obl" covers its subtypes."""
+        """Whether its relation to its head is one of these. A bare "obl" covers its subtypes."""
         return self.relation in relations or self.relation.partition(":")[0] in relations
 
     def below(self, *relations: str) -> list["Word"]:
+        """Its children that have one of these relations."""
         return [child for child in self.children if child.is_a(*relations)]
 
     def with_conjuncts(self) -> Iterator["Word"]:
+        """The word, and then all those coordinated below it."""
         waiting = [self]
         while waiting:
             word = waiting.pop()
@@ -36,7 +41,7 @@ class Word:
 
 
 def link(words: Sequence[Word], heads: Sequence[int]) -> Sequence[Word]:
-    """Join words by their heads, which count from 1; 0 marks a root."""
+    """Set each word's head and children, and return the words. Heads count from 1; 0 is a root."""
     for word, head in zip(words, heads, strict=True):
         if head:
             word.head = words[head - 1]

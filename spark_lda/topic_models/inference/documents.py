@@ -15,7 +15,7 @@ from spark_lda.topic_models.model import document_topics
 
 
 def schema(id_type: pa.DataType) -> pa.Schema:
-    """Of the job's ``document_topics``."""
+    """The schema of the ``document_topics`` that ``infer`` writes."""
     counts = dict.fromkeys(("unknown_tokens", "held_out_tokens"), pa.int64())
     more = counts | {"held_out_log_likelihood": pa.float64()}
     return schema_of(document_topics.schema(id_type), more)
@@ -24,7 +24,10 @@ def schema(id_type: pa.DataType) -> pa.Schema:
 def from_term_counts(
     rows: Dataset, id_type: pa.DataType, predictor: Shared[Predictor], completes: bool
 ) -> Dataset:
-    """``document_topics`` for a survey's term counts. ``completes`` adds the held-out columns."""
+    """``document_topics``, from rows whose ``data`` is a serialized ``TermCounts``.
+
+    With ``completes``, document completion fills the held-out columns.
+    """
     return rows.map(partial(_from_term_counts, predictor, completes), schema(id_type))
 
 
@@ -49,7 +52,7 @@ def _from_senses(predictor: Shared[Predictor], batches: Batches) -> Iterator[pa.
 
 
 def with_topics(rows: Dataset, predictor: Shared[Predictor]) -> Dataset:
-    """Documents that carry their words' senses, to ones that carry their topics instead."""
+    """The documents with ``token_labels.TOPICS`` in place of the SENSES that they carry."""
     labelled = token_labels.schema(rows.schema.field("id").type, token_labels.TOPICS)
     own = schema_of(labelled, map(rows.schema.field, ("text", "tokens")))
     return rows.map(lambda batches: map(predictor.value.with_topics, tables(batches)), own)

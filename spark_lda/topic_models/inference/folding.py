@@ -19,7 +19,10 @@ _CELLS_AT_ONCE = 2**20
 
 @dataclass(frozen=True)
 class FoldIn:
-    """A document's result depends on the model, its own bag, ``seed`` and ``sweeps`` alone."""
+    """Samples the topics of new documents, while the model's topics stay fixed.
+
+    A document's result depends on the model, its own bag, ``seed`` and ``sweeps`` alone.
+    """
 
     model: TopicTerms
     alpha: np.ndarray
@@ -36,7 +39,7 @@ class FoldIn:
         return folding.Model(*cells, *dense)
 
     def blocks(self, bags: Bags) -> Iterator[tuple[slice, Bags]]:
-        """The documents in parts whose distributions take little memory."""
+        """(rows, their bags) for parts of the documents whose distributions take little memory."""
         documents, size = len(bags.offsets) - 1, max(1, _CELLS_AT_ONCE // len(self.alpha))
         for first in range(0, max(1, documents), size):
             last = min(first + size, documents)
@@ -55,7 +58,10 @@ class FoldIn:
         return np.concatenate([self._sample(own)[1] for _, own in self.blocks(bags)])
 
     def completion(self, bags: Bags) -> tuple[np.ndarray, np.ndarray]:
-        """By document: the tokens in a random half, and their log-likelihood given the rest."""
+        """Document completion: hide a random half of each document, and predict it from the rest.
+
+        Returns, by document, the number of hidden tokens and their log-likelihood.
+        """
         key = stream_key(self.seed, "completion")
         seen, hidden = (b.without_zeros() for b in bags.split(folding.content_keys(bags), 0.5, key))
         owners, documents = hidden.documents(), len(bags.offsets) - 1

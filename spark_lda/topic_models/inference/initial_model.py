@@ -19,6 +19,8 @@ SWEEPS = 10  # that fold the new documents in
 
 
 class Earlier:
+    """The saved model that ``--init-model`` names."""
+
     def __init__(self, saved: Saved) -> None:
         if saved.has("senses"):
             raise UsageError(f"--init-model cannot be {saved.path}, whose terms are senses.")
@@ -50,13 +52,18 @@ class Earlier:
         return sparse.vstack([self._model.by_term, empty], "csr")[places.fill_null(-1).to_numpy()]
 
     def fold_in(self, terms: pa.ChunkedArray, seed: int) -> FoldIn:
+        """A sampler of first topics for new documents, whose vocabulary is ``terms``."""
         counts = self._counts(terms)
         if not counts.nnz:
             raise UsageError("--init-model has none of this input's terms. Name another.")
         return FoldIn(TopicTerms(counts, self._model.beta), self._alpha, seed, SWEEPS)
 
     def shifts(self, model: TopicTerms, terms: pa.Array) -> dict[str, Any]:
-        """Metrics: the share of each topic's tokens that went to other terms, from 0 to 1."""
+        """Metrics that compare this model with the new ``model``, whose vocabulary is ``terms``.
+
+        ``topic_shifts`` is the share of each topic's tokens that went to other terms, from 0 to 1.
+        ``new_terms`` counts the terms of which this model has no tokens.
+        """
         before = self._counts(terms)
         shares = [
             counts @ sparse.diags_array(1 / np.maximum(totals, 1e-9))

@@ -1,4 +1,4 @@
-"""From new input to rows of ``document_topics``, the same on Spark and without it."""
+"""From a table of new input to rows of ``document_topics``."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -18,12 +18,15 @@ from spark_lda.topic_models.model.topic_terms import TopicTerms
 
 @dataclass(frozen=True)
 class Predictor:
+    """All that inference needs of a topic model: its vocabulary, tokenizer and sampler."""
+
     terms: pa.Array
     tokenizer: Tokenizer
     fold_in: FoldIn
 
     @classmethod
     def read(cls, saved: Saved, seed: int, sweeps: int) -> "Predictor":
+        """The predictor of a saved model, which samples each document for ``sweeps``."""
         alpha, facts = saved.table("topics", ["alpha"])[0].to_numpy(), saved.manifest["model"]
         return cls(
             saved.table("vocabulary", ["term"])[0].combine_chunks(),
@@ -39,18 +42,22 @@ class Predictor:
         terms: np.ndarray,
         counts: np.ndarray,
     ) -> tuple[Bags, np.ndarray]:
-        """Entries as in ``TermCounts``, to bags and each document's number of unknown tokens."""
+        """Bags over the model's vocabulary, and each document's number of unknown tokens.
+
+        As in ``TermCounts``, document ``owners[i]`` has ``dictionary[terms[i]]`` ``counts[i]``
+        times.
+        """
         numbers = pc.index_in(dictionary, self.terms).fill_null(-1).to_numpy()[terms]
         unknown = np.bincount(owners[numbers < 0], counts[numbers < 0], documents)
         return Bags.collect(owners, numbers, counts, documents), unknown.astype(np.int64)
 
     def text_bags(self, table: pa.Table) -> tuple[Bags, np.ndarray]:
-        """The same for a table of documents, which may carry their words' senses."""
+        """As ``bags``, for a table of documents, which may carry their words' senses."""
         bags, _, unknown = sense_terms.to_bags(table, self.tokenizer, self.terms)
         return bags, unknown
 
     def with_topics(self, table: pa.Table) -> pa.Table:
-        """Documents with a draw of their words' topics."""
+        """The documents, with a draw of their tokens' topics as ``token_labels.TOPICS``."""
         bags, positions, _ = sense_terms.to_bags(table, self.tokenizer, self.terms)
         topics = self.fold_in.token_topics(bags)
         return token_labels.added(
@@ -60,6 +67,10 @@ class Predictor:
     def rows(
         self, ids: pa.Array, bags: Bags, unknown: np.ndarray, completes: bool
     ) -> Iterator[pa.Table]:
+        """Tables of ``document_topics``, from the result of ``bags`` or ``text_bags``.
+
+        With ``completes``, they also have the held-out columns of ``FoldIn.completion``.
+        """
         for own, block in self.fold_in.blocks(bags):
             lengths = np.diff(block.token_offsets())
             table = document_topics.table(ids[own], lengths, self.fold_in.mixes(block))

@@ -23,14 +23,14 @@ _FIRST, _SECOND = np.triu_indices(TOP)
 
 
 def top_numbers(ranked: TopicTerms) -> np.ndarray:
-    """Each topic's TOP terms, with -1 where it has fewer."""
+    """The ids of each topic's TOP terms, as (topics, TOP), with -1 where it has fewer."""
     places = ranked.counts.indptr[:-1, None] + np.arange(TOP)
     is_there = places < ranked.counts.indptr[1:, None]
     return np.where(is_there, ranked.counts.indices[np.where(is_there, places, 0)], -1)
 
 
 def of_topics(ranked: TopicTerms) -> dict[str, pa.Array]:
-    """Columns of ``topics``."""
+    """The columns of ``topics`` that need no documents, from ``TopicTerms.ranked`` counts."""
     top, counts = top_numbers(ranked), ranked.counts
     everywhere = counts @ ranked.scales + ranked.beta * ranked.scales.sum()
     own = counts.data[np.where(top >= 0, counts.indptr[:-1, None] + np.arange(TOP), 0)]
@@ -83,7 +83,10 @@ def avgpr(model: TopicTerms, mean_mix: np.ndarray) -> list[float]:
 
 @dataclass(frozen=True)
 class Tally:
-    """Sums over some documents. Its size does not depend on how many."""
+    """What coherence and typical documents need of some documents. Tallies add with ``+``.
+
+    Its size does not depend on the number of documents.
+    """
 
     documents: int
     together: np.ndarray  # (topics, pairs of top terms): the documents that have both
@@ -95,7 +98,11 @@ class Tally:
     def of(
         cls, top: np.ndarray, ids: pa.Array, bags: Bags, scores: np.ndarray, mass: np.ndarray
     ) -> "Tally":
-        """``scores`` says how typical each document is of each topic."""
+        """The tally of the documents with these ``ids`` and ``bags``.
+
+        ``top`` is from ``top_numbers``. ``scores``, (documents, topics), says how typical each
+        document is of each topic.
+        """
         wanted, rows = np.unique(top, return_inverse=True)
         places = np.minimum(np.searchsorted(wanted, bags.terms), len(wanted) - 1)
         is_wanted = wanted[places] == bags.terms
@@ -116,7 +123,7 @@ class Tally:
         return Tally(*sums, self.mass + other.mass, *typical)
 
     def columns(self, top: np.ndarray) -> dict[str, Any]:
-        """Columns of ``topics``. A coherence is the mean over the pairs of top terms."""
+        """The columns of ``topics`` that need documents. Coherences are means over term pairs."""
         both = self.together / self.documents + _EPSILON
         alone = np.maximum(self.together[:, _FIRST == _SECOND], 1) / self.documents
         is_pair = (_FIRST < _SECOND) & (top[:, _SECOND] >= 0)

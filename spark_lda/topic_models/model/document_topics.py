@@ -6,6 +6,7 @@ import pyarrow.compute as pc
 
 
 def schema(id_type: pa.DataType) -> pa.Schema:
+    """The schema of ``document_topics``, for documents with ids of this type."""
     columns = {"id": id_type, "tokens": pa.int64(), "topic": pa.int32()}
     return pa.schema(columns | {"distribution": pa.list_(pa.float32())})
 
@@ -17,6 +18,10 @@ def mixes(counts: np.ndarray, alpha: np.ndarray) -> np.ndarray:
 
 
 def table(ids: pa.Array, tokens: np.ndarray, distributions: np.ndarray) -> pa.Table:
+    """Rows of ``document_topics``, from each document's length and its P(topic | document).
+
+    A document with no tokens has a null ``topic``.
+    """
     offsets = np.arange(len(ids) + 1, dtype=np.int32) * np.int32(distributions.shape[1])
     return pa.table(
         {
@@ -29,5 +34,5 @@ def table(ids: pa.Array, tokens: np.ndarray, distributions: np.ndarray) -> pa.Ta
 
 
 def matrix(distributions: pa.ChunkedArray, topics: int) -> np.ndarray:
-    """A row for each distribution that is not null."""
+    """The column ``distribution`` as an array (documents, topics), without its null rows."""
     return np.asarray(pc.list_flatten(distributions).to_numpy().reshape(-1, topics))

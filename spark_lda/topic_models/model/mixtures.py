@@ -1,4 +1,7 @@
-"""The probability of terms under mixes of topics. Apart from ``TopicTerms``, as it compiles."""
+"""The probability of terms under mixes of topics.
+
+It stands apart from ``TopicTerms`` so that reading a model loads no compiler.
+"""
 
 import numpy as np
 

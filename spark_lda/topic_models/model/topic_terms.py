@@ -23,13 +23,14 @@ TYPICAL_SHARE = 0.05  # of the top term's count; a topic of one word is not name
 
 @dataclass(frozen=True)
 class TopicTerms:
-    """P(term w | topic k) = (n_wk + beta) / (n_k + V beta)."""
+    """A model's topics: P(term w | topic k) = (n_wk + beta) / (n_k + V beta)."""
 
     counts: sparse.csr_array | sparse.csc_array  # float64 (terms, topics)
     beta: float
 
     @classmethod
     def read(cls, saved: Saved) -> "TopicTerms":
+        """The topics of a saved model. Refuses one whose tables are damaged."""
         cells = saved.table("topic_terms", ["topic", "term_id", "count"])
         topics, terms, counts = (column.to_numpy() for column in cells.columns)
         shape = (saved.manifest["model"]["terms"], saved.manifest["settings"]["topics"])
@@ -45,18 +46,22 @@ class TopicTerms:
 
     @cached_property
     def by_term(self) -> sparse.csr_array:
+        """n_wk, stored so that a term's row is quick to reach."""
         return self.counts.tocsr()
 
     @cached_property
     def totals(self) -> np.ndarray:
+        """n_k: the tokens of each topic."""
         return np.asarray(self.counts.sum(axis=0))
 
     @cached_property
     def term_totals(self) -> np.ndarray:
+        """The tokens of each term."""
         return np.asarray(self.counts.sum(axis=1))
 
     @cached_property
     def scales(self) -> np.ndarray:
+        """1 / (n_k + V beta) for each topic."""
         return 1 / (self.totals + self.counts.shape[0] * self.beta)
 
     @property

@@ -1,4 +1,4 @@
-"""What one task does with a pack of words: fit each, tag all its uses, and describe its senses."""
+"""One task's work on a group of words: fit each, tag all its uses, and describe its senses."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -19,7 +19,11 @@ EXAMPLES = 3
 
 
 def best_examples(chances: np.ndarray, documents: np.ndarray) -> np.ndarray:
-    """The surest uses, from different documents if there are enough: neighbours share a quote."""
+    """The indices of the EXAMPLES uses with the highest ``chances``.
+
+    They come from different ``documents`` if there are enough, as uses that stand close together
+    would give the same quote.
+    """
     order = np.argsort(-chances, kind="stable")
     is_repeat = np.ones(len(order), bool)
     is_repeat[np.unique(documents[order], return_index=True)[1]] = False
@@ -27,7 +31,12 @@ def best_examples(chances: np.ndarray, documents: np.ndarray) -> np.ndarray:
 
 
 class GroupFitter:
-    """``sample`` holds every use that a word is fitted on, each with an ``id`` and its ``key``."""
+    """Fits a model to each word in ``sample``. Then call ``tagged``, and last ``described``.
+
+    ``sample`` holds every use to fit on, each with its document's ``id`` and that id's hash as
+    ``key``. The list is emptied, to free its memory. ``earlier`` has the states, by target, from
+    which chains go on.
+    """
 
     def __init__(
         self,
@@ -51,7 +60,7 @@ class GroupFitter:
         self._sample = self._group.tag(uses)
 
     def tagged(self, others: Iterable[EncodedUses]) -> Iterator[pa.Table]:
-        """The sample and the other uses. Their senses are not yet numbered by size."""
+        """The sample and then ``others``, tagged. Their senses are not yet numbered by size."""
         yield self._counted(self._sample)
         for encoded in others:
             yield self._counted(self._group.tag(encoded.recoded(self._group.dictionary)))
@@ -62,7 +71,11 @@ class GroupFitter:
         return tagged
 
     def described(self) -> Iterator[dict[str, Any]]:
-        """Each word's model and senses, once all is tagged. ``ranks`` renumbers the tags."""
+        """A checkpoint row for each word: its model, and a summary of each sense.
+
+        Senses are now numbered from the most used, so ``tagged`` must have run to its end.
+        ``ranks[s]`` is the new number of the sense that ``tagged`` called ``s``.
+        """
         numbers, senses = self._sample["target"].to_numpy(), self._sample["sense"].to_numpy()
         chances, keys = self._sample["probability"].to_numpy(), self._sample["key"].to_numpy()
         for number, model in self._group.models.items():

@@ -1,4 +1,8 @@
-"""Induce the senses of many words: in batches between checkpoints, with a group for each task."""
+"""Induce the senses of many words.
+
+The words are divided into groups of about equal cost, and a task fits one group. A checkpoint is
+written after every so many groups.
+"""
 
 import contextlib
 import itertools
@@ -32,12 +36,12 @@ from spark_lda.word_senses.word_model import HdpParameters
 
 log = logging.getLogger(__name__)
 
-CHECKPOINT_GROUPS = 8  # for each core, which makes a wave last a minute or two
-TAGGING_SWEEPS = 10  # what a use costs apart from its fitting
+CHECKPOINT_GROUPS = 8  # for each core, which gives a checkpoint every minute or two
+TAGGING_SWEEPS = 10  # what tagging a use costs, in sweeps of fitting it
 
 
 def _checkpoint_schema(id_type: pa.DataType) -> pa.Schema:
-    """A row of the ``kind`` "use" is an occurrence, and one of the kind "word" has the rest."""
+    """Rows of the ``kind`` "use" are occurrences; those of the kind "word" fill the rest."""
     summary = {"sense": pa.int32(), "count": pa.int64(), "share": pa.float64()}
     summary["top_words"] = pa.list_(pa.string())
     summary["examples"] = pa.list_(pa.struct({"id": id_type, "position": pa.int32()}))
@@ -48,11 +52,14 @@ def _checkpoint_schema(id_type: pa.DataType) -> pa.Schema:
 
 @dataclass(frozen=True)
 class Induced:
+    """The result of induction: a row for each word, and a row for each tagged use."""
+
     words: Dataset  # MODEL, with each word's ``components``, ``capped`` and ``summaries``
     occurrences: Dataset
 
     @classmethod
     def of(cls, finished: FinishedWords) -> "Induced":
+        """Read the checkpoints, and number the senses of the uses as the words' models do."""
         words = finished.rows("word", [*MODEL.names, "components", "capped", "summaries"])
         ranks = finished.rows("word", ["target", "ranks"]).collect().combine_chunks()
         uses = finished.rows("use", OCCURRENCE)
@@ -69,6 +76,8 @@ def _renumbered(ranks: pa.Table, batches: Batches) -> Iterator[pa.Table]:
 
 @dataclass(frozen=True)
 class Inducer:
+    """Induces the senses of ``targets``, fitting each on about ``max_contexts`` uses at most."""
+
     engine: Engine
     rule: ContextRule
     targets: pa.Table  # target, count
@@ -82,12 +91,14 @@ class Inducer:
         folder: Location,
         earlier: Dataset | None = None,
     ) -> Induced:
-        """Words that ``folder`` holds are not redone. ``earlier`` is a past turn's ``words``."""
+        """Fit every target on its uses in ``rows``, and tag them all.
+
+        Checkpoints go to ``folder``, and words that it holds are not redone. ``earlier`` is the
+        ``Induced.words`` of the alternation before, from which the chains go on.
+        """
         schema = _checkpoint_schema(rows.schema.field("id").type)
-        finished, names = (
-            FinishedWords(self.engine, folder, schema),
-            self.targets["target"].combine_chunks(),
-        )
+        finished = FinishedWords(self.engine, folder, schema)
+        names = self.targets["target"].combine_chunks()
         is_done = pc.is_in(names, pa.array(sorted(finished.targets), pa.string()))
         if finished.targets:
             log.info("Going on from %d finished words.", len(finished.targets))
@@ -123,11 +134,11 @@ class Inducer:
     def _group_words(
         self, counts: np.ndarray, sweeps: int, is_done: np.ndarray
     ) -> tuple[np.ndarray, list[int]]:
-        """Each word's pack, and the pack with which each wave starts. The costliest go first."""
-        fitted, cores = (
-            np.minimum(counts, self.max_contexts),
-            self.engine.cores,
-        )
+        """Each word's group (-1 if it is done), and the edges between checkpoints.
+
+        Checkpoint ``i`` has the groups ``edges[i]:edges[i + 1]``. The costliest words go first.
+        """
+        fitted, cores = np.minimum(counts, self.max_contexts), self.engine.cores
         costs = fitted * sweeps + counts * TAGGING_SWEEPS
         order = np.flatnonzero(~is_done)[np.argsort(-costs[~is_done], kind="stable")]
         if self.checkpoint_every:
@@ -146,6 +157,7 @@ class Inducer:
 def _fit(
     routes: Shared[Routes], parameters: HdpParameters, schema: pa.Schema, batches: Batches
 ) -> Batches:
+    """The step that turns one group's routed rows into its checkpoint rows."""
     received, targets = GroupInput(batches), routes.value.targets
     earlier = {
         target: read_state(table, row)

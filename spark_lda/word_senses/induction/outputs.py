@@ -1,4 +1,4 @@
-"""The tables of induced senses."""
+"""Write the output tables of induced senses."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -69,6 +69,7 @@ def _examples(batches: Batches) -> Iterator[pa.Table]:
 
 
 def _quotes(batches: Batches) -> Iterator[pa.Table]:
+    """The text around each example, from documents joined with the examples wanted of them."""
     for batch in batches:
         found = [
             {"target": target, "sense": sense, "rank": rank, "quote": _snippet(row, position)}
@@ -81,6 +82,7 @@ def _quotes(batches: Batches) -> Iterator[pa.Table]:
 
 
 def _senses(batches: Batches) -> Iterator[pa.Table]:
+    """Rows of the ``senses`` table, from each word's summaries and quotes."""
     for words in regroup(batches):
         found = []
         for word in words.sort_by("target").to_pylist():

@@ -1,4 +1,7 @@
-"""Send each use of a word, with its context, to the task that holds that word."""
+"""Send each use of a word, with its context, to the task that holds that word's group.
+
+Uses and models travel as serialized tables, in *routed rows* of SCHEMA.
+"""
 
 import itertools
 from collections.abc import Iterable, Iterator
@@ -20,21 +23,23 @@ from spark_lda.word_senses.word_groups import EncodedUses
 SCHEMA = pa.schema(
     {"word_group": pa.int32(), "part": pa.int32(), "data": pa.binary(), "words": pa.binary()}
 )
-# A pack's rows are sorted by part: models to tag with or go on from, uses to fit, other uses.
+# A group's rows are sorted by part: models to tag with or go on from, uses to fit, other uses.
 MODELS, SAMPLE, OTHERS = range(3)
-GROUP_USES = 150_000  # some 50 MB and some seconds of work
+GROUP_USES = 150_000  # to fit in one group: some 50 MB and some seconds of work
 
 
 @dataclass(frozen=True)
 class Routes:
+    """Which group each target belongs to, and how the uses to fit it on are sampled."""
+
     targets: pa.Array
     groups: np.ndarray  # by target; -1 for one that is not wanted
     sample_rates: np.ndarray  # by target: the chance that a use is in its word's sample
-    key: np.uint64
+    key: np.uint64  # of the random stream that draws the samples
 
 
 def use_rows(rows: Dataset, rule: ContextRule, routes: Shared[Routes]) -> Dataset:
-    """Rows of SCHEMA. Documents may carry ``token_labels.TOPICS``."""
+    """Routed rows with the uses in ``rows``, which may carry ``token_labels.TOPICS``."""
 
     def route(batches: Batches) -> Batches:
         for table in tables(batches):
@@ -67,7 +72,7 @@ def _row(group: int, part: int, data: bytes, words: bytes = b"") -> pa.RecordBat
 
 
 def model_rows(models: Dataset, routes: Shared[Routes]) -> Dataset:
-    """Rows of SCHEMA that carry the rows of ``models`` to their targets' packs."""
+    """Routed rows that carry the rows of ``models`` to their targets' groups."""
 
     def route(batches: Batches) -> Batches:
         for table in regroup(batches):
@@ -80,7 +85,10 @@ def model_rows(models: Dataset, routes: Shared[Routes]) -> Dataset:
 
 
 class GroupInput:
-    """One pack's rows, in the order of their parts. Only the last part is streamed."""
+    """One group's routed rows, decoded. They must come in the order that ``by_group`` gives.
+
+    ``models`` and ``sample`` are held in memory. ``others`` is streamed, and can be read once.
+    """
 
     def __init__(self, batches: Iterable[pa.RecordBatch]) -> None:
         self.models: list[pa.Table] = []
@@ -105,4 +113,5 @@ def _encoded_uses(data: pa.Scalar, words: pa.Scalar) -> EncodedUses:
 
 
 def by_group(routed: Dataset, groups: int) -> Dataset:
+    """The routed rows of so many consecutive groups: a partition for each, sorted by part."""
     return routed.place("word_group", groups, order_by="part")

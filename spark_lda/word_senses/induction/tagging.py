@@ -1,4 +1,4 @@
-"""Tag uses with saved senses."""
+"""Tag the uses in a dataset with the senses of a saved model."""
 
 import contextlib
 from collections.abc import Iterator
@@ -24,16 +24,17 @@ from spark_lda.word_senses.word_groups import WordGroup
 def tagging(
     engine: Engine, rows: Dataset, rule: ContextRule, models: Dataset, targets: pa.Table
 ) -> Iterator[Dataset]:
-    """The occurrences in ``rows`` of ``targets`` (target, count), under saved ``models``."""
+    """The occurrences in ``rows`` of ``targets`` (target, count), to compute within the block.
+
+    ``models`` is a saved ``sense_models`` table.
+    """
     counts, cores = targets["count"].to_numpy(), engine.cores
-    # A pack's models must fit in memory, and its uses are streamed.
+    # A group's models must fit in memory, and its uses are streamed.
     size = max(
         1, min(len(counts), max(cores, len(counts) // 500, counts.sum() // (20 * GROUP_USES)))
     )
-    names, schema = (
-        targets["target"].combine_chunks(),
-        occurrence_schema(rows.schema.field("id").type),
-    )
+    names = targets["target"].combine_chunks()
+    schema = occurrence_schema(rows.schema.field("id").type)
     routes = Routes(names, balance(counts, size), np.zeros(len(counts)), np.uint64(0))
     with engine.share(routes) as shared:
         routed = routing.use_rows(rows, rule, shared).union(routing.model_rows(models, shared))
@@ -41,6 +42,7 @@ def tagging(
 
 
 def _tag(routes: Shared[Routes], batches: Batches) -> Iterator[pa.Table]:
+    """The step that turns one group's routed rows into occurrences."""
     received, targets = GroupInput(batches), routes.value.targets
     if received.models:
         group = WordGroup.read(pa.concat_tables(received.models), targets)

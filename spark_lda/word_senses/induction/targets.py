@@ -20,7 +20,7 @@ _COUNTS = pa.schema({"target": pa.string(), "count": pa.int64(), "placed": pa.in
 
 
 def count(rows: Dataset, rule: ContextRule, stop_words_too: bool = False) -> Dataset:
-    """(target, count, placed) for each content word or marked target.
+    """(target, count, placed) for each content word of documents, or each target of instances.
 
     ``placed`` counts the uses with some other content word in their text.
     """
@@ -46,7 +46,7 @@ def _count(rule: ContextRule, stop_words_too: bool, batches: Batches) -> Batches
 
 
 def among(counts: Dataset, wanted: pa.Array) -> Dataset:
-    """The rows of these targets."""
+    """The rows of ``counts`` whose target is in ``wanted``."""
     return counts.map(
         lambda batches: (b.filter(pc.is_in(b["target"], wanted)) for b in batches), counts.schema
     )
@@ -55,7 +55,10 @@ def among(counts: Dataset, wanted: pa.Array) -> Dataset:
 def choose(
     counts: Dataset, wanted: Sequence[str] | None, min_count: int
 ) -> tuple[pa.Table, list[str]]:
-    """(target, count) for the wanted words, or else the common ones; and those that never occur."""
+    """A table (target, count) of the chosen words, and a list of wanted ones that never occur.
+
+    ``counts`` is from ``count``. Without ``wanted``, the words with ``min_count`` uses are chosen.
+    """
     chosen = (
         counts.where_between("count", min_count, 2**62)
         if wanted is None

@@ -1,8 +1,11 @@
-"""Senses and topics in turn.
+"""Train senses and topics alternately.
 
-In a turn, senses are drawn given the last turn's topics, and then topics given those senses. The
-standalone model is one turn. The collaborative model starts with a turn on plain words. Each turn
-has a folder of checkpoints: ``senses``, ``chain``, and the ``topics`` that it hands on.
+In an alternation, senses are drawn given the topics of the one before, and then topics given those
+senses. The standalone model has only alternation 0, whose senses go by no topics. In the
+collaborative model, alternation 0 samples topics over plain words.
+
+Each alternation has a folder of checkpoints: ``senses``, the topics' ``chain``, and the tokens'
+``topics`` at its end.
 """
 
 import contextlib
@@ -64,16 +67,21 @@ class AlternationPlan:
 
 
 class _Start(NamedTuple):
-    """What a turn starts from."""
+    """What an alternation starts from."""
 
     alternation: int
     progress: Progress
-    rows: Dataset  # the documents, with ``marks.TOPICS`` after the first turn
+    rows: Dataset  # the documents, with ``token_labels.TOPICS`` after alternation 0
     words: Dataset | None  # the state of each word's chain
 
 
 @dataclass(frozen=True)
 class Alternation:
+    """Trains a topic model over the senses of the documents in ``rows``.
+
+    Each public method is a context manager, whose results can be read within its block.
+    """
+
     plan: AlternationPlan
     training: Training
     rows: Dataset
@@ -81,11 +89,12 @@ class Alternation:
     tokenizer: Tokenizer
 
     def over(self, occurrences: Dataset) -> contextlib.AbstractContextManager[Finished]:
-        """A whole chain over these senses."""
+        """Sample topics for all the sweeps, over uses that are tagged already."""
         return self._chain(_Start(0, self.training.start, self.rows, None), occurrences)
 
     @contextlib.contextmanager
     def standalone(self, inducer: Inducer) -> Iterator[tuple[Finished, Induced]]:
+        """SA-SLDA: induce senses once, and sample topics over them. Gives both results."""
         self.training.output.begin()
         induced = inducer.run(self.rows, self.plan.parameters(0), self._folder(0) / "senses")
         with self.over(induced.occurrences) as finished:
@@ -93,6 +102,7 @@ class Alternation:
 
     @contextlib.contextmanager
     def collaborative(self, inducer: Inducer) -> Iterator[tuple[Finished, Induced]]:
+        """CO-SLDA: alternate, going on from any checkpoint. Gives the last topics and senses."""
         last, every = self.plan.alternations, self.plan.every
         if last * every >= (first := min(self.training.plan.schedule.snapshot_sweeps())):
             raise UsageError(
@@ -124,11 +134,13 @@ class Alternation:
         return token_labels.schema(self.rows.schema.field("id").type, token_labels.TOPICS)
 
     def _folder(self, alternation: int) -> Location:
+        # Stored checkpoints have the name "turn".
         return self.training.output.checkpoints / f"turn-{alternation}"
 
     def _chain(
         self, start: _Start, occurrences: Dataset | None, until: int | None = None
     ) -> contextlib.AbstractContextManager[Finished]:
+        """Sample topics up to sweep ``until``, over the senses in ``occurrences`` if any."""
         vocabulary, rows = self.words, start.rows
         if occurrences is not None:
             counts = (
@@ -145,6 +157,7 @@ class Alternation:
         return self.training.chain(vocabulary, encode, folder / "chain", start.progress, until)
 
     def _save_topics(self, alternation: int, finished: Finished, induced: Induced | None) -> _Start:
+        """Checkpoint the tokens' topics, and delete what they supersede. Returns the next start."""
         progress, folder = finished.result.progress, self._folder(alternation)
         self.training.output.check_claim()
         (folder / "topics").delete()
@@ -165,6 +178,7 @@ class Alternation:
         )
 
     def _resume(self, inducer: Inducer) -> _Start:
+        """The start after the last alternation with sound checkpoints, or else the very first."""
         id_type = self.rows.schema.field("id").type
         for alternation in reversed(range(self.plan.alternations)):
             folder, schema = self._folder(alternation), self._topics_schema

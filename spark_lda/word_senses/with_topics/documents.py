@@ -27,7 +27,7 @@ def _token_topics(block: Block) -> pa.Table:
 
 
 def with_senses(rows: Dataset, occurrences: Dataset) -> Dataset:
-    """The documents with ``token_labels.SENSES``."""
+    """The documents in ``rows``, with ``token_labels.SENSES`` from their ``occurrences``."""
     labels = dict(zip(token_labels.SENSES, ("position", "sense"), strict=True))
     return rows.join(occurrences.select("id", **labels).lists_by("id"), "id", how="left")
 
@@ -35,7 +35,11 @@ def with_senses(rows: Dataset, occurrences: Dataset) -> Dataset:
 def encode(
     rows: Dataset, tokenizer: Tokenizer, names: Shared[pa.Array], bucket_shards: np.ndarray
 ) -> Dataset:
-    """Shards whose tokens keep their positions, and start from any topics that the rows carry."""
+    """The documents as rows of ``shards.SCHEMA``, over the vocabulary ``names``.
+
+    Tokens keep their positions, and start from any topics that the rows carry. ``bucket_shards``
+    gives the shard for each bucket of ids.
+    """
     return rows.map(partial(_encode, tokenizer, names, bucket_shards), shards.SCHEMA)
 
 

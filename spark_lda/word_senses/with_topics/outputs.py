@@ -20,7 +20,7 @@ CONTEXT_WORDS = 3
 
 
 def rule_of(saved: Saved, tokenizer: Tokenizer) -> ContextRule:
-    """The contexts of a model of senses, if documents split by ``tokenizer`` can use it."""
+    """The context rule of saved senses. Refuses a model unfit for text split by ``tokenizer``."""
     rule = ContextRule.read(saved.manifest)
     if saved.manifest["settings"]["instances"]:
         raise UsageError(f"{saved.path} is from --instances. Induce senses from documents instead.")
@@ -35,7 +35,11 @@ def rule_of(saved: Saved, tokenizer: Tokenizer) -> ContextRule:
 def reuse(
     engine: Engine, saved: Saved, rows: Dataset, words: pa.Table, output: OutputFolder
 ) -> tuple[Dataset, dict[str, Any]]:
-    """Stage a saved model's tables, and its tags of ``rows``. Returns those tags, and metrics."""
+    """Stage a copy of a saved model's senses, and the ``occurrences`` that it finds in ``rows``.
+
+    Only targets in the vocabulary ``words`` are tagged. Returns the occurrences, and the saved
+    model's metrics.
+    """
     known = saved.table("sense_models", ["target"])[0]
     found = words.filter(pc.is_in(words["term"], known)).rename_columns(["target", "count"])
     if not len(found):
@@ -45,9 +49,8 @@ def reuse(
         occurrences.write(output.staged("occurrences"))
     for table in ("senses", "sense_models"):
         saved_table(engine, saved, table).write(output.staged(table))
-    return engine.read([output.staged("occurrences")], occurrences.schema), saved.manifest[
-        "metrics"
-    ]
+    written = engine.read([output.staged("occurrences")], occurrences.schema)
+    return written, saved.manifest["metrics"]
 
 
 def explain(engine: Engine, model: Trained, output: OutputFolder) -> None:
