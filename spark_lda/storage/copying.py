@@ -1,0 +1,70 @@
+"""Publish a finished result in another folder, by the rules that a job follows."""
+
+import shutil
+from collections.abc import Collection
+from typing import Any
+
+from spark_lda.errors import UsageError, explaining_storage
+from spark_lda.printable import without_secrets
+from spark_lda.settings import JobSettings
+from spark_lda.storage import publishing, reruns
+from spark_lda.storage.bundle import Files, checkpoint_files, table_files
+from spark_lda.storage.folder import Carrier, OutputFolder
+from spark_lda.storage.location import Location
+from spark_lda.storage.saved import Saved, file_damage
+
+
+def publish_copy(saved: Saved, settings: JobSettings, telling: Collection[str]) -> None:
+    """Make ``saved`` the result in ``settings.output``.
+
+    ``telling`` names the tables in which two results of one run can differ.
+    """
+    root = Location.of(settings.output)
+    with explaining_storage():
+        if root.resolved() == saved.root.resolved():
+            saved.check_unchanged()
+            return
+        tables, carrier = list(saved.manifest["tables"]), Carrier("process", "a copy")
+        output = _Copy(root, saved.command, settings, tables, carrier)
+        with output.claimed([], [saved]):
+            if output.is_needed(saved.manifest, telling):
+                output.take(saved)
+
+
+class _Copy(OutputFolder):
+    def is_needed(self, manifest: dict[str, Any], telling: Collection[str]) -> bool:
+        """False where the folder has this result already. Refuses to replace any other."""
+        if self._settings.overwrite:
+            return True
+        old = publishing.current(self.root)
+        if old and _result(old.manifest, telling) == _result(manifest, telling):
+            tables = old.manifest["tables"]
+            return any(file_damage(old, table, name) for table in tables for name in tables[table])
+        if old or reruns.unfinished_runs(self.root):
+            raise UsageError(
+                f"{self.root} holds {'another result' if old else 'an unfinished run'}. Pass "
+                "--overwrite to replace it, or choose another --output."
+            )
+        return True
+
+    def take(self, saved: Saved) -> None:
+        _copy(table_files(saved, self._tables), self._staging)
+        settings = saved.manifest["settings"] | {"output": without_secrets(self._settings.output)}
+        saved.check_unchanged()
+        self.check_claim()
+        self._check_ownership()
+        publishing.publish(self.root, self._staging, saved.manifest | {"settings": settings})
+        self.drop_checkpoints()
+        _copy(checkpoint_files(saved), self.root)
+
+
+def _result(manifest: dict[str, Any], telling: Collection[str]) -> tuple[Any, ...]:
+    """Equal for two manifests of the same result, whichever engine split it into files."""
+    checksums = [manifest.get("checksums", {}).get(table) for table in telling]
+    return manifest["run"], manifest["settings"].get("sweeps"), set(manifest["tables"]), checksums
+
+
+def _copy(files: Files, folder: Location) -> None:
+    for name, file in files:
+        with file.open() as source, folder.system.create((folder / name).path) as target:
+            shutil.copyfileobj(source, target, 2**23)
