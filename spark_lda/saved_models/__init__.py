@@ -1,1 +1,1 @@
-"""The public classes that answer questions about an output, with no Spark."""
+"""The public classes that fit models in memory, and answer questions about outputs."""

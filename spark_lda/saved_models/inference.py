@@ -6,9 +6,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from spark_lda.corpus.reading import matrices
 from spark_lda.corpus.reading.in_memory import Documents, as_table
 from spark_lda.errors import UsageError
 from spark_lda.sampling.bags import Bags
+from spark_lda.saved_models import order
 from spark_lda.settings.inference import SWEEPS
 from spark_lda.storage.saved import Saved
 from spark_lda.topic_models.inference.predictor import Predictor
@@ -24,10 +26,15 @@ class Local:
         self._tagger = Tagger(saved) if saved.has("senses") else None
         # A model that was trained on ids or on count vectors has their digits as its terms.
         self._knows_ids = pc.all(pc.ascii_is_decimal(self._predictor.terms)).as_py()
+        has_columns = saved.has(order.TERMS)
+        self._columns = saved.table(order.TERMS)[0].combine_chunks() if has_columns else None
 
     def rows(self, documents: Documents, seed: int, sweeps: int, completes: bool) -> pa.Table:
         """Rows of ``document_topics``, in the order of the documents."""
-        table = as_table(documents, ids_are_terms=self._knows_ids)
+        if self._columns is not None and matrices.is_matrix(documents):
+            table = matrices.as_counts(documents, self._columns)
+        else:
+            table = as_table(documents, ids_are_terms=self._knows_ids)
         fold_in = self._predictor.fold_in
         if (seed, sweeps) != (fold_in.seed, fold_in.sweeps):
             fold_in = replace(fold_in, seed=seed, sweeps=sweeps)

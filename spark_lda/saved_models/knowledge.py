@@ -1,7 +1,7 @@
-"""Ask a saved ``generalize`` model, with no Spark."""
+"""A model of relations and their arguments. Asking it questions needs no Spark."""
 
 from functools import cached_property
-from typing import Any, get_args
+from typing import Any, Self, get_args
 
 import numpy as np
 import pyarrow as pa
@@ -25,6 +25,24 @@ class KnowledgeModel(TopicModel):
 
     _commands = ("generalize",)
     _term = "argument"
+    _topic_names = ("classes", "class")
+
+    @classmethod
+    def fit(cls, documents: Any, topics: int | None = None, **settings: Any) -> Self:
+        """Run the ``generalize`` job on these observations, and return its model, in memory.
+
+        Give a frame with the job's columns; a list of (relation, argument) or of (subject,
+        predicate, object), each of which may end in a count; or a ``Counter`` of such tuples.
+        ``topics`` is the number of classes, by default 200. ``settings`` are those of
+        ``GeneralizeSettings``.
+
+        The model's documents are the relations that it kept. Those of pairs in memory are in the
+        order in which they first appear, and others in the order of their names.
+        """
+        from spark_lda.saved_models import fitting
+
+        stated = {} if topics is None else {"topics": topics}
+        return cls._of(fitting.generalize(documents, settings | stated))
 
     def arguments(
         self,

@@ -1,15 +1,17 @@
-"""A saved model of senses, for use with no Spark."""
+"""A model of senses, from a folder or fitted in memory. Asking it questions needs no Spark."""
 
 import os
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from spark_lda.corpus.reading.in_memory import Documents, as_table
 from spark_lda.errors import UsageError
 from spark_lda.quoting import cut, quoted
-from spark_lda.saved_models import lookup
+from spark_lda.saved_models import display, lookup
+from spark_lda.saved_models.base import Model
 from spark_lda.settings.inference import SWEEPS
 from spark_lda.storage.saved import Saved
 
@@ -18,7 +20,7 @@ if TYPE_CHECKING:
     from spark_lda.word_senses.tagger import Tagger
 
 
-class SenseModel:
+class SenseModel(Model):
     """The output of ``senses``, or of ``topics`` with senses."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
@@ -28,9 +30,17 @@ class SenseModel:
                 f"{cut(path)} is the wrong kind of output: its topics are over plain words."
             )
 
-    @property
-    def manifest(self) -> dict[str, Any]:
-        return self._saved.manifest
+    @classmethod
+    def fit(cls, documents: Documents, **settings: Any) -> Self:
+        """Run the ``senses`` job on these documents, and return its model, in memory.
+
+        Give texts, lists of tokens, or a frame with the job's columns. With ``instances=True``,
+        give a frame of marked uses, or a list of (target, text, start, end). ``settings`` are those
+        of ``SensesSettings``.
+        """
+        from spark_lda.saved_models import fitting
+
+        return cls._of(fitting.senses(documents, settings))
 
     @cached_property
     def _targets(self) -> pa.Array:
@@ -71,6 +81,31 @@ class SenseModel:
             raise UsageError(f"{span} is no span of a text of {len(text)} characters.")
         table = pa.table({"target": [target], "text": [text], "start": [start], "end": [end]})
         return dict(self._tagged(table).drop_columns("row").to_pylist()[0])
+
+    def _sizes(self) -> list[str]:
+        return [display.counted(self.manifest["metrics"][n], n) for n in ("targets", "senses")]
+
+    def _glance(self) -> display.Glance:
+        """The senses of the commonest words, those with several senses first."""
+        senses = self._saved.table("senses", ["target", "sense", "count", "share", "top_words"])
+        words = senses.group_by("target").aggregate([("count", "sum"), ("sense", "max")])
+        words = words.append_column("is_single", pc.equal(words["sense_max"], 0))
+        keys = [("is_single", "ascending"), ("count_sum", "descending"), ("target", "ascending")]
+        ranks = pc.index_in(senses["target"], words.sort_by(keys)["target"].combine_chunks())
+        ranked = senses.append_column("rank", ranks)
+        shown = ranked.sort_by([("rank", "ascending"), ("sense", "ascending")])[: display.ROWS]
+        rows = [
+            (
+                display.words([sense["target"]]),
+                str(sense["sense"]),
+                f"{sense['share']:.0%}",
+                display.words(sense["top_words"]),
+            )
+            for sense in shown.to_pylist()
+        ]
+        note = f"These are {len(rows)} senses of the commonest words. senses(target) has the rest."
+        columns = ("target", "sense", "share", "top words")
+        return display.Glance(columns, rows, note * (len(rows) < len(senses)))
 
     def _tagged(self, table: pa.Table) -> pa.Table:
         return self._tagger.uses(table, self._predictor)

@@ -1,19 +1,22 @@
-"""A saved topic model, for use with no Spark."""
+"""A topic model, from a folder or fitted in memory. Asking it questions needs no Spark."""
 
 import os
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from spark_lda.arrays import largest
 from spark_lda.corpus.reading.in_memory import Documents
 from spark_lda.errors import UsageError
 from spark_lda.quoting import quoted
-from spark_lda.saved_models import lookup, pyldavis
+from spark_lda.saved_models import display, lookup, order, pyldavis
+from spark_lda.saved_models.base import Model
 from spark_lda.settings.inference import SWEEPS
 from spark_lda.storage.saved import Saved
+from spark_lda.topic_models.model import document_topics
 from spark_lda.topic_models.model.topic_terms import TopicTerms
 
 if TYPE_CHECKING:
@@ -25,18 +28,31 @@ def check_count(value: int, name: str) -> None:
         raise UsageError(f"{name} cannot be {quoted(value)}: it should be 1 or more.")
 
 
-class TopicModel:
+class TopicModel(Model):
     """The output of ``topics`` or ``generalize``. Tables are read when they are first needed."""
 
     _commands: tuple[str, ...] = ("topics", "generalize")
     _term = "term"
+    _topic_names = ("topics", "topic")
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self._saved = Saved(path, self._commands)
 
-    @property
-    def manifest(self) -> dict[str, Any]:
-        return self._saved.manifest
+    @classmethod
+    def fit(
+        cls, documents: Documents, topics: int | None = None, *, terms: Any = None, **settings: Any
+    ) -> Self:
+        """Run the ``topics`` job on these documents, and return its model, in memory.
+
+        ``documents`` is any collection that ``infer`` takes; a Spark, pandas or Polars frame or an
+        Arrow table, with the job's columns; or a matrix of counts whose columns ``terms`` names.
+        ``topics`` is 20, unless ``init_model`` says otherwise. ``settings`` are those of
+        ``TopicsSettings``, with its defaults, except that a matrix keeps its rare terms.
+        """
+        from spark_lda.saved_models import fitting
+
+        stated = {} if topics is None else {"topics": topics}
+        return cls._of(fitting.topics(documents, terms, settings | stated))
 
     @cached_property
     def _topic_terms(self) -> TopicTerms:
@@ -53,6 +69,39 @@ class TopicModel:
     def topics(self) -> list[dict[str, Any]]:
         """The rows of the ``topics`` table, in the order of their numbers."""
         return list(self._topics.to_pylist())
+
+    def terms(self) -> list[str]:
+        """The terms of the columns of ``topic_term_matrix``.
+
+        After ``fit`` on a matrix they are that matrix's. Otherwise the commonest comes first.
+        """
+        return list(self._columns.to_pylist())
+
+    def topic_term_matrix(self) -> np.ndarray:
+        """P(term | topic), float64 (topics, terms). Each row sums to 1, and ``terms`` labels it.
+
+        A column of a fitted matrix whose term the model lacks is 0.
+        """
+        matrix = np.zeros((len(self._topics), len(self._columns)))
+        places = pc.index_in(self._terms, self._columns).to_numpy()
+        matrix[:, places] = self._topic_terms.dense().T
+        return matrix
+
+    def document_ids(self) -> list[Any]:
+        """The ids of the rows of ``document_topic_matrix``. A list's documents are "1", "2", ..."""
+        return list(self._documents(["id"])["id"].to_pylist())
+
+    def document_topic_matrix(self) -> np.ndarray:
+        """P(topic | document), float64 (documents, topics). Each row sums to 1.
+
+        After ``fit``, the rows are in the order given. In the output of a job they are in the order
+        of their ids, with a number at the end of an id compared as a number: ``a.txt:2`` comes
+        before ``a.txt:10``. ``document_ids`` labels them. An empty document has the prior's mix.
+        """
+        rows = self._documents(["id", "distribution"])
+        mixes = document_topics.matrix(rows["distribution"], len(self._topics)).astype(np.float64)
+        mixes /= mixes.sum(axis=1, keepdims=True)
+        return mixes
 
     def top_terms(self, topic: int, top: int = 10) -> list[tuple[str, float]]:
         """A topic's likeliest terms, with P(term | topic)."""
@@ -72,7 +121,8 @@ class TopicModel:
 
         A document is a text, a list of tokens, ``{term: count}`` or a list of (term, count) pairs.
         None and NaN are empty documents. Give them in any list, series or array, or as the
-        ``tokens`` or ``text`` column of a pandas, Polars or Arrow frame.
+        ``tokens`` or ``text`` column of a pandas, Polars or Arrow frame. A model that was
+        fitted on a matrix also takes a matrix with the same columns.
         """
         return list(self._inferred(documents, seed, sweeps, False).drop_columns("id").to_pylist())
 
@@ -92,6 +142,38 @@ class TopicModel:
         own fails: on one topic, or on topics that are alike. Leave it off to give your own ``mds``.
         """
         return pyldavis.arguments(self._saved, self._topic_terms, layout)
+
+    @cached_property
+    def _columns(self) -> pa.Array:
+        is_given = self._saved.has(order.TERMS)
+        return (self._saved.table(order.TERMS)[0] if is_given else self._terms).combine_chunks()
+
+    def _documents(self, columns: list[str]) -> pa.Table:
+        if not self._saved.has("document_topics"):
+            raise UsageError("This model was saved without its documents. Use infer on them.")
+        rows = self._saved.table("document_topics", columns)
+        return rows.take(order.of_documents(self._saved, rows["id"]))
+
+    def _sizes(self) -> list[str]:
+        kept, manifest = self.manifest["input"]["kept"], self.manifest
+        unit = "relations" if "relations" in kept else "documents"
+        return [
+            display.counted(manifest["settings"]["topics"], *self._topic_names),
+            display.counted(manifest["model"]["terms"], f"{self._term}s"),
+            display.counted(kept[unit], unit),
+            display.counted(manifest["metrics"]["sweeps"], "sweeps"),
+        ]
+
+    def _glance(self) -> display.Glance:
+        plural, singular = self._topic_names
+        shown = self._topics.sort_by([("weight", "descending")])[: display.ROWS].sort_by("topic")
+        rows = [
+            (str(topic["topic"]), f"{topic['weight']:.1%}", display.words(topic["top_terms"]))
+            for topic in shown.select(["topic", "weight", "top_terms"]).to_pylist()
+        ]
+        note = f"These are the {len(rows)} largest {plural}. topics() has them all."
+        columns = (singular, "share", f"top {self._term}s")
+        return display.Glance(columns, rows, note * (len(rows) < len(self._topics)))
 
     def _inferred(self, documents: Documents, seed: int, sweeps: int, completes: bool) -> pa.Table:
         check_count(sweeps, "sweeps")
