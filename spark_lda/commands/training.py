@@ -20,7 +20,7 @@ from spark_lda.settings import TrainingSettings, identity_of, resolved
 from spark_lda.storage.folder import OutputFolder
 from spark_lda.storage.saved import Saved
 from spark_lda.topic_models.inference.folding import FoldIn
-from spark_lda.topic_models.inference.initial_model import Earlier
+from spark_lda.topic_models.inference.initial_model import InitialModel
 from spark_lda.topic_models.training.outputs import Trained, averaged
 from spark_lda.topic_models.training.setup import Finished, Training
 
@@ -98,8 +98,9 @@ def run(
     earlier, models = None, []
     if settings.init_model:
         stored = job.saved(settings.init_model, output.command)
-        earlier, models = Earlier(stored), [stored]
-        settings = earlier.adapted(settings)
+        earlier, models = InitialModel(stored), [stored]
+        stated = settings.topics if "topics" in settings.model_fields_set else None
+        settings = settings.model_copy(update={"topics": earlier.topics(stated)})
     with contextlib.ExitStack() as stack:
         own = stack.enter_context(opened(engine, settings, source, rules, output, models))
         own.identity["init_run"] = earlier and earlier.identity
@@ -110,7 +111,7 @@ def run(
         training, vocabulary = own.training(), own.corpus.vocabulary
         start, first_topics = training.start, None
         if earlier:
-            start = replace(start, priors=earlier.priors(settings, start.priors))
+            start = replace(start, priors=earlier.priors(settings.alpha, settings.beta))
             fold_in = earlier.fold_in(vocabulary["term"], settings.seed)
             first_topics = partial(_first_topics, stack.enter_context(engine.share(fold_in)))
         encode = partial(shards.encode, own.corpus.term_counts, first_topics)

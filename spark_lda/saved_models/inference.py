@@ -14,7 +14,7 @@ from spark_lda.saved_models import order
 from spark_lda.settings.inference import SWEEPS
 from spark_lda.storage.saved import Saved
 from spark_lda.topic_models.inference.predictor import Predictor
-from spark_lda.word_senses.tagger import Tagger, marked_with_senses
+from spark_lda.word_senses.tagger import Tagger, with_sense_labels
 
 
 class Local:
@@ -45,7 +45,7 @@ class Local:
             if "text" in table.column_names and not self._takes_text:
                 raise UsageError("Give each relation as its arguments: a list, or their counts.")
             if self._tagger:
-                table = marked_with_senses(table, self._tagger.uses(table, predictor))
+                table = with_sense_labels(table, self._tagger.uses(table, predictor))
             bags = predictor.text_bags(table)
         return pa.concat_tables(predictor.rows(pa.array(np.arange(len(table))), *bags, completes))
 

@@ -36,11 +36,11 @@ class Tagger:
 
         if predictor is None or not self.needs_topics:
             return tag(None)
-        labelled = predictor.with_topics(marked_with_senses(table, tag(None)))
+        labelled = predictor.with_topics(with_sense_labels(table, tag(None)))
         return tag(token_labels.read(labelled, token_labels.TOPICS, uses.rows, uses.positions))
 
 
-def marked_with_senses(table: pa.Table, uses: pa.Table) -> pa.Table:
+def with_sense_labels(table: pa.Table, uses: pa.Table) -> pa.Table:
     """The documents with ``token_labels.SENSES``, from the result of ``Tagger.uses``."""
     rows, positions, senses = (uses[name].to_numpy() for name in ("row", "position", "sense"))
     offsets = np.searchsorted(rows, np.arange(len(table) + 1))

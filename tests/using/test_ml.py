@@ -28,9 +28,9 @@ json.dump([list(row.topicDistribution) for row in rows.collect()], open("mixes.j
 
 
 @pytest.fixture(scope="module")
-def tokens(spark, articles):
+def tokens(spark_session, articles):
     return Tokenizer(inputCol="text", outputCol="words").transform(
-        spark.read.parquet(str(articles))
+        spark_session.read.parquet(str(articles))
     )
 
 

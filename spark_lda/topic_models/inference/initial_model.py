@@ -10,7 +10,6 @@ from scipy import sparse
 
 from spark_lda.errors import UsageError
 from spark_lda.sampling.lda.priors import Priors
-from spark_lda.settings import TrainingSettings
 from spark_lda.storage.saved import Saved
 from spark_lda.topic_models.inference.folding import FoldIn
 from spark_lda.topic_models.model.topic_terms import TopicTerms
@@ -18,7 +17,7 @@ from spark_lda.topic_models.model.topic_terms import TopicTerms
 SWEEPS = 10  # that fold the new documents in
 
 
-class Earlier:
+class InitialModel:
     """The saved model that ``--init-model`` names."""
 
     def __init__(self, saved: Saved) -> None:
@@ -27,19 +26,16 @@ class Earlier:
         self._saved, self.identity = saved, saved.identity
         self._alpha = saved.table("topics", ["alpha"])[0].to_numpy()
 
-    def adapted(self, settings: TrainingSettings) -> TrainingSettings:
-        """The settings, with this model's number of topics."""
-        topics = len(self._alpha)
-        if "topics" in settings.model_fields_set and settings.topics != topics:
-            raise UsageError(f"--init-model has {topics} topics. Drop --topics {settings.topics}.")
-        return settings.model_copy(update={"topics": topics})
+    def topics(self, stated: int | None) -> int:
+        """This model's number of topics, which the user's must equal if it is ``stated``."""
+        if stated not in (None, topics := len(self._alpha)):
+            raise UsageError(f"--init-model has {topics} topics. Drop --topics {stated}.")
+        return topics
 
-    def priors(self, settings: TrainingSettings, given: Priors) -> Priors:
+    def priors(self, alpha: float | None, beta: float | None) -> Priors:
         """This model's priors, but for those that the user has set."""
-        return Priors(
-            given.alpha if settings.alpha else np.array(self._alpha),
-            given.beta if settings.beta else self._saved.manifest["model"]["beta"],
-        )
+        alphas = np.full(len(self._alpha), alpha) if alpha else np.array(self._alpha)
+        return Priors(alphas, beta or self._saved.manifest["model"]["beta"])
 
     @cached_property
     def _model(self) -> TopicTerms:
