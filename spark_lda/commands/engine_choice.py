@@ -11,7 +11,7 @@ from spark_lda.corpus.reading.local_frames import is_from
 from spark_lda.engines.machine import machine_memory
 from spark_lda.engines.spark.java import java_problem
 from spark_lda.errors import UsageError
-from spark_lda.settings import ReadingSettings
+from spark_lda.settings import ReadingSettings, SensesSettings
 from spark_lda.storage.location import Location, scheme_of
 
 _PATHS = ("input", "labels", "output", "model", "result", "init_model", "sense_model")
@@ -19,8 +19,9 @@ _WORD_LISTS = ("stop_words", "targets")
 _ARROW_SCHEMES = ("file", "s3", "gs")
 _TABLE_NAME = r"(\w+|`[^`]+`)(\.(\w+|`[^`]+`)){0,2}"
 _FILE_NAME = r"(?i).*\.(parquet|pq|csv|tsv|txt|jsonl?|ndjson|conllu|gz|xlsx?)"
-# Bytes of memory at a job's peak for each byte of its input, and of text for each compressed byte.
-_MEMORY_FOR_TEXT, _COMPRESSION = 5, 3
+# Bytes of memory at a job's peak for each byte of text, about as measured on newsgroups.
+_MEMORY_FOR_WORDS, _MEMORY_FOR_SENSES = 10, 30
+_COMPRESSION = 3  # bytes of text in a byte of Parquet or gzip
 
 
 def choose(settings: ReadingSettings, spark: Any, data: Any) -> tuple[str, str]:
@@ -97,4 +98,7 @@ def _memory_needed(settings: ReadingSettings) -> int:
         file.size * (_COMPRESSION if file.location.name.endswith((".gz", ".parquet", ".pq")) else 1)
         for file in (Listing.of(Location.of(path)).files if path else ())
     )
-    return _MEMORY_FOR_TEXT * sum(sizes)
+    has_senses = (
+        isinstance(settings, SensesSettings) or getattr(settings, "senses", "none") != "none"
+    )
+    return (_MEMORY_FOR_SENSES if has_senses else _MEMORY_FOR_WORDS) * sum(sizes)

@@ -49,7 +49,7 @@ class Run:
         return Training(self.engine, chosen, self.corpus, self.output)
 
     def publish(self, finished: Finished, complete: Complete) -> dict[str, Any]:
-        """Write a finished chain's tables and make them the output's result. Returns the manifest."""
+        """Make a finished chain's tables the output's result. Returns the manifest."""
         log.info("Writing %s", self.output.root)
         result, vocabulary, terms, trainer = finished
         with self.engine.share(averaged(result)) as topic_terms:

@@ -45,7 +45,7 @@ class TermCounts(NamedTuple):
         terms: np.ndarray,
         counts: np.ndarray | None = None,
     ) -> "TermCounts":
-        """The table of these entries. Repeated ones add up; without ``counts``, each counts once."""
+        """The table of these entries, which add up. Without ``counts``, each counts once."""
         pairs = owners.astype(np.int64) << 32 | terms
         if counts is None:
             pairs, sums = np.unique(pairs, return_counts=True)

@@ -43,7 +43,7 @@ class Checkpoint(NamedTuple):
         return {now, *(sweep for sweep in schedule.snapshot_sweeps() if sweep <= now)}
 
     def serves(self, schedule: Schedule) -> bool:
-        """Whether a run on this schedule passes through this state, and finds its snapshots here."""
+        """Whether a run on this schedule passes through this state, and has its snapshots."""
         now, schedule = self.progress.sweep, schedule.cut(self.progress.trace)
         on_its_way = now == schedule.sweeps or schedule.sync_before(now) == now < schedule.sweeps
         return on_its_way and self.sweeps_for(schedule) <= self.files.keys()
