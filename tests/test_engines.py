@@ -257,7 +257,9 @@ def test_a_job_runs_on_one_of_arrows_file_systems(pairs, reference, tmp_path, mo
     assert jobs.model(tmp_path / "bucket/out") == jobs.model(reference)
 
 
-def test_ctrl_c_ends_a_job_and_its_threads(pairs, tmp_path, caplog):
+def test_ctrl_c_ends_a_job_and_its_threads(pairs, tmp_path, caplog, request):
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # Background jobs ignore it.
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, handler))
     before = set(threading.enumerate())
 
     def interrupt():
@@ -267,7 +269,7 @@ def test_ctrl_c_ends_a_job_and_its_threads(pairs, tmp_path, caplog):
 
     threading.Thread(target=interrupt, daemon=True).start()
     with caplog.at_level(logging.INFO, "spark_lda"), pytest.raises(KeyboardInterrupt):
-        jobs.generalize(pairs, tmp_path / "out", sweeps=10**9)
+        jobs.generalize(pairs, tmp_path / "out", sweeps=20_000)
     for thread in set(threading.enumerate()) - before:
         thread.join(30)
         assert not thread.is_alive()

@@ -71,7 +71,14 @@ class Job(Generic[Chosen]):
 
     def saved(self, path: str, *commands: str) -> Saved:
         """An earlier output of one of these commands."""
-        return Saved(self.engine.locate(path), commands)
+        root = self.engine.locate(path)
+        for name in {"init_model", "sense_model"} - self.settings.model_fields_set:
+            if getattr(self.settings, name, None) == path and not root.exists():
+                raise UsageError(
+                    f"The run in {self._root} was built on {root}, which is gone. Say where it is "
+                    f"now with {flag(name)}."
+                )
+        return Saved(root, commands)
 
     def output(self, tables: Sequence[str]) -> OutputFolder:
         engine = self.engine

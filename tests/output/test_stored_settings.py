@@ -61,6 +61,9 @@ def test_a_stored_run_keeps_its_stop_list(tmp_path, monkeypatch):
         assert terms == {"the", "pear", "plum"}
     with pytest.raises(UsageError, match="--stop-words was"):
         jobs.topics(source, tmp_path / "first", stop_words="english")
+    (tmp_path / "first").rename(tmp_path / "moved")
+    with pytest.raises(UsageError, match=r"is gone\. Say where it is now with --init-model"):
+        jobs.topics(source, tmp_path / "next")
 
 
 def test_a_languages_list_may_change_without_changing_a_stored_run(tmp_path, monkeypatch):

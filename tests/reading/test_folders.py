@@ -105,6 +105,8 @@ def test_a_delta_table_is_known_from_above_and_from_within(delta):
     [current] = found(delta / "part=b")[0]
     assert found(delta / "*b/*.parquet")[0] == [current]
     assert found(delta.parent)[0] == found(delta)[0]
+    (link := delta.parent / "link").symlink_to(delta / "part=b")
+    assert found(link)[0] == [current]
     (delta / "part=b" / current).unlink()
     with pytest.raises(UsageError, match="in the Delta table's snapshot, but is missing"):
         found(delta)
@@ -184,3 +186,11 @@ def test_text_files_must_agree_on_their_columns(read, tmp_path, first, second, c
     put(tmp_path / "b.csv", second)
     with pytest.raises(UsageError, match=rf"a\.csv gives {column}, and .*b\.csv does not"):
         read(tmp_path)
+
+
+def test_a_count_in_the_name_of_a_text_files_folder_is_not_lost(read, tmp_path):
+    put(tmp_path / "year=1/count=5/a.csv", "id,term\na,pear")
+    with pytest.raises(UsageError, match="its count only in a folder's name"):
+        read(tmp_path)
+    put(tmp_path / "year=1/count=5/a.csv", "id,term,count\na,pear,5")
+    assert read(tmp_path)[0] == {"a": {"pear": 5}}

@@ -4,17 +4,22 @@ import datetime
 import uuid
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pytest
 
 import spark_lda
 from spark_lda import UsageError
+from spark_lda.engines.spark import jvm
 from spark_lda.ml import LDA
 from tests import jobs
 
 KEY = uuid.UUID(int=2**127 + 7)
+LATE = datetime.datetime(9999, 12, 31, tzinfo=datetime.UTC)
 ODD = {
     "at": pa.array([1_500], pa.timestamp("ns")),
+    "until": pa.array([LATE]),
     "key": pa.array([KEY.bytes], pa.uuid()),
     "time": pa.array([datetime.time(12, 30)]),
     "half": pa.array(np.array([0.5], np.float16)),
@@ -40,6 +45,7 @@ def test_score_carries_columns_of_any_type(engine, reference, tmp_path):
     assert list(row) == [*table.column_names, "probability", "known_relation"]
     assert row["at"] == datetime.datetime(1970, 1, 1, microsecond=1)
     assert (row["key"], row["half"], row["large"], row["kind"]) == (str(KEY), 0.5, 2**63, "a")
+    assert row["until"] == LATE
     assert row["time"].startswith("12:30:00")
 
 
@@ -95,3 +101,45 @@ def test_cores_share_the_rows_of_one_large_row_group(read, tmp_path, monkeypatch
     documents, report = read(jobs.write(tmp_path / "a.parquet", texts))
     assert documents == {str(number): {f"w{number}": 1} for number in range(1, 101)}
     assert report["read"]["rows"] == 100
+
+
+def test_an_index_that_pandas_stores_as_a_range_gives_the_ids(read, tmp_path):
+    texts = pd.DataFrame({"text": ["pear", "plum"]}, pd.RangeIndex(100, 104, 2, name="id"))
+    texts.to_parquet(tmp_path / "a.parquet")
+    assert read(tmp_path / "a.parquet")[0] == {100: {"pear": 1}, 102: {"plum": 1}}
+
+
+def test_a_part_with_no_rows_may_have_any_columns(read, tmp_path):
+    pd.DataFrame({"id": [], "text": []}).to_parquet(tmp_path / "a.parquet")
+    pd.DataFrame().to_parquet(tmp_path / "b.parquet")
+    jobs.write(tmp_path / "c.parquet", [{"id": 7, "text": "pear"}])
+    assert read(tmp_path)[0] == {7: {"pear": 1}}
+
+
+@pytest.mark.oldest_spark
+def test_a_time_as_an_id_gives_one_model_in_any_zone(spark, tmp_path):
+    times = pa.array([0, 10**15, 2 * 10**15], pa.timestamp("us", "UTC"))
+    source = jobs.write(tmp_path / "a.parquet", pa.table({"id": times, "text": ["pear plum"] * 3}))
+    jobs.topics(source, tmp_path / "here", engine="process")
+    spark.read.parquet(str(source)).selectExpr("*", "id as at").createOrReplaceTempView("timed")
+    with jvm.setting(spark, "spark.sql.session.timeZone", "Asia/Tokyo"):
+        jobs.topics("timed", tmp_path / "there")
+    assert jobs.model(tmp_path / "there") == jobs.model(tmp_path / "here")
+    assert jobs.rows(tmp_path / "there", "document_topics", "id")[1]["id"] == times[1].as_py()
+
+
+def test_a_frames_own_kinds_of_column_are_carried_or_passed_over(reference, tmp_path):
+    pair = {"relation": ["r0"], "argument": ["a1"]}
+    frames = {
+        "polars": pl.DataFrame(pair | {"a": pl.Series([2**70], dtype=pl.Int128)}).with_columns(
+            b=pl.Series([KEY], dtype=pl.Object)
+        ),
+        "pandas": pd.DataFrame(pair | {"a": pd.cut([1], [0, 2])}),
+    }
+    for name, frame in frames.items():
+        spark_lda.score(
+            spark_lda.ScoreSettings(model=reference, output=tmp_path / name), data=frame
+        )
+    [row] = jobs.rows(tmp_path / "polars", "scores")
+    assert (row["a"], row["b"]) == (str(2**70), str(KEY))
+    assert jobs.rows(tmp_path / "pandas", "scores")[0]["a"] == {"left": 0, "right": 2}

@@ -52,6 +52,9 @@ def plain(kind: pa.DataType, zone: str | None = None) -> pa.DataType:
 
 def converted(column: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray | pa.Array:
     """The column in its ``plain`` type. Times lose their nanoseconds."""
+    if pa.types.is_dictionary(column.type):
+        chunks = [chunk.dictionary_decode() for chunk in column.chunks]
+        column = pa.chunked_array(chunks, column.type.value_type)
     if _is_uuid(column.type):
         values = column.cast(column.type.storage_type).to_pylist()
         return pa.array([value and str(uuid.UUID(bytes=value)) for value in values], kind)

@@ -16,7 +16,7 @@ from spark_lda import limits
 from spark_lda.corpus.reading import files, text_files, treebanks
 from spark_lda.corpus.reading.listing import Part
 from spark_lda.corpus.reading.problems import Parsed
-from spark_lda.corpus.reading.shapes import Shape
+from spark_lda.corpus.reading.shapes import Columns, Notice, Shape
 from spark_lda.errors import UsageError
 
 
@@ -31,7 +31,23 @@ class Reader:
         name, text = part.name, self._text(part.name, source)
         if self.format == "conllu":
             return treebanks.parse(name, text)
-        return text_files.parse(name, text, self.format, self.shape, name.removeprefix(self.base))
+        items = text_files.parse(name, text, self.format, self.shape, name.removeprefix(self.base))
+        return self._minding_folders(part, items) if part.partition else items
+
+    def _minding_folders(self, part: Part, items: Parsed) -> Parsed:
+        """A folder such as ``count=3`` holds a column's value, which a text file is not given."""
+        for item in items:
+            if isinstance(item, Columns):
+                for column in {"count", "id"} - set(item.names):
+                    names = [n for n in part.partition if self.shape.matches([n])]
+                    if self.shape.positions(column, names):
+                        raise UsageError(
+                            f"{part.name} has its {column} only in a folder's name, which is read "
+                            "for Parquet alone. Save it as Parquet, or with that column in it."
+                        )
+            yield item
+        for name in part.partition.keys() - set(self.shape.carries) if self.shape.carries else ():
+            yield Notice(f"{name!r} is in the folders' names alone, so it is not in the output.")
 
     def header(self, part: Part, source: pa.NativeFile) -> Iterator[pa.Table]:
         """One row, whose ``found`` names all the file's columns."""

@@ -68,7 +68,7 @@ def find(path: Location, stated_format: str | None) -> Files | None:
         passed_over[reason].append(str(file))
     if not (members := sorted(listing.files, key=lambda file: file.location.path)):
         why = "".join(f" {min(names)} is {reason}." for reason, names in passed_over.items())
-        raise UsageError(f"The input {path} has no files to read.{why} Check its path.")
+        raise UsageError(f"The input {path} is empty: it has no files to read.{why}")
 
     examples = {stated_format or _format_of(file.location): file.location for file in members}
     if len(examples) > 1:

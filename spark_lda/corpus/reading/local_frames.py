@@ -18,10 +18,14 @@ def is_from(value: object, library: str, *names: str) -> bool:
 
 
 def arrow_table(data: Any, shape: Shape, carry: bool) -> pa.Table:
-    """A pandas column that the job has no use for is left as nulls, whatever objects it holds."""
+    """A column that the job has no use for is left as nulls, whatever objects it holds."""
     if is_from(data, "pandas", "DataFrame"):
         # An index that is named as a column of the job, such as id, is that column.
-        levels = [n for n in data.index.names if n and n not in data and shape.matches([str(n)])]
+        levels = [
+            n
+            for n in data.index.names
+            if n and n not in data and (shape.matches([str(n)]) or shape.unused_id([str(n)]))
+        ]
         data = data.reset_index(levels) if levels else data
         names = list(map(str, data.columns))
         columns = [
@@ -34,7 +38,11 @@ def arrow_table(data: Any, shape: Shape, carry: bool) -> pa.Table:
     if is_from(data, "polars", "LazyFrame"):
         data = data.collect()
     if is_from(data, "polars", "DataFrame"):
-        return data.to_arrow()
+        columns = [
+            _of_polars(own) if carry or shape.matches([own.name]) else pa.nulls(len(data))
+            for own in data.iter_columns()
+        ]
+        return pa.table(columns, data.columns)
     try:
         return pa.table(data)
     except (TypeError, ValueError, AttributeError, pa.ArrowException):
@@ -44,10 +52,17 @@ def arrow_table(data: Any, shape: Shape, carry: bool) -> pa.Table:
         ) from None
 
 
+def _of_polars(series: Any) -> pa.Array:
+    """Arrow has no type for Python's objects, nor for integers of 128 bits, so they become text."""
+    if str(series.dtype) in ("Object", "Int128", "UInt128"):
+        return pa.array([None if value is None else str(value) for value in series], pa.string())
+    return series.to_arrow()
+
+
 def _of_series(series: Any, name: str) -> pa.Array:
     try:
         return pa.array(series, from_pandas=True)
-    except (TypeError, ValueError, pa.ArrowException) as error:
+    except (TypeError, ValueError, OverflowError, pa.ArrowException) as error:
         raise UsageError(
             f"The column {quoted(name)} holds values of several kinds, or objects ({cut(error)}). "
             "Convert it, as with astype(str)."

@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -19,6 +19,7 @@ from spark_lda.corpus.reading.text_files import numbered
 from spark_lda.errors import UsageError
 from spark_lda.storage.damage import parquet_damage
 from spark_lda.storage.location import Location
+from spark_lda.storage.manifest import json_object
 
 _BATCH_BYTES = 2**20
 _ODD = r"\[ns|time32|time64|halffloat|extension|^null|decimal256"
@@ -30,6 +31,8 @@ class Footer(NamedTuple):
     fields: list[pa.Field]  # under the table's names and in ``plain`` types, with partition columns
     group_sizes: list[int]  # the bytes in each row group
     odd: set[str]  # the columns that Spark cannot read
+    rows: int
+    ranges: dict[str, range]  # columns that pandas stored as a start and a step alone
 
 
 def footers(files: Sequence[InputFile]) -> list[Footer]:
@@ -48,6 +51,10 @@ def blaming(file: Location) -> Iterator[None]:
     """Where reading fails and the file is proven to be at fault, say so."""
     try:
         yield
+    except pa.ArrowNotImplementedError as error:
+        raise UsageError(
+            f"{file} has a column that Arrow cannot read ({error}). Save it without that column."
+        ) from None
     except (OSError, UnicodeError, pa.ArrowException):
         if damage := parquet_damage(file):
             raise not_parquet(str(file), damage) from None
@@ -78,13 +85,30 @@ def _footer(file: InputFile) -> Footer:
         if names is None or field.name in names
     ]
     fields = [f.with_type(pa.string()) if f.name in file.partition else f for f in fields]
+    ranges = _range_indexes(schema, metadata.num_rows)
+    fields += [pa.field(name, pa.int64()) for name in ranges]
     known = {field.name for field in fields}
     absent = dict.fromkeys(names.values() if names else (), pa.null())
     absent |= dict.fromkeys(file.partition, pa.string())
     fields += [pa.field(name, kind) for name, kind in absent.items() if name not in known]
     groups = map(metadata.row_group, range(metadata.num_row_groups))
     odd = {f.name for f in schema if f.name == "_metadata" or re.search(_ODD, str(f.type))}
-    return Footer(fields, [group.total_byte_size for group in groups], odd)
+    return Footer(
+        fields, [group.total_byte_size for group in groups], odd, metadata.num_rows, ranges
+    )
+
+
+def _range_indexes(schema: pa.Schema, rows: int) -> dict[str, range]:
+    """A named index of evenly spaced integers, such as ids from 1, is only in pandas' metadata."""
+    notes = json_object((schema.metadata or {}).get(b"pandas")) or {}
+    found = {
+        str(index["name"]): range(index["start"], index["stop"], index["step"])
+        for index in notes.get("index_columns", ())
+        if isinstance(index, dict) and index.get("kind") == "range" and index.get("name")
+    }
+    return {
+        name: own for name, own in found.items() if len(own) == rows and name not in schema.names
+    }
 
 
 def merged(
@@ -127,6 +151,7 @@ class Reader:
     shape: Shape
     columns: dict[str, pa.Field]
     base: str  # from ``Files``
+    ranges: Mapping[str, Mapping[str, range]]  # by file, as in Footer
 
     def stored_names(self, file: Part) -> dict[str, str]:
         """The name in the file of each column that is not in the file's path."""
@@ -158,7 +183,9 @@ class Reader:
         """Rows of a file under its own names, and their ``places`` from 0, as the job's rows."""
         names, columns = self.stored_names(file), {}
         for column, field in self.columns.items():
-            if names.get(column) in stored.column_names:
+            if (steps := self.ranges.get(file.name, {}).get(field.name)) is not None:
+                columns[column] = pa.array(steps.start + steps.step * places)
+            elif names.get(column) in stored.column_names:
                 columns[column] = column_types.converted(stored[names[column]], field.type)
             else:
                 value = pa.scalar(file.partition.get(field.name)).cast(field.type)

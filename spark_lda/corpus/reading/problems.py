@@ -77,16 +77,16 @@ def judge(found: pa.Table, rows: int, name: str, skip: bool) -> dict[str, Any]:
         raise UsageError(f"{examples[0]} To leave out such rows, pass --skip-bad-rows.")
     skipped = sum(count for count in found["bad_rows"].to_pylist() if count > 0)
     if not rows:
-        raise UsageError(" ".join([f"{name} has no usable rows. Check the path.", *examples[:1]]))
+        raise UsageError(" ".join([f"{name} has no usable rows. Check the input.", *examples[:1]]))
     report: dict[str, Any] = {
         "skipped_rows": {"count": skipped, "examples": examples[:EXAMPLES]},
         "warnings": [],
     }
     if skipped:
         most = ", which is most of the input" if skipped > rows else ""
-        warn(report, f"Skipped {skipped:,} of {skipped + rows:,} rows{most}. {examples[0]}")
-    for notice in _messages(found, lambda rows: rows == _NOTICE)[:_NOTICES]:
-        warn(report, notice)
+        summary = f"Skipped {skipped:,} of {skipped + rows:,} rows{most}."
+        report["warnings"].append(f"{summary} {examples[0]}")
+    report["warnings"] += _messages(found, lambda rows: rows == _NOTICE)[:_NOTICES]
     return report
 
 
@@ -103,7 +103,7 @@ def columns_read(found: pa.Table, report: dict[str, Any]) -> set[str]:
             said = f"The files disagree: {files[True]} gives {column}, and {files[False]} does not."
             if column in ("count", "id"):
                 raise UsageError(f"{said} Give every file the same columns.")
-            warn(report, f"{said} Each was read by its own columns.")
+            report["warnings"].append(f"{said} Each was read by its own columns.")
             break
     return read
 

@@ -5,6 +5,7 @@ are refused.
 """
 
 import json
+import os
 import re
 import tempfile
 from collections.abc import Iterator
@@ -26,7 +27,8 @@ _DELTA_LOG, _SINK_LOG = "_delta_log", "_spark_metadata"
 def keep_current(listing: Listing, roots: list[Location]) -> None:
     """Leave in the listing of ``roots`` only what its tables' present snapshots hold."""
     paths = (*listing.passed_over, *(file.location for file in listing.files))
-    folders = {folder for path in {p.parents[0] / "_" for p in paths} for folder in path.parents}
+    homes = {_real(home) for home in {path.parents[0] for path in paths}}
+    folders = {folder for home in homes for folder in (home, *home.parents)}
     for path in paths:
         if re.fullmatch(r".*/metadata/[^/]*\.metadata\.json(\.gz)?", path.path):
             raise _refusal(path.parents[1], "an Iceberg")
@@ -38,8 +40,13 @@ def keep_current(listing: Listing, roots: list[Location]) -> None:
         if _has(folder / _DELTA_LOG):
             _replace(listing, roots, folder, _delta_files(folder), "the Delta table's snapshot")
         elif _has(folder / _SINK_LOG):
-            files = _sink_files(folder, listing)
+            files = _sink_files(folder)
             _replace(listing, roots, folder, files, "the streaming sink's log")
+
+
+def _real(path: Location) -> Location:
+    """After following links, which may lead into a table."""
+    return Location(path.system, os.path.realpath(path.path)) if path.is_local else path
 
 
 def _has(path: Location) -> bool:
@@ -69,19 +76,23 @@ def _replace(
     def is_under(path: Location, folder: Location) -> bool:
         return (path.path + "/").startswith(folder.path.rstrip("/") + "/")
 
-    is_whole = any(is_under(table, root) for root in roots)
-    listed = {file.location for file in listing.files if is_under(file.location, table)}
-    wanted = {
-        file.location: file
-        for file in current
-        if is_whole or file.location in listed or any(is_under(file.location, r) for r in roots)
-    }
-    for path in wanted.keys() - listed:
-        if not path.exists():
-            raise UsageError(f"{path} is in {log}, but is missing. Copy {table} again, whole.")
-        listing.passed_over.pop(path, None)
-    listing.passed_over |= dict.fromkeys(listed - wanted.keys(), f"not in {log}")
-    listing.files = [f for f in listing.files if f.location not in listed] + list(wanted.values())
+    roots, kept = list(map(_real, roots)), []
+    wanted = {file.location: file for file in current}
+    for file in listing.files:
+        real = _real(file.location.parents[0]) / file.location.name
+        if not is_under(real, table):
+            kept.append(file)
+        elif real in wanted:
+            kept.append(wanted.pop(real)._replace(location=file.location))
+        else:
+            listing.passed_over[file.location] = f"not in {log}"
+    for path, file in wanted.items():  # These are hidden, lie elsewhere, or are missing.
+        if any(is_under(table, root) or is_under(path, root) for root in roots):
+            if not path.exists():
+                raise UsageError(f"{path} is in {log}, but is missing. Copy {table} again, whole.")
+            listing.passed_over.pop(path, None)
+            kept.append(file)
+    listing.files = kept
 
 
 def _delta_files(table: Location) -> list[InputFile]:
@@ -147,7 +158,7 @@ def _copy_of_log(table: Location) -> Iterator[str]:
         yield str(Path(copy).resolve())
 
 
-def _sink_files(sink: Location, listing: Listing) -> list[InputFile]:
+def _sink_files(sink: Location) -> list[InputFile]:
     """The log has a file for each batch, and now and then a compact one for all batches so far."""
     batches = {
         int(file.name.removesuffix(".compact")): file
@@ -155,7 +166,7 @@ def _sink_files(sink: Location, listing: Listing) -> list[InputFile]:
         if re.fullmatch(r"\d+(\.compact)?", file.name)
     }
     first = max((n for n, file in batches.items() if file.name.endswith(".compact")), default=0)
-    listed, files = {file.location: file for file in listing.files}, []
+    listed, files = {file.location: file for file in Listing.of(sink).files}, []
     for number in range(first, max(batches, default=-1) + 1):
         try:
             entries = list(map(json.loads, batches[number].read().splitlines()[1:]))

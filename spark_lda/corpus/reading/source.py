@@ -42,6 +42,7 @@ class Source:
     # The input's own columns, where they are passed through.
     carried: dict[str, pa.DataType] = field(default_factory=dict)
     _notice: Notice | None = None
+    _logged: set[str] = field(default_factory=set)  # A job may read its input twice.
 
     @property
     def id_type(self) -> pa.DataType:
@@ -66,8 +67,11 @@ class Source:
 
         frame: Frame | None = None
         if found.format == "parquet":
-            footers = parquet.footers(found.members)
-            fields = parquet.merged(found.members, footers, shape, carry)
+            footers = parquet.footers(members := found.members)
+            if filled := [n for n, footer in enumerate(footers) if footer.rows]:
+                # A part with no rows often has other types, or no columns at all.
+                members, footers = [members[n] for n in filled], [footers[n] for n in filled]
+            fields = parquet.merged(members, footers, shape, carry)
         elif frame := engine.frame(given):
             fields, found = frame.fields, found._replace(roots=frame.roots, size=frame.size)
         else:
@@ -79,12 +83,13 @@ class Source:
         places = column_types.locate(fields, shape, name)
         columns = {column: fields[place] for column, place in places.items()}
         if found.format == "parquet":
-            reader = parquet.Reader(shape, columns, found.base)
-            scan = scans.of_parquet(engine, found.members, footers, reader)
+            ranges = {str(m.location): f.ranges for m, f in zip(members, footers, strict=True)}
+            reader = parquet.Reader(shape, columns, found.base, ranges)
+            scan = scans.of_parquet(engine, members, footers, reader)
         elif frame:
             scan = scans.of_frame(frame, places, name, shape)
         else:
-            scan = scans.of_table(engine, table, name, parquet.Reader(shape, columns, name))
+            scan = scans.of_table(engine, table, name, parquet.Reader(shape, columns, name, {}))
         carried = {own.name: own.type for own in fields if carry}
         return cls(name, found, settings, scan, columns, carried, shape.unused_id(names))
 
@@ -136,17 +141,23 @@ class Source:
         report = problems.judge(findings, rows, self.name, self._settings.skip_bad_rows)
         columns = problems.columns_read(findings, report) | set(self._columns)
         idle = idle_options(self._settings, columns, self.files.format)
-        for message in [*(self._notice or ()), *idle]:
-            problems.warn(report, message)
+        report["warnings"] += [*(self._notice or ()), *idle]
         for reason, names in self.files.passed_over.items():
             more = f", and {len(names) - _NAMED_IN_LOG:,} more" * (len(names) > _NAMED_IN_LOG)
             message = f"Not read ({reason}): {', '.join(names[:_NAMED_IN_LOG])}{more}."
             if reason in (MARKER, SYSTEM) or reason.startswith("not in "):
-                log.info("%s", message)
+                self._log_once(logging.INFO, message)
             else:
-                problems.warn(report, message)
+                report["warnings"].append(message)
+        for message in report["warnings"]:
+            self._log_once(logging.WARNING, f"Warning: {message}")
         found = {"files": len(self.files.members), "skipped_files": self.files.passed_over}
         return {"format": self.files.format, **found, **report}
+
+    def _log_once(self, level: int, message: str) -> None:
+        if message not in self._logged:
+            self._logged.add(message)
+            log.log(level, "%s", without_secrets(message))
 
 
 def find(engine: Engine, given: Any, stated_format: str | None) -> Files:

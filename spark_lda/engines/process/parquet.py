@@ -65,12 +65,10 @@ def _split(
 
 @contextlib.contextmanager
 def writer(file: Location, schema: pa.Schema) -> Iterator[pq.ParquetWriter]:
-    zones = {kind.tz for kind in schema.types if pa.types.is_timestamp(kind)}
     options = {
         "write_page_checksum": True,
         "store_schema": False,
         "use_dictionary": [field.name for field in schema if pa.types.is_string(field.type)],
-        "use_deprecated_int96_timestamps": bool(zones) and None not in zones,  # as Spark does
     }
     with file.system.create(file.path) as sink, pq.ParquetWriter(sink, schema, **options) as own:
         yield own

@@ -11,7 +11,7 @@ import pyarrow as pa
 from pyspark import StorageLevel
 from pyspark.sql import DataFrame, types
 from pyspark.sql import functions as sql
-from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
+from pyspark.sql.pandas.types import from_arrow_schema
 
 from spark_lda.batches import Batches, widened
 from spark_lda.engines.base import Dataset, Step
@@ -32,7 +32,13 @@ def spark_schema(schema: pa.Schema) -> types.StructType:
     return from_arrow_schema(schema, prefer_timestamp_ntz=True)
 
 
-def _run(step: Step, schema: pa.Schema, batches: Batches) -> Batches:
+def _has_zones(schema: pa.Schema) -> bool:
+    return any("tz=" in str(kind) for kind in schema.types)
+
+
+def _run(step: Step, given: pa.Schema | None, schema: pa.Schema, batches: Batches) -> Batches:
+    if given is not None:  # Spark gives times in its session's zone, which must change no result.
+        batches = (own for batch in batches for own in widened(batch, given))
     for rows in step(batches):
         yield from widened(rows, schema)
     for _ in batches:  # Spark takes unread input for a crash.
@@ -45,11 +51,13 @@ class SparkDataset:
 
     @functools.cached_property
     def schema(self) -> pa.Schema:
-        return pa.schema((field.name, field.type) for field in to_arrow_schema(self.frame.schema))
+        return jvm.arrow_schema(self.frame.schema)
 
     def map(self, step: Step, schema: pa.Schema, together: bool = False) -> "SparkDataset":
         own = spark_schema(schema)
-        run = functools.partial(_run, step, to_arrow_schema(own))
+        run = functools.partial(
+            _run, step, self.schema if _has_zones(self.schema) else None, jvm.arrow_schema(own)
+        )
         return SparkDataset(self.frame.mapInArrow(run, own, barrier=together))
 
     def select(self, /, *columns: str, **renamed: str) -> "SparkDataset":
@@ -126,7 +134,11 @@ class SparkDataset:
             writer.option("parquet.block.size", group_bytes)
         if ("data", "binary") in self.frame.dtypes:
             writer.options(**_LARGE_CELLS)
-        writer.parquet(folder.uri)
+        with contextlib.ExitStack() as stack:
+            if _has_zones(self.schema):  # Other readers take Spark's default form for no zone.
+                name = "spark.sql.parquet.outputTimestampType"
+                stack.enter_context(jvm.setting(self.frame.sparkSession, name, "TIMESTAMP_MICROS"))
+            writer.parquet(folder.uri)
 
 
 @functools.cache

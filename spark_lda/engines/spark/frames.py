@@ -8,7 +8,6 @@ import pyarrow as pa
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession, Window, types
 from pyspark.sql import functions as sql
-from pyspark.sql.pandas.types import to_arrow_type
 
 from spark_lda.engines.base import Dataset
 from spark_lda.engines.spark import hadoop, jvm
@@ -48,7 +47,7 @@ class SparkFrame:
 
 def _arrow_type(kind: types.DataType) -> pa.DataType:
     with contextlib.suppress(TypeError, PySparkException):
-        return to_arrow_type(kind)
+        return jvm.arrow_type(kind)
     return pa.struct([])  # which no column of a job can be
 
 

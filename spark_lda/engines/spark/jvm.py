@@ -1,6 +1,7 @@
 """The few things that PySpark has no public call for, in both 3.5 and 4."""
 
 import contextlib
+import inspect
 import math
 import threading
 import time
@@ -12,7 +13,8 @@ from urllib.parse import unquote
 import pyarrow as pa
 from py4j.protocol import Py4JError
 from pyspark import SparkContext
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame, SparkSession, types
+from pyspark.sql.pandas.types import to_arrow_type
 
 
 def java(spark: SparkSession) -> Any:
@@ -36,14 +38,23 @@ def byte_size(spark: SparkSession, text: str) -> int:
     return int(java(spark).org.apache.spark.network.util.JavaUtils.byteStringAsBytes(text))
 
 
+def arrow_type(kind: types.DataType) -> pa.DataType:
+    """A Spark type in Arrow, with its times in UTC."""
+    needs_zone = "timezone" in inspect.signature(to_arrow_type).parameters
+    zone: dict[str, Any] = {"timezone": "UTC"} if needs_zone else {}
+    return to_arrow_type(kind, **zone)
+
+
+def arrow_schema(schema: types.StructType) -> pa.Schema:
+    return pa.schema((field.name, arrow_type(field.dataType)) for field in schema)
+
+
 def collect(frame: DataFrame) -> pa.Table:
     """A frame's rows, brought to the driver as Arrow batches."""
     if hasattr(DataFrame, "toArrow"):
         return frame.toArrow()
-    from pyspark.sql.pandas.types import to_arrow_schema
-
     batches = frame._collect_as_arrow()  # type: ignore[operator]
-    return pa.Table.from_batches(batches, None if batches else to_arrow_schema(frame.schema))
+    return pa.Table.from_batches(batches, None if batches else arrow_schema(frame.schema))
 
 
 def paths_read(frame: DataFrame) -> list[str]:
