@@ -118,9 +118,9 @@ def test_spacys_english_labels_go_through_the_same_rules(labelled, expected):
         (conllu(EATS.replace("/0/", "/3/")), "line 2: the heads go round in a circle"),
         (conllu(EATS.replace("/2/obj", "/9/obj")), "line 4: the heads lead to 9"),
         (conllu(EATS.replace("/2/obj", "/_/obj")), "line 4: the word has no head"),
-        (conllu(EATS.replace("/2/obj", "/02/obj")), "line 4: Failed parsing field 'head': '02'"),
-        ("2-1" + "\t_" * 9, "line 2: Failed parsing field 'id': '2-1'"),
-        (" # indented" + "\t_" * 9, "line 2: Failed parsing field 'id': '# indented'"),
+        (conllu(EATS.replace("/2/obj", "/02/obj")), "line 4: the head '02'"),
+        ("2-1" + "\t_" * 9, "line 2: the id '2-1'"),
+        (" # indented" + "\t_" * 9, "line 2: the id '# indented'"),
     ],
 )
 def test_a_malformed_sentence_names_its_line(text, message):

@@ -75,9 +75,9 @@ def _word(line: str, expected: int) -> dict[str, Any] | None:
     span = _MULTIWORD_ID.fullmatch(number)
     is_skipped = int(span[1]) <= int(span[2]) if span else _EMPTY_NODE_ID.fullmatch(number)
     if not (is_skipped or number == "_" or _WORD_ID.fullmatch(number)):
-        raise ValueError(f"the id {number!r:.40} is no number")
+        raise ValueError(f"the id {number!r:.40} is not valid")
     if not _HEAD.fullmatch(head):
-        raise ValueError(f"the head {head!r:.40} is no number")
+        raise ValueError(f"the head {head!r:.40} is not valid")
     if is_skipped:
         return None
     if number != str(expected):
