@@ -12,7 +12,7 @@ demo: $(VENV)/.core
 	$(BIN)/spark-lda generalize --input examples/pairs.tsv --output out/demo --topics 8 --overwrite
 
 test: java $(VENV)/.test
-	$(WITH_JAVA) $(BIN)/python -m pytest
+	$(WITH_JAVA) $(BIN)/python -m pytest --numprocesses 2 --dist loadgroup
 
 lint: $(VENV)/.test
 	$(BIN)/ruff check .

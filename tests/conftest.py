@@ -19,6 +19,17 @@ os.environ["JAVA_TOOL_OPTIONS"] = "-XX:TieredStopAtLevel=1"
 _is_running, sessions.is_running = sessions.is_running, lambda: False
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Of the two workers of ``make test``, one has the session and one the cluster."""
+    for item in items:
+        engine = getattr(item, "callspec", None) and item.callspec.params.get("engine")
+        if "spark_session" in item.fixturenames or engine == "spark":
+            item.add_marker(pytest.mark.xdist_group("session"))
+        elif "submit" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("cluster"))
+
+
 @pytest.fixture(scope="session")
 def spark_session(tmp_path_factory):
     conf = {"spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse"))}

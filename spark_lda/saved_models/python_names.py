@@ -24,7 +24,7 @@ def _translated(message: str, kind: type[Settings]) -> str:
         name = "path" if name == "output" else name + "=True" * is_advice
         return f"{name} {word}" if word else name
 
-    return _FLAG.sub(argument, message).replace(" Check the path.", "")
+    return _FLAG.sub(argument, message)
 
 
 @contextlib.contextmanager

@@ -69,11 +69,11 @@ def test_invalid_utf8_is_a_bad_row(read, tmp_path):
 
 
 @pytest.mark.parametrize("on_hadoop", [False, True])
-def test_a_zeroed_page_is_named(read, tmp_path, request, on_hadoop):
+def test_a_zeroed_page_is_named(read, tmp_path, through_hadoop, on_hadoop):
     file = jobs.write(tmp_path / "a.parquet", [{"text": f"pear {n}"} for n in range(500)])
     file.write_bytes(file.read_bytes()[:4] + bytes(200) + file.read_bytes()[204:])
     with pytest.raises(UsageError, match=r"a\.parquet is not a whole Parquet file"):
-        read(f"{request.getfixturevalue('through_hadoop')}/a.parquet" if on_hadoop else file)
+        read(f"{through_hadoop}/a.parquet" if on_hadoop else file)
 
 
 @pytest.mark.oldest_spark

@@ -77,7 +77,7 @@ def judge(found: pa.Table, rows: int, name: str, skip: bool) -> dict[str, Any]:
         raise UsageError(f"{examples[0]} To leave out such rows, pass --skip-bad-rows.")
     skipped = sum(count for count in found["bad_rows"].to_pylist() if count > 0)
     if not rows:
-        raise UsageError(" ".join([f"{name} has no usable rows. Check the input.", *examples[:1]]))
+        raise UsageError(" ".join([f"{name} has no usable rows.", *examples[:1]]))
     report: dict[str, Any] = {
         "skipped_rows": {"count": skipped, "examples": examples[:EXAMPLES]},
         "warnings": [],

@@ -25,8 +25,6 @@ from spark_lda.settings import ReadingSettings, column_names
 from spark_lda.settings.idle import idle_options
 from spark_lda.storage.damage import parquet_damage
 
-log = logging.getLogger(__name__)
-
 DATA = "the data"  # what messages call a caller's frame
 _NAMED_IN_LOG = 100  # files that are passed over for one reason; the manifest names them all
 
@@ -157,7 +155,7 @@ class Source:
     def _log_once(self, level: int, message: str) -> None:
         if message not in self._logged:
             self._logged.add(message)
-            log.log(level, "%s", without_secrets(message))
+            problems.log.log(level, "%s", without_secrets(message))
 
 
 def find(engine: Engine, given: Any, stated_format: str | None) -> Files:
