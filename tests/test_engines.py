@@ -25,6 +25,7 @@ from spark_lda.corpus.reading import row_hashes
 from spark_lda.corpus.reading.word_lists import LANGUAGES
 from spark_lda.engines.process.engine import ProcessEngine
 from spark_lda.engines.spark.engine import SparkEngine
+from spark_lda.engines.sums import summed
 from spark_lda.storage.location import Location
 from spark_lda.storage.systems import ArrowFileSystem
 from tests import jobs
@@ -208,6 +209,13 @@ def test_auto_takes_a_session_that_is_given_or_running(spark):
     settings = TopicsSettings(input="in.csv", output="out")
     assert engine_choice.choose(settings, spark, None) == ("spark", "a session was given")
     assert engine_choice.choose(settings, None, None) == ("spark", "a session is running")
+
+
+@pytest.mark.oldest_spark
+def test_a_step_can_measure_lists_within_missing_lists(spark):
+    frame = spark.range(5).selectExpr("cast(null as array<struct<a: array<string>>>) as nested")
+    rows = SparkEngine(spark).frame(frame).rows({"nested": 0}, False)
+    assert summed(rows, lambda table: {"rows": len(table)}) == {"rows": 5}
 
 
 def pandas_with_clutter(table):

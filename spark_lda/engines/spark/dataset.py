@@ -36,10 +36,25 @@ def _has_zones(schema: pa.Schema) -> bool:
     return any("tz=" in str(kind) for kind in schema.types)
 
 
+def _mended(batch: pa.RecordBatch) -> pa.RecordBatch:
+    """Spark 3.5 sends lists within empty lists with no offsets, on which Arrow can crash."""
+    columns = [
+        pa.concat_arrays([column]) if _depth(column.type) > 1 else column
+        for column in batch.columns
+    ]
+    return pa.record_batch(columns, schema=batch.schema)
+
+
+def _depth(kind: pa.DataType) -> int:
+    """How many lists or maps lie one inside the other."""
+    inner = max((_depth(kind.field(n).type) for n in range(kind.num_fields)), default=0)
+    return inner + (pa.types.is_nested(kind) and not pa.types.is_struct(kind))
+
+
 def _run(step: Step, given: pa.Schema | None, schema: pa.Schema, batches: Batches) -> Batches:
     if given is not None:  # Spark gives times in its session's zone, which must change no result.
         batches = (own for batch in batches for own in widened(batch, given))
-    for rows in step(batches):
+    for rows in step(map(_mended, batches)):
         yield from widened(rows, schema)
     for _ in batches:  # Spark takes unread input for a crash.
         pass
