@@ -19,7 +19,11 @@ from spark_lda.corpus.text.tokenizer import DROP_REASONS, Tokenizer
 
 def stable_hashes(values: pa.Array) -> np.ndarray:
     """A uint64 for each value's text, the same on every machine and for 7 as for "7"."""
-    digests = (hashlib.blake2b(str(v).encode(), digest_size=8).digest() for v in values.to_pylist())
+    fresh, digests = hashlib.blake2b(digest_size=8).copy, []  # Copying is the quicker way to start.
+    for value in values.to_pylist():
+        own = fresh()
+        own.update(str(value).encode())
+        digests.append(own.digest())
     return np.frombuffer(b"".join(digests), "<u8")
 
 

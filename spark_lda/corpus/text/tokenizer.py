@@ -13,6 +13,7 @@ from spark_lda import limits
 
 # Persian and Indic spelling puts the two zero-width joiners inside words.
 _BETWEEN_WORDS = r"[^\pL\pM\pN\x{200C}\x{200D}]"
+_ASCII_TO_SPACES = bytes(c if c > 127 or chr(c).isalnum() else ord(" ") for c in range(256))
 # One character is a word in Chinese, Japanese or Korean, but only an initial in these alphabets.
 _ONE_LETTER = r"^[\p{Latin}\p{Greek}\p{Cyrillic}]$"
 # Far longer than a word, in scripts that are written with no spaces.
@@ -118,7 +119,16 @@ def normalized(words: pa.Array) -> pa.Array:
 
 
 def _pieces(chunks: pa.Array) -> pa.ListArray:
-    return pc.split_pattern_regex(chunks, _BETWEEN_WORDS)
+    """Each string, split at every character that is no part of a word."""
+    # A table of bytes does for ASCII what the expression does, in a fraction of the time.
+    validity, offsets, data = chunks.buffers()
+    data = pa.py_buffer((data.to_pybytes() if data else b"").translate(_ASCII_TO_SPACES))
+    spaced = pa.Array.from_buffers(
+        chunks.type, len(chunks), [validity, offsets, data], offset=chunks.offset
+    )
+    is_other = pc.invert(pc.string_is_ascii(spaced))
+    others = pc.replace_substring_regex(spaced.filter(is_other), _BETWEEN_WORDS, " ")
+    return pc.split_pattern(pc.replace_with_mask(spaced, is_other, others), " ")
 
 
 def _scan(chunks: pa.ListArray) -> tuple[np.ndarray, np.ndarray, pa.Array]:
