@@ -7,6 +7,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from spark_lda.sampling.bags import Bags
+from spark_lda.sampling.lda.counts import Counts
 from spark_lda.sampling.lda.priors import Priors
 from spark_lda.sampling.lda.shard import Shard
 from spark_lda.topic_models.exchange.resident import Resident
@@ -44,10 +45,25 @@ def match(found, true):
     return columns, distances[rows, columns]
 
 
-def plan_for(counts, topics, shards=1, sweeps=50, seed=0, held_out=0, learn=False, sync_every=1):
-    schedule = Schedule(sweeps, sync_every, 1, 1)
+def plan_for(
+    counts, topics, shards=1, sweeps=50, seed=0, held_out=0, learn=False, sync_every=1, warm_up=0,
+    frozen=False,
+):  # fmt: skip
+    schedule = Schedule(sweeps, sync_every, 1, 1, warm_up=warm_up)
     slices = slice_terms(counts.sum(axis=0), topics)
-    return Plan(topics, counts.shape[1], shards, seed, held_out, learn, schedule, slices)
+    given = (topics, counts.shape[1], shards, seed, held_out, learn, schedule, slices)
+    return Plan(*given, is_frozen=frozen, first_beta=0.4)
+
+
+def table_of(cells):
+    """The inverse of ``dense``."""
+    rows, columns = np.nonzero(cells)
+    return Counts(
+        np.arange(len(cells), dtype=np.int32),
+        np.searchsorted(rows, np.arange(len(cells) + 1)),
+        columns.astype(np.uint16),
+        cells[rows, columns].astype(np.int32),
+    )
 
 
 def shards_for(counts, plan):

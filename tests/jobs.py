@@ -21,6 +21,7 @@ STANDARD = {
     "topics": 5,
     "shards": 3,
     "sweeps": 24,
+    "warm_up": 8,
     "sync_every": 4,
     "snapshots": 2,
     "snapshot_every": 4,

@@ -130,16 +130,18 @@ def test_a_rerun_need_state_only_its_paths(run, output):
 
 
 def trace(output):
-    return jobs.rows(output, "trace", "sweep")
+    """Each row's values, less those that were not measured."""
+    rows = jobs.rows(output, "trace", "sweep")
+    return [{name: value for name, value in row.items() if value is not None} for row in rows]
 
 
 def stored_trace(run):
     """That of the furthest checkpoint. Its times show that no sweep was done again."""
     states = [json.loads(path.read_text())["progress"] for path in run.rglob("state.json")]
     states += [json.loads(path.read_text()) for path in run.rglob("topics/done.json")]
-    names = ("sweep", "seconds", "log_likelihood", "cross_entropy")
+    names = ("sweep", "seconds", "log_likelihood", "cross_entropy", "leave_one_out")
     rows = max(states, key=lambda state: state["sweep"])["trace"]
-    return [dict(zip(names, row, strict=True)) for row in rows]
+    return [{n: v for n, v in zip(names, row, strict=False) if v is not None} for row in rows]
 
 
 def fit_lost(run, output):

@@ -19,6 +19,8 @@ def model(settings: JobSettings, manifest: dict[str, Any]) -> None:
     print(f"\nLog-likelihood: {metrics['log_likelihood']:.3f} per token")
     if level := metrics["level_from_sweep"]:
         print(f"The chain levelled off by sweep {level} of {metrics['sweeps']}.")
+        if 2 * level <= metrics["sweeps"] and not manifest["settings"]["stop_when_level"]:
+            print("Later sweeps hardly improved its predictions: --stop-when-level saves them.")
     else:
         print("The chain has not been seen to level off. More --sweeps would extend it.")
     if metrics["duplicate_topics"] or metrics["empty_topics"]:

@@ -22,11 +22,14 @@ from spark_lda.storage.saved import Saved
 from spark_lda.topic_models.inference.folding import FoldIn
 from spark_lda.topic_models.inference.initial_model import InitialModel
 from spark_lda.topic_models.training.outputs import Trained, averaged
-from spark_lda.topic_models.training.setup import Finished, Training
+from spark_lda.topic_models.training.setup import Finished, Training, check_warm_up
 
 log = logging.getLogger(__name__)
 
 Complete = Callable[[Trained], None]  # adds a command's own parts to the model
+
+FROZEN_TOKENS = 200_000  # A smaller corpus is sampled exactly in a few seconds.
+FROZEN_LENGTH = 24  # On shorter documents, on average, the exact sampler is quicker and better.
 
 
 @dataclass
@@ -55,6 +58,8 @@ class Run:
         with self.engine.share(averaged(result)) as topic_terms:
             model = Trained.of(result, vocabulary, topic_terms, terms, self.output)
             release_memory()
+            if level := model.metrics["level_from_sweep"]:
+                log.info("More sweeps stopped improving the predictions by sweep %d.", level)
             model.metrics["exchange"] = trainer.layout.exchange
             model.metrics["exchanged_bytes"] = trainer.exchanged_bytes
             documents = self.output.staged("document_topics")
@@ -78,12 +83,23 @@ def opened(
 ) -> Iterator[Run]:
     """Claim the output and survey the input. ``models`` are further folders that the job reads."""
     engine.check_exchange(settings.exchange)
+    if "warm_up" in settings.model_fields_set:  # A stored run's is checked once it is admitted.
+        check_warm_up(settings.warm_up or 0, settings.sweeps)
     with output.claimed(source.files.roots, models), surveyed(source, rules) as corpus:
         kept = corpus.report["kept"]
         log.info("Kept %s.", ", ".join(f"{count:,} {name}" for name, count in kept.items()))
-        shard_count = settings.shards or sharding.default_shards(kept["tokens"])
-        identity = identity_of(settings) | resolved(settings) | {"shards": shard_count}
+        sampler = settings.sampler or _default_sampler(settings, kept["tokens"], kept[rules.unit])
+        shard_count = settings.shards or sharding.default_shards(kept["tokens"], sampler)
+        identity = identity_of(settings) | resolved(settings)
+        identity |= {"sampler": sampler, "shards": shard_count}
         yield Run(engine, settings, source, corpus, output, identity)
+
+
+def _default_sampler(settings: TrainingSettings, tokens: int, documents: int) -> str:
+    """Frozen, unless the corpus would gain nothing by it or a setting asks for the exact chain."""
+    suits = tokens >= max(FROZEN_TOKENS, FROZEN_LENGTH * documents)
+    is_plain = settings.warm_up == 0 or settings.shards == 1 or settings.sync_every > 1
+    return "frozen" if suits and not is_plain else "exact"
 
 
 def run(

@@ -15,13 +15,15 @@ def buckets(keys: np.ndarray) -> np.ndarray:
     return (keys & np.uint64(BUCKETS - 1)).astype(np.int32)
 
 
-def default_shards(tokens: int) -> int:
-    """A power of two near the square root of tokens / 400,000.
+def default_shards(tokens: int, sampler: str) -> int:
+    """A power of two that doubles for every four times the tokens.
 
-    Every shard pays for the rows of its terms in each sweep, so shards grow in size as well as in
-    number: 2 from 0.8M tokens, 4 from 3.2M, 8 from 12.8M, 128 from 3.3 billion.
+    Under the exact sampler every shard pays for the rows of its terms in each sweep, so there are
+    few: 2 from 0.8M tokens, 4 from 3.2M, 128 from 3.3 billion. Frozen shards share their rows, so
+    there are enough for many cores: 16 from 0.5M tokens, 32 from 2M, 128 from 33M.
     """
-    return int(min(limits.SHARDS, 2 ** max(0, math.floor(math.log(tokens / 200_000, 4)))))
+    unit = 2_000 if sampler == "frozen" else 200_000
+    return int(min(limits.SHARDS, 2 ** max(0, math.floor(math.log(tokens / unit, 4)))))
 
 
 def balance(weights: np.ndarray, bins: int) -> np.ndarray:

@@ -30,6 +30,7 @@ SETTINGS = {
     "beta": "topicConcentration",
     "learn_priors": "optimizeDocConcentration",
     "shards": "shards",
+    "warm_up": "warmUp",
     "checkpoint_every": "checkpointInterval",
 }
 
@@ -77,6 +78,11 @@ class LDAParams(HasMaxIter, HasFeaturesCol, HasSeed, HasCheckpointInterval):
     )
     shards = _param(
         "shards", "Parts of the data that are sampled in parallel.", TypeConverters.toInt
+    )
+    warmUp = _param(
+        "warmUp",
+        "First sweeps, in which a larger beta falls to its value. 0 gives the plain, exact chain.",
+        TypeConverters.toInt,
     )
     optimizer = _param(
         "optimizer",

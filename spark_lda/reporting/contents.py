@@ -103,10 +103,10 @@ def _add_topics(saved: Saved, contents: Contents) -> None:
     start = min(2, len(trace["sweep"]) // 5)
     sweeps, level = trace["sweep"][start:], metrics["level_from_sweep"]
     title = f"Levelled off by sweep {level}" if level else "Not yet seen to level off"
-    labels = ("sweep", "log-likelihood a token")
-    contents.plots[title] = plots.line(
-        sweeps, trace["log_likelihood"][start:], labels, levelled_at=level
-    )
+    fit, labels = trace.get("leave_one_out", [None]), ("sweep", "bits for a token left out")
+    if None in fit:  # Such a run levelled off by its log-likelihood.
+        fit, labels = trace["log_likelihood"], ("sweep", "log-likelihood a token")
+    contents.plots[title] = plots.line(sweeps, fit[start:], labels, levelled_at=level)
     if metrics["cross_entropy"] is not None:
         labels = ("sweep", "bits")
         contents.plots["Held-out cross entropy"] = plots.line(

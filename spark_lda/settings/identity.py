@@ -14,21 +14,21 @@ class Added:
     """Marks a setting that is newer than some stored runs: ``Annotated[int, Added(before=0)]``.
 
     ``before`` is the value that does what those runs did. They are taken to have it, and it is
-    left out of a run's identity, so their identities stay as they were.
+    left out of the hash by which a run is known, so their hashes stay as they were.
     """
 
     before: Any
 
 
-def _values_before(settings: JobSettings) -> dict[str, Any]:
+def values_before(settings: JobSettings) -> dict[str, Any]:
+    """The ``before`` of each setting that is marked ``Added``."""
     fields = type(settings).model_fields.items()
     return {n: mark.before for n, f in fields for mark in f.metadata if isinstance(mark, Added)}
 
 
 def identity_of(settings: JobSettings) -> dict[str, Any]:
-    """The settings that a result depends on. Stored runs are known by a hash of this."""
+    """The settings that a result depends on."""
     ignored = {*JobSettings.model_fields, *settings._incidental()}
-    ignored |= {n for n, value in _values_before(settings).items() if getattr(settings, n) == value}
     values = settings.model_dump(mode="json", exclude=ignored)
     return {name: value for name, value in values.items() if not name.endswith("_column")}
 
@@ -40,9 +40,7 @@ def filled_from(settings: Chosen, stored: dict[str, Any]) -> Chosen:
     the job is not that run, and the settings come back as they are.
     """
     kind, stated = type(settings), settings.model_fields_set
-    values = {
-        n: v for n, v in (_values_before(settings) | stored).items() if n in kind.model_fields
-    }
+    values = {n: v for n, v in stored.items() if n in kind.model_fields}
     try:
         filled = kind(**settings.model_dump() | values | settings.model_dump(include=stated))
     except UsageError:

@@ -19,7 +19,11 @@ from spark_lda.settings.base import (
     TopicCount,
     flag,
 )
+from spark_lda.settings.identity import Added
 from spark_lda.settings.senses import SenseTopicSettings
+
+_WARM_UP = 100  # sweeps, by default, in a run that is long enough
+_SNAPSHOT_EVERY = 10
 
 
 class TrainingSettings(Seeded, JobSettings):
@@ -29,6 +33,12 @@ class TrainingSettings(Seeded, JobSettings):
     held_out: Share
     sweeps: Positive = 1000
     """Passes of the sampler over the data. Raise it on a finished run to extend that run."""
+    warm_up: Annotated[int | None, Field(ge=0, le=limits.COUNT), Added(before=0)] = None
+    """First sweeps, in which a larger beta falls to its value. By default 100, or 4/5 of a short
+    run. 0 gives the plain, exact chain."""
+    sampler: Annotated[Literal["exact", "frozen"] | None, Added(before="exact")] = None
+    """frozen draws against the last sweep's counts, which is quicker. It is the default for a large
+    corpus on several shards."""
     alpha: Prior | None = None
     """The prior on each topic in a document. By default 50/topics for generalize, else 5/topics."""
     beta: Prior | None = None
@@ -41,10 +51,10 @@ class TrainingSettings(Seeded, JobSettings):
     """Sweeps between exchanges of counts among the shards."""
     snapshots: Positive = 10
     """States of the chain to average, counting back from the last sweep."""
-    snapshot_every: Positive = 10
-    """Sweeps between snapshots."""
+    snapshot_every: Positive | None = None
+    """Sweeps between snapshots. By default 10, or fewer where a warm-up leaves too little room."""
     stop_when_level: bool = False
-    """End before --sweeps once the log-likelihood has levelled off and snapshots are taken."""
+    """End before --sweeps once more of them no longer improve the model's predictions."""
     init_model: PathText | None = None
     """Start from this earlier model, and keep the numbers of its topics."""
     exchange: Literal["auto", "resident", "rounds"] = "auto"
@@ -54,6 +64,12 @@ class TrainingSettings(Seeded, JobSettings):
 
     _alpha_sum: ClassVar[float]
     _learns_by_default: ClassVar[bool]
+
+    @model_validator(mode="after")
+    def _fits_the_sampler(self) -> Self:
+        if self.sampler == "frozen" and self.sync_every > 1:
+            raise ValueError("--sampler frozen syncs after every sweep. Drop it, or --sync-every.")
+        return self
 
     def _incidental(self) -> set[str]:
         return {"exchange", "checkpoint_every", "init_model"}
@@ -111,6 +127,13 @@ def resolved(settings: TrainingSettings) -> dict[str, Any]:
         "beta": settings.beta or 0.01,
         "learn_priors": learns if settings.learn_priors is None else settings.learn_priors,
     }
+    warm_up = settings.warm_up
+    if warm_up is None:
+        warm_up = 0 if settings.init_model else min(_WARM_UP, settings.sweeps * 4 // 5)
+    room = settings.sweeps - max(warm_up, settings.sweeps // 2)
+    spacing = min(_SNAPSHOT_EVERY, max(1, room // settings.snapshots))
+    spacing = settings.snapshot_every or (spacing if warm_up else _SNAPSHOT_EVERY)
+    values |= {"warm_up": warm_up, "snapshot_every": spacing}
     if isinstance(settings, TopicsSettings) and settings.senses == "collaborative":
         every = settings.alternate_every or min(100, settings.sweeps // 2 // settings.alternations)
         values["alternate_every"] = max(settings.sync_every, every - every % settings.sync_every)

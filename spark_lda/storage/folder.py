@@ -16,6 +16,7 @@ import spark_lda
 from spark_lda.errors import UsageError
 from spark_lda.printable import without_secrets
 from spark_lda.settings import JobSettings, flag
+from spark_lda.settings.identity import values_before
 from spark_lda.storage import manifest as manifests
 from spark_lda.storage import publishing, reruns
 from spark_lda.storage.claim import Claim
@@ -110,7 +111,8 @@ class OutputFolder:
         such as the number of sweeps, in which runs may differ and still share checkpoints.
         """
         self._identity = json.loads(json.dumps(identity))
-        shared = {name: value for name, value in self._identity.items() if name != extent}
+        before = values_before(self._settings).items()
+        shared = {n: v for n, v in self._identity.items() if n != extent and (n, v) not in before}
         run = self._description = {"command": self.command, "input": input_hash, **shared}
         self._run = hashlib.sha256(json.dumps(run, sort_keys=True).encode()).hexdigest()[:16]
 
@@ -240,6 +242,8 @@ class OutputFolder:
     def _require_overwrite(self, what: str, earlier: dict[str, Any], run: dict[str, Any]) -> None:
         if self._settings.overwrite:
             return
+        before = values_before(self._settings)
+        earlier, run = earlier and before | earlier, before | run
         changed = [
             name for name, value in without_secrets(run).items() if earlier.get(name) != value
         ]

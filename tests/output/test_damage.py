@@ -75,7 +75,7 @@ def test_an_index_from_a_file_never_reaches_a_kernel_unchecked(finished, column,
         TopicModel(finished).infer([["a1"]])
 
 
-@pytest.mark.parametrize(("sweeps", "message"), [(8, "further"), (48, "no checkpoint")])
+@pytest.mark.parametrize(("sweeps", "message"), [(12, "further"), (48, "no checkpoint")])
 def test_a_finished_model_without_its_checkpoints_is_still_kept(pairs, finished, sweeps, message):
     shutil.rmtree(finished / "_spark_lda")
     before = jobs.files(finished)

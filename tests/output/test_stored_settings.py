@@ -20,17 +20,17 @@ PATHS = {"input": "in.csv", "output": "o"}
 class Later(TopicsSettings):
     """A later release's settings, with a new one and a changed default."""
 
-    warm_up: Annotated[int, Added(before=0)] = 90
+    patience: Annotated[int, Added(before=0)] = 90
     min_term_count: int = 10
 
 
 def test_a_new_setting_or_a_changed_default_leaves_a_stored_run_what_it_is():
     released = TopicsSettings(**PATHS, seed=3)
     stored = StoredRun(released.model_dump(mode="json"), {})
-    assert identity_of(stored.fill(Later(**PATHS))) == identity_of(released)
+    assert identity_of(stored.fill(Later(**PATHS))) == identity_of(released) | {"patience": 0}
     assert stored.fill(Later(**PATHS, sweeps=7)).model_fields_set == {*PATHS, "sweeps"}
-    assert identity_of(stored.fill(Later(**PATHS, warm_up=5)))["warm_up"] == 5
-    assert identity_of(Later(**PATHS))["warm_up"] == 90
+    assert identity_of(stored.fill(Later(**PATHS, patience=5)))["patience"] == 5
+    assert identity_of(Later(**PATHS))["patience"] == 90
 
 
 def test_how_to_read_a_file_is_taken_only_for_that_file():

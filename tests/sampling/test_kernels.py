@@ -22,14 +22,20 @@ from spark_lda.topic_models.exchange.resident import Resident
 from spark_lda.topic_models.training.shard_group import ShardGroup
 from tests.corpora import bags_of, dense, match, plan_for, planted, shards_for, train
 
-PINNED = "4bf8dc04f2776e09"
+PINNED = "4bf8dc04f2776e09 b4ddacd297993c3f"
 
 
 def fingerprint():
+    """Of the plain chain, and of the frozen one with a warm-up."""
+    return f"{fingerprint_with()} {fingerprint_with(frozen=True, warm_up=10)}"
+
+
+def fingerprint_with(**options):
     """Dense and sparse rows, several shards and learned priors, on data made without floats."""
     cells = np.arange(90 * 150).reshape(90, 150)
     counts = np.where(cells * 7919 % 101 < 20, 1 + cells % 4, 0) * (1 + 9 * (cells % 150 < 3))
-    results = [train(counts, k, shards=3, sweeps=30, learn=True)[0] for k in (5, 24, 60, 300)]
+    options |= {"shards": 3, "sweeps": 30, "learn": True}
+    results = [train(counts, topics, **options)[0] for topics in (5, 24, 60, 300)]
     return hashlib.sha256(b"".join(cells.tobytes() for cells in results)).hexdigest()[:16]
 
 
@@ -44,22 +50,23 @@ def test_a_generic_processor_with_bounds_checks_gives_the_same_counts():
     assert output.strip() == PINNED
 
 
-@settings(max_examples=40)
+@settings(max_examples=80)
 @given(
-    topics=st.sampled_from([1, 2, 15, 16, 17, 32, 33, 48, 49, 64, 100, 257]),
+    topics=st.sampled_from([1, 2, 15, 16, 17, 32, 33, 48, 49, 64, 65, 100, 257]),
     shards=st.integers(1, 5),
     sync_every=st.integers(1, 3),
     prior=st.sampled_from([limits.SMALLEST_PRIOR, 0.1, limits.LARGEST_PRIOR]),
     shape=st.tuples(st.integers(1, 40), st.integers(1, 30)),
     seed=st.integers(0, 99),
+    frozen=st.booleans(),
 )
 def test_every_exchange_leaves_the_counts_of_the_tokens(
-    topics, shards, sync_every, prior, shape, seed
+    topics, shards, sync_every, prior, shape, seed, frozen
 ):
     random = np.random.default_rng(seed)
     counts = random.geometric(0.2, shape) * (random.random(shape) < 0.3)
     counts[0] += 1
-    plan = plan_for(counts, topics, shards)
+    plan, sync_every = plan_for(counts, topics, shards, frozen=frozen), 1 if frozen else sync_every
     group = ShardGroup(shards_for(counts, plan), plan, threads=1)
     exchange = Resident(group, plan)
     for first in range(1, 7, sync_every):
@@ -119,10 +126,10 @@ def test_extreme_draws_land_on_a_weight_or_ask_for_another(seed, uniform, blocks
     assert (cell < 0 and uniform > 0.5) or (cell >= 0 and weights[cell] > 0)
 
 
-@pytest.mark.parametrize("shards", [1, 4])
-def test_planted_topics_are_recovered(shards):
+@pytest.mark.parametrize("options", [{}, {"shards": 4}, {"frozen": True, "warm_up": 50}])
+def test_planted_topics_are_recovered(options):
     counts, topics = planted()
-    found = train(counts, 5, shards=shards, sweeps=150)[0]
+    found = train(counts, 5, sweeps=150, **options)[0]
     assert match((found / found.sum(axis=0)).T, topics)[1].max() < 0.08
 
 

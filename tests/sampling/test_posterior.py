@@ -10,10 +10,10 @@ from scipy.special import gammaln
 
 from spark_lda.sampling.bags import Bags
 from spark_lda.sampling.lda import interleaved, sequential
-from spark_lda.sampling.lda.counts import Counts
 from spark_lda.sampling.lda.rows import RowBuffer
 from spark_lda.sampling.lda.tokens import Tokens
 from spark_lda.sampling.primitives.random import stream_key
+from tests.corpora import table_of
 
 DOCUMENTS = np.array([0, 0, 0, 0, 1, 2])
 TERMS = np.array([0, 0, 0, 1, 1, 2])  # The first pair is there three times.
@@ -48,13 +48,7 @@ def visits(live, alpha, others, sweep, sparse_cost, sweeps):
     topics = tokens.topics
     topics[:] = live[0]
     cells = others + counted(TERMS, topics, others.shape)
-    rows, columns = np.nonzero(cells)
-    table = Counts(
-        np.arange(len(cells), dtype=np.int32),
-        np.searchsorted(rows, np.arange(len(cells) + 1)),
-        columns.astype(np.uint16),
-        cells[rows, columns].astype(np.int32),
-    )
+    table = table_of(cells)
     working = RowBuffer(len(alpha), sparse_cost).load(table, np.arange(3), np.bincount(TERMS))
     totals, seen = cells.sum(axis=0), Counter()
     for number in range(sweeps):

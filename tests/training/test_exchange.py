@@ -37,10 +37,11 @@ def connected(count, patience=20):
         yield tasks
 
 
+@pytest.mark.parametrize("frozen", [False, True])
 @pytest.mark.parametrize(("tasks", "shards"), [(2, 2), (3, 7), (4, 3)])
-def test_tasks_reach_the_counts_of_one_and_hold_only_their_terms(tasks, shards):
+def test_tasks_reach_the_counts_of_one_and_hold_only_their_terms(tasks, shards, frozen):
     counts, _ = planted(40, 30, terms=600)
-    options = {"shards": shards, "sweeps": 25, "learn": True, "held_out": 0.1}
+    options = {"shards": shards, "sweeps": 25, "learn": True, "held_out": 0.1, "frozen": frozen}
     expected, alone = train(counts, 70, **options)
     plan = plan_for(counts, 70, **options)
     parts = shards_for(counts, plan)
@@ -131,10 +132,12 @@ def test_shards_are_balanced_by_tokens():
         (Schedule(1000, 1, 3, 10), {980, 990, 1000}),
         (Schedule(30, 1, 10, 10), {20, 30}),
         (Schedule(103, 25, 10, 10), {75, 103}),
+        (Schedule(30, 1, 10, 2, warm_up=24), {26, 28, 30}),
+        (Schedule(30, 8, 10, 1, warm_up=24), {30}),
         (Schedule(1, 1, 10, 10), {1}),
     ],
 )
-def test_snapshots_fall_on_syncs_in_the_second_half(schedule, sweeps):
+def test_snapshots_fall_on_syncs_in_the_second_half_and_after_the_warm_up(schedule, sweeps):
     assert schedule.snapshot_sweeps() == sweeps
 
 

@@ -54,6 +54,14 @@ def test_a_trace_is_level_only_once_it_has_stopped_rising(curve, level):
     assert found == (level and pytest.approx(level, abs=30))
 
 
+def test_it_is_predictions_that_level_off_and_never_within_twice_the_warm_up():
+    trace = [TraceRow(sweep, 0, sweep / 10, None, 9.0) for sweep in range(10, 1001, 10)]
+    assert Schedule(1000, 1, 10, 10).level_sweep(trace) == 100
+    assert Schedule(1000, 1, 10, 10, warm_up=150).level_sweep(trace) == 300
+    falling = [TraceRow(row.sweep, 0, -8, None, 9 - row.sweep / 1000) for row in trace]
+    assert Schedule(1000, 1, 10, 10).level_sweep(falling) is None
+
+
 def test_pyldavis_keeps_the_topics_numbers(model):
     saved = TopicModel(model)
     prepared = pyLDAvis.prepare(**saved.pyldavis_arguments(), n_jobs=1)

@@ -12,7 +12,14 @@ from tests import jobs
 from tests.using.texts import documents
 
 FRAME = pd.DataFrame(documents(0, 30))[::-1]
-QUICK = {"topics": 2, "sweeps": 20, "min_term_count": 1, "snapshots": 1}
+QUICK = {
+    "topics": 2,
+    "sweeps": 20,
+    "warm_up": 10,
+    "snapshot_every": 1,
+    "min_term_count": 1,
+    "snapshots": 1,
+}
 
 
 @pytest.fixture(scope="module")

@@ -29,6 +29,10 @@ class Rows(NamedTuple):
     width: int  # cells in a dense row
     shift: int  # bits of a sparse cell that hold the topic; all ones mark an unused cell
 
+    def fill(self, table: Counts, table_rows: np.ndarray, part: slice = slice(None)) -> None:
+        """Copy in the counts of some of the terms, after ``RowBuffer.lay_out``."""
+        _fill(table, table_rows[part], self._replace(places=self.places[part]))
+
 
 def aligned_zeros(size: int, dtype: type) -> np.ndarray:
     """Zeros that start on a cache line, so that no block straddles two."""
@@ -50,6 +54,12 @@ class RowBuffer:
 
         The shard's term ``i`` is row ``table_rows[i]`` of the table, and has ``uses[i]`` tokens.
         """
+        rows = self.lay_out(table, table_rows, uses)
+        rows.fill(table, table_rows)
+        return rows
+
+    def lay_out(self, table: Counts, table_rows: np.ndarray, uses: np.ndarray) -> Rows:
+        """As ``load``, but the rows are yet to be filled."""
         width = -(-self._topic_count // LANES) * LANES
         places = np.empty(len(table_rows), np.int64)
         rows = Rows(places, self._cells, width, self._topic_count.bit_length())
@@ -57,7 +67,6 @@ class RowBuffer:
         if size > len(self._cells):
             self._cells = aligned_zeros(size + size // 8, np.int32)
             rows = rows._replace(cells=self._cells)
-        _fill(table, table_rows, rows)
         return rows
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from spark_lda.sampling.bags import Bags
-from spark_lda.sampling.lda import interleaved, rows, sequential
+from spark_lda.sampling.lda import interleaved, leave_one_out, rows, sequential
 from spark_lda.sampling.lda.counts import Counts, add_to_row, flush_row, scratch_row
 from spark_lda.sampling.lda.priors import Priors
 from spark_lda.sampling.lda.statistics import BITS_UNIT, SMALL, Histogram, Statistics
@@ -28,7 +28,7 @@ class Shard:
         present = np.bincount(training.terms) > 0
         self.terms = np.flatnonzero(present).astype(np.int32)
         local = (np.cumsum(present, dtype=np.int32) - 1)[training.terms]
-        self._uses = np.bincount(local, training.counts, len(self.terms)).astype(np.int64)
+        self.uses = np.bincount(local, training.counts, len(self.terms)).astype(np.int64)
         self._held_out = held_out._replace(terms=local).without_zeros()
         bags = training._replace(terms=local).without_zeros()
         self.tokens = Tokens.of(bags)
@@ -48,8 +48,8 @@ class Shard:
     def counts(self, topics: np.ndarray | None = None) -> Counts:
         """The shard's own term-by-topic counts, now or under an earlier copy of its topics."""
         tokens = self.tokens if topics is None else self.tokens._replace(topics=topics)
-        table = Counts.allocate(self.terms, int(np.minimum(self._uses, self.topic_count).sum()))
-        cursors = np.cumsum(self._uses) - self._uses
+        table = Counts.allocate(self.terms, int(np.minimum(self.uses, self.topic_count).sum()))
+        cursors = np.cumsum(self.uses) - self.uses
         by_term = np.empty_like(tokens.topics)
         _count_terms(tokens, cursors, by_term, *scratch_row(self.topic_count), table)
         return table.trimmed()
@@ -70,7 +70,7 @@ class Shard:
         ``table`` is the global n_wk and ``totals`` the global n_k, int64 (topics,). Neither is
         altered: the result is this shard's change to each.
         """
-        working, own_totals = buffer.load(table, table_rows, self._uses), totals.copy()
+        working, own_totals = buffer.load(table, table_rows, self.uses), totals.copy()
         for sweep in sweeps:
             for part, (sampler, tokens) in enumerate(self._parts):
                 key = stream_key(seed, "sweep", self.number, sweep, part)
@@ -85,26 +85,30 @@ class Shard:
         totals: np.ndarray,
         priors: Priors,
         vocabulary_size: int,
+        every: int,
     ) -> Statistics:
-        """Histograms of the shard's document lengths and n_dk, and its held-out log loss.
+        """Histograms of the shard's document lengths and n_dk, and the costs of predicting tokens.
 
-        ``table`` and ``totals`` are as in ``sweep``. The histogram of n_wk is left empty.
+        ``table`` and ``totals`` are as in ``sweep``. One training token in ``every`` is predicted
+        from all the others. The histogram of n_wk is left empty.
         """
         small = np.zeros((self.topic_count, SMALL), np.int64)
         large = np.empty(len(self.tokens.topics) // SMALL, np.int64)
         counts, weights = np.zeros(self.topic_count, np.int64), np.empty(self.topic_count)
-        scales = 1 / (totals + vocabulary_size * priors.beta)
+        smoothed = totals + vocabulary_size * priors.beta
         filled, bits = _measure(
-            self.tokens, self._held_out, table, table_rows, priors, scales,
+            self.tokens, self._held_out, table, table_rows, priors, 1 / smoothed,
             counts, weights, small, large,
         )  # fmt: skip
+        left_out = leave_one_out.cost(self.tokens, table, table_rows, smoothed, priors, every)
+        costs = [(self._held_out.counts.sum(), bits), left_out]
         topics, values = np.nonzero(small)
         tallied = Histogram(topics << 32 | values, small[topics, values])
         return Statistics(
             self._lengths,
             Histogram.merge([tallied, Histogram.of(large[:filled])]),
             Histogram(*np.empty((2, 0), np.int64)),
-            np.array([self._held_out.counts.sum(), round(bits * BITS_UNIT)], np.int64),
+            np.array([(tokens, round(cost * BITS_UNIT)) for tokens, cost in costs], np.int64),
         )
 
 

@@ -39,7 +39,9 @@ class Statistics(NamedTuple):
     document_lengths: Histogram
     document_counts: Histogram  # of topic << 32 | n_dk, over n_dk > 0
     term_counts: Histogram  # of n_wk, over n_wk > 0
-    held_out: np.ndarray  # int64 (2,): tokens, and their cost in units of 1 / BITS_UNIT bits
+    # int64 (2, 2): tokens, and their cost in units of 1 / BITS_UNIT bits. The first row is of the
+    # held-out tokens, and the second of training tokens that were each left out in turn.
+    costs: np.ndarray
 
     @classmethod
     def merge(cls, parts: Sequence["Statistics"]) -> "Statistics":
@@ -48,25 +50,25 @@ class Statistics(NamedTuple):
             Histogram.merge([part.document_lengths for part in parts]),
             Histogram.merge([part.document_counts for part in parts]),
             Histogram.merge([part.term_counts for part in parts]),
-            np.sum([part.held_out for part in parts], axis=0),
+            np.sum([part.costs for part in parts], axis=0),
         )
 
     @classmethod
     def from_arrays(cls, arrays: Sequence[np.ndarray]) -> "Statistics":
         """The inverse of ``arrays``."""
         lengths, documents, terms = (Histogram(*arrays[i : i + 2]) for i in (0, 2, 4))
-        return cls(lengths, documents, terms, arrays[6])
+        return cls(lengths, documents, terms, arrays[6].reshape(2, 2))
 
     def arrays(self) -> list[np.ndarray]:
         """All the fields as a flat list, to send to another task."""
-        return [*self.document_lengths, *self.document_counts, *self.term_counts, self.held_out]
+        histograms = (*self.document_lengths, *self.document_counts, *self.term_counts)
+        return [*histograms, self.costs.ravel()]
 
     def with_terms(self, counts: np.ndarray) -> "Statistics":
         """A copy whose ``term_counts`` is the histogram of ``counts``, the non-zero n_wk."""
         return self._replace(term_counts=Histogram.of(counts))
 
     @property
-    def cross_entropy(self) -> float | None:
-        """Bits per held-out token, or None where there are none."""
-        tokens, cost = self.held_out
-        return float(cost / BITS_UNIT / tokens) if tokens else None
+    def cross_entropies(self) -> list[float | None]:
+        """Bits a token for each row of ``costs``, or None where it has no tokens."""
+        return [float(cost / BITS_UNIT / tokens) if tokens else None for tokens, cost in self.costs]

@@ -237,6 +237,12 @@ def bits(context: Any, builder: Any, signature: Any, mask: Any) -> Any:
     return builder.zext(builder.bitcast(mask, ir.IntType(LANES)), _I64)
 
 
+@_operation(lambda mask: types.int64)
+def count(context: Any, builder: Any, signature: Any, mask: Any) -> Any:
+    """The number of lanes where ``mask`` holds."""
+    return builder.ctpop(builder.zext(builder.bitcast(mask, ir.IntType(LANES)), _I64))
+
+
 @_operation(lambda number: _MASK)
 def mask(context: Any, builder: Any, signature: Any, number: Any) -> Any:
     """The inverse of ``bits``."""

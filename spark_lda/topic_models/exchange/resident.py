@@ -35,12 +35,20 @@ class Resident:
         self.owned = self.table = Counts.empty()
         self.totals = np.zeros(plan.topics, np.int64)
         own = group.counts()
-        self._synchronise(
-            own, sum((table.totals(plan.topics) for table in own), self.totals), False
-        )
+        totals = sum((table.totals(plan.topics) for table in own), self.totals)
+        if peers is None:
+            self.owned = self.table = own[0] if len(own) == 1 else group.add(own)
+            self.totals = totals
+        else:
+            self._synchronise(peers, own, totals, False)
 
     def sweep(self, sweeps: range, priors: Priors, late: bool) -> bool:
-        return self._synchronise(*self._group.sweep(self.table, self.totals, priors, sweeps), late)
+        state = (self.table, self.totals, priors, sweeps)
+        if self._peers is not None:
+            return self._synchronise(self._peers, *self._group.sweep(*state), late)
+        self.table, self.totals = self._group.sweep_alone(*state)
+        self.owned = self.table
+        return late
 
     def measure(self, priors: Priors) -> Statistics:
         own = self._group.measure(self.table, self.totals, priors).with_terms(self.owned.values)
@@ -49,24 +57,21 @@ class Resident:
         received = self._peers.swap([pack(own.arrays())] * self._peers.size)
         return Statistics.merge([Statistics.from_arrays(unpack(table)) for table in received])
 
-    def _synchronise(self, changes: Sequence[Counts], moved: np.ndarray, late: bool) -> bool:
-        if self._peers is None:
-            self.owned = self.table = self._group.add([self.owned, *changes])
-            self.totals = self.totals + moved
-            return late
-
+    def _synchronise(
+        self, peers: AllToAll, changes: Sequence[Counts], moved: np.ndarray, late: bool
+    ) -> bool:
         own = changes[0] if len(changes) == 1 else self._group.add(changes)
         extras = (moved, np.array([late], np.uint8))
-        ranges = self._plan.term_ranges(self._peers.size)
+        ranges = self._plan.term_ranges(peers.size)
         outgoing = [pack([*own.between(*edges).trimmed(), *extras]) for edges in ranges]
-        incoming = [unpack(table) for table in self._peers.swap(outgoing)]
+        incoming = [unpack(table) for table in peers.swap(outgoing)]
         received = [Counts(*arrays[:4]) for arrays in incoming]
         self.owned = self._group.add([self.owned, *received])
         self.totals = sum((arrays[4] for arrays in incoming), self.totals)
 
         # A table of changes has a row, perhaps empty, for every term that its sender uses.
         outgoing = self._group.map(lambda table: pack(self.owned.select(table.terms)), received)
-        self.table = counts.concatenate([Counts(*unpack(t)) for t in self._peers.swap(outgoing)])
+        self.table = counts.concatenate([Counts(*unpack(t)) for t in peers.swap(outgoing)])
         return any(arrays[5][0] for arrays in incoming)
 
 

@@ -74,14 +74,19 @@ def advance(
     while progress.sweep < interval.last_sweep and not late:
         sweep, priors, trace = schedule.next_sync(progress.sweep), progress.priors, progress.trace
         late = time.perf_counter() - began > interval.seconds
-        late = exchange.sweep(range(progress.sweep + 1, sweep + 1), priors, late)
+        warm = priors._replace(beta=plan.beta_at(sweep, priors.beta))
+        late = exchange.sweep(range(progress.sweep + 1, sweep + 1), warm, late)
         seconds = interval.start.seconds + time.perf_counter() - began
         if schedule.measures(sweep) or sweep == schedule.sweeps:
             statistics = exchange.measure(priors)
             state = (statistics, exchange.totals, priors, plan.vocabulary_size)
-            trace += (TraceRow(sweep, seconds, log_likelihood(*state), statistics.cross_entropy),)
+            trace += (
+                TraceRow(sweep, seconds, log_likelihood(*state), *statistics.cross_entropies),
+            )
             if plan.learn_priors and schedule.measures(sweep) and sweep >= LEARN_FROM:
-                priors = learn_priors(*state)
+                learned = learn_priors(*state)
+                # An alpha learned under the warm-up's beta would starve the smaller topics.
+                priors = learned if sweep > schedule.warm_up else priors._replace(beta=learned.beta)
             late = late or schedule.cut(trace) != schedule
         progress = replace(progress, sweep=sweep, seconds=seconds, priors=priors, trace=trace)
         report(sweep)

@@ -7,6 +7,8 @@ import numpy as np
 from spark_lda import limits
 from spark_lda.engines.base import Layout, Room
 from spark_lda.errors import UsageError
+from spark_lda.sampling.lda.rows import SPARSE_COST
+from spark_lda.sampling.primitives.simd import LANES
 from spark_lda.topic_models.training.plan import Plan
 
 CELL = 6  # bytes in a table of counts
@@ -19,6 +21,13 @@ def check_limits(plan: Plan, term_counts: np.ndarray, shard_tokens: np.ndarray) 
             f"A shard would hold {shard_tokens.max():,} tokens, past the limit of "
             f"{limits.SHARD_TOKENS:,}. Raise --shards, or if one id has that many, scale its "
             "counts down."
+        )
+    # A row takes whole blocks, and is dense where sparse ones would be more than a share of that.
+    rows = np.minimum(SPARSE_COST * (term_counts + LANES), plan.topics + LANES)
+    if plan.is_frozen and rows.sum() >= 2**32:
+        raise UsageError(
+            "The model has too many counts for the frozen sampler. Pass --sampler exact, lower "
+            "--topics, or raise the minimum counts."
         )
     snapshots = len(plan.schedule.snapshot_sweeps())
     if int(term_counts[0]) * snapshots > limits.COUNT:
@@ -35,6 +44,8 @@ def task_bytes(
     tokens = max(int(shard_tokens[task :: layout.tasks].sum()) for task in range(layout.tasks))
     cells = _cells(plan, term_counts)
     per_token = 8 + 2 + 2 * len(plan.schedule.snapshot_sweeps())  # if no pair repeats
+    if plan.is_frozen:  # It also lists the tokens by term, and its threads share their rows.
+        return (per_token + 6) * tokens + 4 * CELL * cells + 4 * cells + 64 * len(term_counts)
     shards_here = -(-plan.shards // layout.tasks)
     changes = CELL * min(2 * tokens, shards_here * cells)
     rows = layout.threads * (4 * cells + 64 * len(term_counts))

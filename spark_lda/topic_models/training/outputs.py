@@ -62,7 +62,7 @@ class Trained:
         ranked = topic_terms.value.ranked()
         output.staged("topic_terms").write_table(ranked.cells(terms.value))
         plan, progress = result.plan, result.progress
-        kinds = (pa.int32(), pa.float64(), pa.float64(), pa.float64())
+        kinds = (pa.int32(), *[pa.float64()] * 4)
         trace = pa.table(
             [list(column) for column in zip(*progress.trace, strict=True)],
             schema=pa.schema(zip(TraceRow._fields, kinds, strict=True)),

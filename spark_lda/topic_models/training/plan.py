@@ -1,5 +1,6 @@
 """What a chain does at each sweep. Nothing here depends on the cluster or the clock."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -9,7 +10,8 @@ import numpy as np
 MEASURE_EVERY = 10  # sweeps between rows of the trace, and between updates of the priors
 LEARN_FROM = 20  # priors fitted to the nearly random first sweeps would be far too large
 LEVEL_FROM = 100  # sweeps; a shorter trace says too little
-LEVEL_GAIN = 0.01  # nats a token
+LEVEL_GAIN = 0.01  # bits a token
+WARMEST = 0.4  # a larger first beta leaves some topics empty
 SLICES = 2**13  # of the vocabulary, from which tasks' ranges are made
 
 
@@ -18,6 +20,7 @@ class TraceRow(NamedTuple):
     seconds: float
     log_likelihood: float
     cross_entropy: float | None
+    leave_one_out: float | None = None  # Stored traces may lack it.
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,7 @@ class Schedule:
     snapshots: int
     snapshot_every: int
     stops_when_level: bool = False
+    warm_up: int = 0
 
     def next_sync(self, sweep: int) -> int:
         """The first sweep after this one at which the shards swap counts."""
@@ -44,24 +48,29 @@ class Schedule:
         return sweep % self.sync_every == 0 and (first_of_ten or sweep == self.sync_every)
 
     def snapshot_sweeps(self) -> frozenset[int]:
-        """The last sweep, and syncs counted back from it within the second half of the run."""
-        earlier = range(self.sweeps - self.snapshot_every, self.sweeps // 2, -self.snapshot_every)
+        """The last sweep, and syncs counted back from it: in the run's second half, once warm."""
+        after = max(self.sweeps // 2, self.warm_up)
+        earlier = range(self.sweeps - self.snapshot_every, after, -self.snapshot_every)
         syncs = map(self.sync_before, earlier[: self.snapshots - 1])
-        return frozenset({self.sweeps, *(sweep for sweep in syncs if 2 * sweep > self.sweeps)})
+        return frozenset({self.sweeps, *(sweep for sweep in syncs if sweep > after)})
 
     def level_sweep(self, trace: Sequence[TraceRow], since: int = 0) -> int | None:
-        """The first sweep by which the chain had levelled off, if it has.
+        """The first sweep by which more sweeps had stopped improving the predictions, if any.
 
-        That is where the mean log-likelihood over the last quarter of the sweeps so far is less
-        than LEVEL_GAIN above the mean over the quarter before.
+        That is where the mean leave-one-out cost over the last quarter of the sweeps so far is less
+        than LEVEL_GAIN below the mean over the quarter before, and both follow the warm-up. A trace
+        that began without that cost goes by its log-likelihood, so a stored run ends as it did.
         """
         rows = [row for row in trace if row.sweep > since and self.measures(row.sweep)]
         ages = np.array([row.sweep - since for row in rows])
-        sums = np.cumsum([0, *(row.log_likelihood for row in rows)])
+        costs = [row.leave_one_out for row in rows]
+        fits = [-cost for cost in costs if cost is not None]
+        sums = np.cumsum([0, *(fits if None not in costs else [r.log_likelihood for r in rows])])
         half, most, end = (np.searchsorted(ages, ages * part, "right") for part in (0.5, 0.75, 1))
         last = (sums[end] - sums[most]) / (end - most)
         before = (sums[most] - sums[half]) / np.maximum(most - half, 1)
-        level = np.flatnonzero((ages >= LEVEL_FROM) & (most > half) & (last - before < LEVEL_GAIN))
+        is_old_enough = ages >= max(LEVEL_FROM, 2 * (self.warm_up - since))
+        level = np.flatnonzero(is_old_enough & (most > half) & (last - before < LEVEL_GAIN))
         return rows[level[0]].sweep if len(level) else None
 
     def cut(self, trace: Sequence[TraceRow]) -> "Schedule":
@@ -90,11 +99,29 @@ class Plan:
     schedule: Schedule
     term_slices: np.ndarray  # ascending terms from 0 to V, with about equal cells between them
     first_sweep: int = 0  # after which the corpus's own start stands
+    is_frozen: bool = False  # the sampler; otherwise it is the exact one
+    first_beta: float = 0.0  # of the warm-up
+
+    def beta_at(self, sweep: int, beta: float) -> float:
+        """The beta to sample with, where the model's is ``beta``.
+
+        In the warm-up its logarithm falls as a square root: slowly at first, while topics form.
+        """
+        if sweep > self.schedule.warm_up or beta >= self.first_beta:
+            return beta
+        left = math.sqrt(1 - (sweep - 1) / self.schedule.warm_up)
+        # Rounding hides last-digit differences between maths libraries from the chain.
+        return float(np.float32(beta * (self.first_beta / beta) ** left))
 
     def term_ranges(self, parts: int) -> list[tuple[int, int]]:
         """The vocabulary as ``parts`` ranges of about equal work."""
         edges = self.term_slices[np.arange(parts + 1) * (len(self.term_slices) - 1) // parts]
         return list(zip(edges[:-1].tolist(), edges[1:].tolist(), strict=True))
+
+
+def first_beta(term_counts: np.ndarray, topics: int, beta: float) -> float:
+    """Where a warm-up starts: about the mean n_wk, so that a random start binds no term."""
+    return max(2 * beta, min(WARMEST, int(term_counts.sum()) / len(term_counts) / topics))
 
 
 def slice_terms(term_counts: np.ndarray, topics: int) -> np.ndarray:

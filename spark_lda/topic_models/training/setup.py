@@ -20,7 +20,7 @@ from spark_lda.storage.location import Location
 from spark_lda.topic_models.training import memory
 from spark_lda.topic_models.training.chain import Progress
 from spark_lda.topic_models.training.checkpoints import Checkpoints
-from spark_lda.topic_models.training.plan import Plan, Schedule, slice_terms
+from spark_lda.topic_models.training.plan import Plan, Schedule, first_beta, slice_terms
 from spark_lda.topic_models.training.result import Result
 from spark_lda.topic_models.training.trainer import Trainer
 
@@ -39,6 +39,14 @@ class Finished(NamedTuple):
     trainer: Trainer
 
 
+def check_warm_up(warm_up: int, sweeps: int) -> None:
+    if warm_up >= sweeps:
+        raise UsageError(
+            f"--warm-up {warm_up} leaves none of the {sweeps} sweeps for a snapshot. Raise "
+            "--sweeps, or lower --warm-up."
+        )
+
+
 class Training:
     """Trains chains on one corpus. Making it refuses a job that is past a limit or cannot fit.
 
@@ -54,7 +62,8 @@ class Training:
             chosen["checkpoint_every"],
         )
         counts, topics = corpus.vocabulary["count"].to_numpy(), chosen["topics"]
-        times = ("sweeps", "sync_every", "snapshots", "snapshot_every", "stop_when_level")
+        check_warm_up(chosen["warm_up"], chosen["sweeps"])
+        times = "sweeps", "sync_every", "snapshots", "snapshot_every", "stop_when_level", "warm_up"
         self.plan = plan = Plan(
             topics=topics,
             vocabulary_size=len(counts),
@@ -64,6 +73,8 @@ class Training:
             learn_priors=chosen["learn_priors"],
             schedule=Schedule(*(chosen[name] for name in times)),
             term_slices=slice_terms(counts, topics),
+            is_frozen=chosen["sampler"] == "frozen",
+            first_beta=first_beta(counts, topics, chosen["beta"]),
         )
         priors = Priors(np.full(topics, chosen["alpha"], np.float64), float(chosen["beta"]))
         self.start = Progress(0, 0.0, priors)
@@ -79,6 +90,7 @@ class Training:
             "Exchange: %s (%s). Shards: %d; tasks: %d; threads in each: %d.",
             layout.exchange, layout.reason, plan.shards, layout.tasks, layout.threads,
         )  # fmt: skip
+        log.info("Sampler: %s, with a warm-up of %d sweeps.", chosen["sampler"], chosen["warm_up"])
         cores = engine.cores
         if plan.shards < cores and counts.sum() >= 100_000 * plan.shards:
             log.info("Cores are idle: --shards %d would use them all, for another chain.", cores)

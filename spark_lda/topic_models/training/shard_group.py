@@ -3,12 +3,14 @@
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
 
 from spark_lda.sampling.lda import counts
 from spark_lda.sampling.lda.counts import Counts
+from spark_lda.sampling.lda.frozen_shards import FrozenShards
 from spark_lda.sampling.lda.priors import Priors
 from spark_lda.sampling.lda.rows import RowBuffer
 from spark_lda.sampling.lda.shard import Shard
@@ -20,6 +22,7 @@ Result = TypeVar("Result")
 
 # Adding tables briefly needs a copy of them, so large ones are added this many cells at a time.
 _CELLS_AT_ONCE = 2**23
+_TOKENS_LEFT_OUT = 2**15  # of the whole corpus, at most, for the leave-one-out cost
 
 
 class ShardGroup:
@@ -55,17 +58,34 @@ class ShardGroup:
         return counts.concatenate(self.map(add_range, self._plan.term_ranges(parts)))
 
     def counts(self) -> list[Counts]:
-        """Each shard's own counts."""
+        """Tables that add up to the shards' own counts."""
+        if self._plan.is_frozen:
+            return [self._frozen.counts]
         return self.map(Shard.counts, self.shards)
+
+    def sweep_alone(
+        self, table: Counts, totals: np.ndarray, priors: Priors, sweeps: range
+    ) -> tuple[Counts, np.ndarray]:
+        """As ``sweep``, where the group has every shard. Returns the new table and totals."""
+        if self._plan.is_frozen:
+            self._sweep_frozen(table, totals, priors, sweeps)
+            return self._frozen.counts, self._frozen.totals
+        changes, moved = self.sweep(table, totals, priors, sweeps)
+        return self.add([table, *changes]), totals + moved
 
     def sweep(
         self, table: Counts, totals: np.ndarray, priors: Priors, sweeps: range
     ) -> tuple[list[Counts], np.ndarray]:
         """Sample every shard against the global counts ``table`` and ``totals``.
 
-        Returns each shard's changes to the table, and the change to the totals from all of them.
+        Returns tables that add up to the change in the table, and the change in the totals.
         """
         plan = self._plan
+        if plan.is_frozen:
+            old, old_totals = self._frozen.counts, self._frozen.totals
+            self._sweep_frozen(table, totals, priors, sweeps)
+            changes = [self._frozen.counts, old._replace(values=-old.values)]
+            return changes, self._frozen.totals - old_totals
 
         def sweep(shard: Shard) -> tuple[Counts, np.ndarray]:
             if not hasattr(self._per_thread, "buffer"):
@@ -79,14 +99,25 @@ class ShardGroup:
 
     def measure(self, table: Counts, totals: np.ndarray, priors: Priors) -> Statistics:
         """The statistics of these shards' documents."""
+        every = 1 + int(totals.sum()) // _TOKENS_LEFT_OUT
 
         def measure(shard: Shard) -> Statistics:
             rows = self._rows(shard, table)
-            return shard.statistics(table, rows, totals, priors, self._plan.vocabulary_size)
+            return shard.statistics(table, rows, totals, priors, self._plan.vocabulary_size, every)
 
         none = Histogram.of(np.empty(0, np.int64))
-        nothing = Statistics(none, none, none, np.zeros(2, np.int64))
+        nothing = Statistics(none, none, none, np.zeros((2, 2), np.int64))
         return Statistics.merge([nothing, *self.map(measure, self.shards)])
+
+    @cached_property
+    def _frozen(self) -> FrozenShards:
+        return FrozenShards(self.shards, self._plan.topics, self.map, self._threads)
+
+    def _sweep_frozen(
+        self, table: Counts, totals: np.ndarray, priors: Priors, sweeps: range
+    ) -> None:
+        [sweep], plan = sweeps, self._plan
+        self._frozen.sweep(table, totals, priors, plan.vocabulary_size, plan.seed, sweep)
 
     def _rows(self, shard: Shard, table: Counts) -> np.ndarray:
         if shard.number not in self._table_rows:
