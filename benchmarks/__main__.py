@@ -8,10 +8,8 @@ from pathlib import Path
 from benchmarks.reporting import Options, machine
 
 NAMES = (
+    "race",
     "kernel",
-    "floor",
-    "convergence",
-    "whole",
     "spark_ml",
     "startup",
     "in_process",

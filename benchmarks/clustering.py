@@ -16,7 +16,7 @@ from spark_lda import TopicsSettings
 from spark_lda.evaluation.clusters import document_scores
 
 SEEDS = 3
-PRIORS = {"alpha": 1.5, "beta": 0.1}
+PRIORS = {"alpha": 1.5, "beta": 0.1, "warm_up": 0}
 CORPORA: dict[str, dict[str, Any]] = {
     "newsgroups": {},
     "reuters20": {"sweeps": 2200, "snapshot_every": 20},

@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from benchmarks import corpora
 from benchmarks.reporting import Options, show
 from benchmarks.samplers import Ours, compile_kernels
-from spark_lda.corpus.sharding import default_shards
 
 SWEEPS, TURN = 40, 4
 
@@ -16,8 +15,7 @@ def run(options: Options) -> None:
     for name, topics in (("wikipedia", 20), ("wikipedia", 200), ("subtitles", 200)):
         corpus = corpora.load(options, name)
         compile_kernels(corpus)
-        shards = default_shards(corpus.tokens)
-        one, two, *apart = (Ours(corpus, topics, shards, threads) for threads in (1, 2, 1, 1))
+        one, two, *apart = (Ours(corpus, topics, threads) for threads in (1, 2, 1, 1))
         seconds_apart = 0.0
         with ThreadPoolExecutor(2) as pool:
             while one.sweeps < SWEEPS:
@@ -30,7 +28,6 @@ def run(options: Options) -> None:
             {
                 "corpus": name,
                 "topics": topics,
-                "shards": shards,
                 "one thread, M tokens/s": one.rate * corpus.tokens / 1e6,
                 "two threads / one": two.rate / one.rate,
                 "two unrelated chains / one": 2 * one.seconds / seconds_apart,

@@ -12,7 +12,7 @@ TOPICS = 200
 
 def run(options: Options) -> None:
     jobs = {}
-    for exchange, sweeps in (("resident", 100), ("rounds", 20)):
+    for exchange, sweeps in (("resident", 60), ("rounds", 20)):
         for executors in (1, 2):
             jobs[exchange, executors] = job(
                 "topics",
@@ -22,6 +22,7 @@ def run(options: Options) -> None:
                 topics=TOPICS,
                 alpha=50 / TOPICS,
                 sweeps=sweeps,
+                warm_up=5,
                 exchange=exchange,
             )
     base = _pace(jobs["resident", 1])
@@ -67,7 +68,7 @@ def _estimate(one: Job, two: Job) -> None:
                 "hours for 1,000 sweeps": (sampling + exchange) / 3.6,
             }
         )
-    shards = default_shards(large_tokens)
+    shards = default_shards(large_tokens, "frozen")
     title = (
         f"{executors} executors, 10 billion tokens ({shards} shards by default), {terms:,} terms"
     )

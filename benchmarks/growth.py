@@ -21,6 +21,7 @@ def run(options: Options) -> None:
             input=pairs,
             master=master,
             sweeps=10,
+            warm_up=5,
             snapshot_every=1,
             held_out=0,
         )

@@ -63,13 +63,13 @@ def _timed(module: str, *arguments: object) -> tuple[float, str]:
 
 
 def _memory(options: Options, output: Path) -> None:
-    """The job and the peer of ``whole``, in a shorter run."""
+    """Whole jobs on two cores, from a Parquet file of texts."""
     settings: dict[str, Any] = {"topics": TOPICS, "alpha": ALPHA_SUM / TOPICS, "beta": BETA}
     settings["engine"] = "process"
     job("topics", output, input=options.file("bbc.parquet"), sweeps=2, **settings)  # compiles
     own = job("topics", output, input=options.file("wikipedia.parquet"), sweeps=SWEEPS, **settings)
-    program = [sys.executable, "-m", "benchmarks.peers.one_machine", "tomotopy", TOPICS, SWEEPS]
-    peer = watch([*program, options.data, "", options.work], options.work / "tomotopy.log")
+    program = [sys.executable, "-m", "benchmarks.peers.one_machine", TOPICS, SWEEPS]
+    peer = watch([*program, options.data, options.work], options.work / "tomotopy.log")
     rows = [
         {"system": name, "seconds": usage.seconds, "GB": usage.peak()}
         | {"against tomotopy": usage.peak() / peer.peak()}

@@ -9,8 +9,8 @@ import tomotopy
 
 from benchmarks.corpora import Corpus
 from benchmarks.reporting import Options
+from spark_lda.corpus.sharding import default_shards
 from spark_lda.sampling.bags import Bags
-from spark_lda.sampling.lda.counts import Counts
 from spark_lda.sampling.lda.priors import Priors, log_likelihood
 from spark_lda.sampling.lda.shard import Shard
 from spark_lda.topic_models.exchange.resident import Resident
@@ -47,21 +47,18 @@ class Sampler:
 
 
 class Ours(Sampler):
-    """What a task does on one machine, the exchange of counts after each sweep included."""
+    """What a task does on one machine, the recount or exchange after each sweep included.
 
-    def __init__(
-        self,
-        corpus: Corpus,
-        topics: int,
-        shards: int = 1,
-        threads: int = 1,
-        sync_every: int = 1,
-        alpha: float | None = None,
-    ) -> None:
-        self._priors = Priors(np.full(topics, alpha or ALPHA_SUM / topics), BETA)
-        self._terms, self._sync_every = len(corpus.term_counts), sync_every
+    It has the frozen sampler and its default shards, or the exact one on one shard. It has no
+    warm-up, so that its counts are as sparse as the peers'.
+    """
+
+    def __init__(self, corpus: Corpus, topics: int, threads: int = 1, frozen: bool = True) -> None:
+        self._priors = Priors(np.full(topics, ALPHA_SUM / topics), BETA)
+        self._terms, schedule = len(corpus.term_counts), Schedule(1, 1, 1, 1)
+        shards = default_shards(corpus.tokens, "frozen") if frozen else 1
         slices = slice_terms(corpus.term_counts, topics)
-        plan = Plan(topics, self._terms, shards, 0, 0, False, Schedule(1, 1, 1, 1), slices)
+        plan = Plan(topics, self._terms, shards, 0, 0, False, schedule, slices, is_frozen=frozen)
         owners, parts = corpus.bags.documents(), []
         for number in range(shards):
             own = owners % shards == number
@@ -73,24 +70,20 @@ class Ours(Sampler):
         self._exchange = Resident(self._group, plan)
 
     def _sweep(self, sweeps: int) -> None:
-        for first in range(self.sweeps + 1, self.sweeps + sweeps + 1, self._sync_every):
-            self._exchange.sweep(range(first, first + self._sync_every), self._priors, False)
+        for sweep in range(self.sweeps + 1, self.sweeps + sweeps + 1):
+            self._exchange.sweep(range(sweep, sweep + 1), self._priors, False)
 
     def log_likelihood(self) -> float:
         statistics = self._exchange.measure(self._priors)
         return log_likelihood(statistics, self._exchange.totals, self._priors, self._terms)
-
-    @property
-    def table(self) -> Counts:
-        return self._exchange.table
 
     def close(self) -> None:
         self._group.close()
 
 
 class Tomotopy(Sampler):
-    def __init__(self, corpus: Corpus, topics: int, threads: int = 1) -> None:
-        self._threads = threads
+    def __init__(self, corpus: Corpus, topics: int, threads: int = 1, scheme: int = 0) -> None:
+        self._threads, self._scheme = threads, scheme
         self.model = tomotopy.LDAModel(k=topics, alpha=ALPHA_SUM / topics, eta=BETA, seed=0)
         self.model.optim_interval = 0
         for words in corpus.words():
@@ -98,7 +91,7 @@ class Tomotopy(Sampler):
         self.model.train(0, workers=1)
 
     def _sweep(self, sweeps: int) -> None:
-        self.model.train(sweeps, workers=self._threads)
+        self.model.train(sweeps, workers=self._threads, parallel=self._scheme)
 
     def assignments(self) -> np.ndarray:
         return np.concatenate([np.array(document.topics) for document in self.model.docs])
@@ -110,9 +103,7 @@ class Tomotopy(Sampler):
 class Mallet(Sampler):
     """Its heap must hold an integer for each topic and each token of the longest document."""
 
-    def __init__(
-        self, corpus: Corpus, topics: int, options: Options, threads: int = 1, heap: str = "12g"
-    ) -> None:
+    def __init__(self, corpus: Corpus, topics: int, options: Options, threads: int = 1) -> None:
         offsets, file = corpus.bags.token_offsets(), options.work / "tokens.bin"
         self._file = file
         documents = np.insert(corpus.token_terms(), offsets[:-1], np.diff(offsets))
@@ -121,7 +112,7 @@ class Mallet(Sampler):
         program = Path(__file__).parent / "peers/MalletPeer.java"
         arguments = map(str, (program, file, topics, ALPHA_SUM / topics, BETA, threads))
         self._process = subprocess.Popen(
-            ["java", f"-Xmx{heap}", "-cp", options.mallet_classpath(), *arguments],
+            ["java", "-Xmx12g", "-cp", options.mallet_classpath(), *arguments],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
@@ -149,4 +140,5 @@ class Mallet(Sampler):
 
 def compile_kernels(corpus: Corpus) -> None:
     for topics in (20, 200):
-        Ours(corpus, topics, shards=2).advance(1)
+        for frozen in (False, True):
+            Ours(corpus, topics, frozen=frozen).advance(1)

@@ -18,6 +18,7 @@ def run(options: Options) -> None:
             master="local[2]",
             topics=topics,
             sweeps=20,
+            warm_up=5,
             snapshot_every=1,
         )
         rows.append(

@@ -114,9 +114,8 @@ class Study:
         order = np.lexsort((terms, self._owners))
         bags = Bags.collect(self._owners, terms, np.ones_like(terms), self._documents)
         shard = Shard(0, bags, bags._replace(counts=0 * bags.counts), count)
-        schedule = Schedule(
-            until or chosen.sweeps, 1, 1 if until else chosen.snapshots, chosen.snapshot_every
-        )
+        every = resolved(chosen)["snapshot_every"]
+        schedule = Schedule(until or chosen.sweeps, 1, 1 if until else chosen.snapshots, every)
         slices = slice_terms(np.bincount(terms), count)
         plan = Plan(count, len(sizes), 1, chosen.seed, 0, learn, schedule, slices)
         if earlier:

@@ -1,34 +1,30 @@
-"""What stale counts cost: the fit by the number of shards and by sweeps between syncs."""
+"""What stale counts cost: held-out bits by the sampler, its shards and the sweeps between syncs."""
 
-from collections.abc import Sequence
+from typing import Any
 
-from benchmarks import corpora
-from benchmarks.reporting import Options, show
-from benchmarks.samplers import Ours
+from benchmarks.processes import job
+from benchmarks.reporting import Options, show, spread
 
-CASES = [(2**power, 1) for power in range(7)] + [(8, every) for every in (2, 5, 10, 25)]
+SEEDS = 2
+CASES: list[dict[str, Any]] = [
+    {"sampler": "exact", "shards": 1, "sync_every": 1},
+    {"sampler": "exact", "shards": 4, "sync_every": 1},
+    {"sampler": "exact", "shards": 32, "sync_every": 1},
+    {"sampler": "frozen", "shards": 32, "sync_every": 1},
+    {"sampler": "exact", "shards": 8, "sync_every": 5},
+]
 
 
 def run(options: Options) -> None:
-    corpus = corpora.load(options, "newsgroups")
-    rows = [
-        {"shards": shards, "sync every": every}
-        | _fit(Ours(corpus, 48, shards, threads=2, sync_every=every, alpha=0.1), (50, 200))
-        for shards, every in CASES
-    ]
-    show("Log-likelihood per token: newsgroups, 48 topics, alpha 0.1", rows)
-    corpus = corpora.load(options, "wikipedia")
-    rows = [
-        {"shards": shards} | _fit(Ours(corpus, 200, shards, threads=2), (200, 1000))
-        for shards in (1, 2, 4)
-    ]
-    show("Log-likelihood per token: wikipedia, 200 topics", rows)
-
-
-def _fit(chain: Ours, stops: Sequence[int]) -> dict[str, float]:
-    fit = {}
-    for sweeps in stops:
-        chain.advance(sweeps - chain.sweeps)
-        fit[f"after {sweeps} sweeps"] = chain.log_likelihood()
-    chain.close()
-    return fit
+    settings: dict[str, Any] = {"input": options.file("newsgroups.parquet"), "engine": "process"}
+    settings |= {"topics": 48, "alpha": 0.1, "sweeps": 200, "held_out": 0.1}
+    rows = []
+    for case in CASES:
+        runs = [
+            job("topics", options.work / "shards", seed=seed, **settings | case).manifest["metrics"]
+            for seed in range(SEEDS)
+        ]
+        names = ("cross_entropy", "log_likelihood")
+        bits = ", ".join(f"{own['cross_entropy']:.3f}" for own in runs)
+        rows.append(case | spread([{n: own[n] for n in names} for own in runs]) | {"by seed": bits})
+    show("newsgroups, 48 topics, 200 sweeps. A seed also chooses the held-out tokens", rows)

@@ -10,16 +10,13 @@ import sys
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pyarrow as pa
 import pyarrow.parquet as pq
 
 from benchmarks import corpora
+from benchmarks.held_out import Split, mixes_in
 from benchmarks.processes import job, watch
 from benchmarks.reporting import Options, show
 from benchmarks.samplers import ALPHA_SUM, BETA
-from spark_lda import TopicModel
-from spark_lda.sampling.bags import Bags
 from spark_lda.topic_models.model.document_topics import matrix
 
 TOPICS = 100
@@ -32,29 +29,29 @@ _ONLINE = {
     "learningOffset": 1,
 }
 PEERS: dict[str, dict[str, Any]] = {
-    "online, two batches": _ONLINE | {"subsamplingRate": 0.5},
-    "online, one batch": _ONLINE | {"subsamplingRate": 1.0},
+    "online": _ONLINE | {"subsamplingRate": 0.5},
     # EM finds a mode, so the same priors are written one higher.
     "EM": {"optimizer": "em", "docConcentration": [1 + ALPHA], "topicConcentration": 1 + BETA}
     | {"maxIter": 50},
 }
-SWEEPS = (10, 20, 40, 80, 160, 320, 640)
+SWEEPS = (10, 15, 20, 30, 40, 60, 80, 120, 160, 320, 640)
 
 
 def run(options: Options) -> None:
-    source, output = options.work / "tokens.parquet", options.work / "spark-ml"
-    held_out = _split(corpora.load(options, "wikipedia"), source)
-    peers = {name: _peer(source, output, held_out, settings) for name, settings in PEERS.items()}
+    split, output = Split.of(corpora.load(options, "wikipedia")), options.work / "spark-ml"
+    source = split.write(options.work / "tokens.parquet")
+    peers = {name: _peer(source, output, split, settings) for name, settings in PEERS.items()}
 
-    settings: dict[str, Any] = {"topics": TOPICS, "alpha": ALPHA, "beta": BETA, "snapshot_every": 1}
-    job("topics", output, input=options.file("bbc.parquet"), sweeps=2, **settings)  # compiles
+    settings: dict[str, Any] = {"topics": TOPICS, "alpha": ALPHA, "beta": BETA}
+    settings |= {"input": source, "min_term_count": 1}
+    job("topics", output, sweeps=2, engine="process", **settings)  # compiles
     rows = []
     for sweeps in SWEEPS:
-        ours = job("topics", output, input=source, sweeps=sweeps, min_term_count=1, **settings)
-        model = TopicModel(output).pyldavis_arguments()
-        reached = _perplexity(held_out, output, model["vocab"], model["topic_term_dists"].T)
+        alone = job("topics", output, sweeps=sweeps, engine="process", **settings).usage.seconds
+        reached = 2 ** split.bits_of_output(output)
         for name in [name for name in peers if reached <= peers[name][1]]:
             seconds, perplexity = peers.pop(name)
+            on_spark = job("topics", output, sweeps=sweeps, **settings).usage.seconds
             rows.append(
                 {
                     "Spark's LDA": name,
@@ -62,9 +59,10 @@ def run(options: Options) -> None:
                     "its perplexity": perplexity,
                     "sweeps to pass it": sweeps,
                     "perplexity there": reached,
-                    "seconds": ours.usage.seconds,
-                    "of which sampling": ours.manifest["metrics"]["sampling_seconds"],
-                    "times sooner": seconds / ours.usage.seconds,
+                    "seconds in a process": alone,
+                    "times sooner": seconds / alone,
+                    "seconds on Spark": on_spark,
+                    "times sooner there": seconds / on_spark,
                 }
             )
         if not peers:
@@ -74,19 +72,8 @@ def run(options: Options) -> None:
         print(f"Not reached: {name}, {perplexity:.0f} in {seconds:.0f} s")
 
 
-def _split(corpus: corpora.Corpus, file: Path) -> Bags:
-    """Write the training tokens. Returns the rest, but for terms that training lacks."""
-    ids = np.arange(len(corpus.bags.offsets) - 1)
-    training, held_out = corpus.bags.split(ids.astype(np.uint64), 0.1, np.uint64(0))
-    terms = np.repeat(training.terms, training.counts)
-    tokens = pa.ListArray.from_arrays(training.token_offsets(), pa.array(terms).cast(pa.string()))
-    pq.write_table(pa.table({"id": ids, "tokens": tokens}), file, row_group_size=500)
-    is_known = np.bincount(terms, minlength=len(corpus.term_counts)) > 0
-    return held_out._replace(counts=held_out.counts * is_known[held_out.terms]).without_zeros()
-
-
 def _peer(
-    source: Path, output: Path, held_out: Bags, settings: dict[str, Any]
+    source: Path, output: Path, split: Split, settings: dict[str, Any]
 ) -> tuple[float, float]:
     """Its seconds and its perplexity."""
     shutil.rmtree(output, ignore_errors=True)
@@ -94,15 +81,6 @@ def _peer(
     usage = watch([*program, json.dumps(settings | {"k": TOPICS})], output.with_suffix(".log"))
     terms = pq.read_table(output / "terms")
     weights = matrix(terms["weights"], TOPICS) + (BETA if settings["optimizer"] == "em" else 0)
-    result = usage.seconds, _perplexity(held_out, output, terms["term"].to_pylist(), weights)
-    print(settings, *result, file=sys.stderr)
-    return result
-
-
-def _perplexity(held_out: Bags, output: Path, terms: list[str], weights: np.ndarray) -> float:
-    mixes = matrix(pq.read_table(output / "document_topics").sort_by("id")["distribution"], TOPICS)
-    numbers = np.array(terms).astype(int)
-    topics = np.zeros((numbers.max() + 1, TOPICS))
-    topics[numbers] = weights / weights.sum(axis=0)
-    chances = np.einsum("ik,ik->i", mixes[held_out.documents()], topics[held_out.terms])
-    return float(np.exp(-held_out.counts @ np.log(chances) / held_out.counts.sum()))
+    bits = split.bits(mixes_in(output, TOPICS), weights, terms["term"].to_pylist())
+    print(settings, usage.seconds, 2**bits, file=sys.stderr)
+    return usage.seconds, 2**bits

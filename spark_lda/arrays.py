@@ -16,6 +16,15 @@ def largest(values: np.ndarray, count: int) -> np.ndarray:
     return candidates[np.argsort(-values[candidates], kind="stable")[:count]]
 
 
+def largest_by_row(values: np.ndarray, count: int) -> np.ndarray:
+    """``largest`` for each row of finite floats, where ``count`` is small."""
+    left, found = values.copy(), np.empty((len(values), min(count, values.shape[1])), np.int64)
+    for column in found.T:
+        column[:] = left.argmax(axis=1)
+        left[np.arange(len(left)), column] = -np.inf
+    return found
+
+
 def within(values: np.ndarray, end: float) -> bool:
     """Whether every value is from 0 and below ``end``, which NaN is not."""
     return not values.size or bool(values.min() >= 0 and values.max() < end)

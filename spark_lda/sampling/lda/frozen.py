@@ -74,15 +74,14 @@ def sweep(
     """
     # An unused sparse cell names topic 2**shift - 1, which must have a weight.
     size = max(LANES, 1 << rows.shift) + LANES
-    state = _State(
+    arrays = (
         aligned_zeros(_KEYS + _ROOM, np.int32),
         aligned_zeros(_SUMS + BATCH * (rows.width + LANES), np.float32),
         aligned_zeros(size, np.int32),
         *scales_of(totals, alpha, vocabulary_size * beta, size),
-        *(aligned_zeros(size, np.float32) for _ in range(2)),
-        np.float32(beta),
+        *aligned_zeros(2 * size, np.float32).reshape(2, size),
     )
-    _sweep(tokens, rows, state, key)
+    _sweep(tokens, rows, _State._make([*arrays, np.float32(beta)]), key)
 
 
 def scales_of(totals: np.ndarray, alpha: np.ndarray, smoothing: float, size: int) -> np.ndarray:

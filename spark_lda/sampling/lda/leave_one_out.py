@@ -10,6 +10,7 @@ from spark_lda.sampling.lda.counts import Counts
 from spark_lda.sampling.lda.priors import Priors
 from spark_lda.sampling.lda.tokens import Tokens
 from spark_lda.sampling.primitives.jit import kernel
+from spark_lda.sampling.primitives.simd import raw
 
 
 def cost(
@@ -27,9 +28,16 @@ def cost(
     chosen = np.arange(0, len(tokens.topics), every)
     documents = np.searchsorted(tokens.offsets, chosen, "right") - 1
     pairs = np.searchsorted(np.cumsum(tokens.copies, dtype=np.int32), chosen, "right")
-    masses, scratch = np.empty(len(chosen)), np.empty((2, len(priors.alpha)))
-    rows = table_rows[tokens.terms[pairs]]
-    _weigh(tokens, table, priors, smoothed_totals, chosen, documents, rows, *scratch, masses)
+    rows, own = table_rows[tokens.terms[pairs]], tokens.topics[chosen]
+    scales, counts = 1 / smoothed_totals, np.zeros(len(priors.alpha))
+    masses, in_document, in_term = np.zeros((3, len(chosen)))
+    found = (masses, in_document, in_term)
+    _weigh(tokens, table, priors, scales, documents, rows, own, counts, *found)
+    masses += priors.beta * (priors.alpha * scales).sum()
+    # The token's own topic was weighed with the token in it.
+    alpha, beta = priors.alpha[own], priors.beta
+    masses = np.maximum(masses - (in_document + alpha) * (in_term + beta) * scales[own], 0)
+    masses += (in_document - 1 + alpha) * (in_term - 1 + beta) / (smoothed_totals[own] - 1)
     others = tokens.offsets[documents + 1] - tokens.offsets[documents] - 1
     return len(chosen), float(-np.log2(masses / (others + priors.alpha.sum())).sum())
 
@@ -39,31 +47,33 @@ def _weigh(
     tokens: Tokens,
     table: Counts,
     priors: Priors,
-    smoothed_totals: np.ndarray,
-    chosen: np.ndarray,
+    scales: np.ndarray,
     documents: np.ndarray,
     rows: np.ndarray,
+    own: np.ndarray,
     counts: np.ndarray,
-    weights: np.ndarray,
     masses: np.ndarray,
+    in_document: np.ndarray,
+    in_term: np.ndarray,
 ) -> None:
-    """For each chosen token, the sum over topics of the masses that the sampler would draw from.
+    """For some tokens, sum (n_dk + alpha_k) (n_wk + beta) scale_k over k, but for alpha_k beta.
 
-    ``documents`` and ``rows`` are each one's, and ``counts`` and ``weights`` are scratch by topic.
+    ``documents``, ``rows`` and ``own`` are each one's document, row and topic. The n_dk and n_wk of
+    that topic go in ``in_document`` and ``in_term``. ``counts`` is zeros, by topic.
     """
-    for number, token in enumerate(chosen):
-        document, own = documents[number], tokens.topics[token]
+    start, end, prior_mass = 0, 0, 0.0
+    for number, document in enumerate(documents):
         if number == 0 or document != documents[number - 1]:
-            for topic in range(len(counts)):
-                counts[topic] = 0
-            for other in range(tokens.offsets[document], tokens.offsets[document + 1]):
-                counts[tokens.topics[other]] += 1
-        mass = 0.0
-        for topic in range(len(counts)):
-            less = topic == own
-            weight = (counts[topic] - less + priors.alpha[topic]) / (smoothed_totals[topic] - less)
-            weights[topic] = weight
-            mass += weight * priors.beta
+            for token in range(start, end):
+                counts[raw(tokens.topics)[token]] = 0
+            start, end, prior_mass = tokens.offsets[document], tokens.offsets[document + 1], 0.0
+            for token in range(start, end):
+                counts[raw(tokens.topics)[token]] += 1
+                prior_mass += scales[raw(tokens.topics)[token]] * priors.beta
+        mass = prior_mass
         for cell in range(table.offsets[rows[number]], table.offsets[rows[number] + 1]):
-            mass += (table.values[cell] - (table.topics[cell] == own)) * weights[table.topics[cell]]
-        masses[number] = mass
+            topic, count = raw(table.topics)[cell], raw(table.values)[cell]
+            mass += count * (counts[topic] + priors.alpha[topic]) * scales[topic]
+            if topic == own[number]:
+                in_term[number] = count
+        masses[number], in_document[number] = mass, counts[own[number]]

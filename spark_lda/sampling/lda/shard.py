@@ -1,6 +1,6 @@
 """One shard of a corpus: its tokens, their topics, and what can be counted from them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -45,13 +45,14 @@ class Shard:
             self.tokens.topics, self.topic_count, stream_key(seed, "start", self.number)
         )
 
-    def counts(self, topics: np.ndarray | None = None) -> Counts:
-        """The shard's own term-by-topic counts, now or under an earlier copy of its topics."""
-        tokens = self.tokens if topics is None else self.tokens._replace(topics=topics)
-        table = Counts.allocate(self.terms, int(np.minimum(self.uses, self.topic_count).sum()))
-        cursors = np.cumsum(self.uses) - self.uses
-        by_term = np.empty_like(tokens.topics)
-        _count_terms(tokens, cursors, by_term, *scratch_row(self.topic_count), table)
+    def counts(self, snapshots: Sequence[np.ndarray] = ()) -> Counts:
+        """The shard's term-by-topic counts: now, or summed over earlier copies of its topics."""
+        topics = np.stack(snapshots, axis=1) if snapshots else self.tokens.topics[:, None]
+        sizes = self.uses * topics.shape[1]
+        table = Counts.allocate(self.terms, int(np.minimum(sizes, self.topic_count).sum()))
+        scratch = (np.empty(topics.size, np.uint16), *scratch_row(self.topic_count))
+        tokens = self.tokens._replace(topics=topics.ravel())
+        _count_terms(tokens, topics.shape[1], np.cumsum(sizes) - sizes, *scratch, table)
         return table.trimmed()
 
     def sweep(
@@ -133,6 +134,7 @@ def _assign_randomly(topics: np.ndarray, topic_count: int, key: np.uint64) -> No
 @kernel
 def _count_terms(
     tokens: Tokens,
+    snapshots: int,
     cursors: np.ndarray,
     by_term: np.ndarray,
     sums: np.ndarray,
@@ -141,14 +143,16 @@ def _count_terms(
 ) -> None:
     """Write the tokens' n_wk to ``table``, by a counting sort of their topics into ``by_term``.
 
-    ``cursors``, int64 (terms,), comes in with the start of each term's tokens in that order.
+    Each token has a topic for each of the ``snapshots``, side by side. ``cursors``, int64 (terms,),
+    comes in with the start of each term's topics in ``by_term``.
     """
     token = 0
     for pair, copies in enumerate(tokens.copies):
-        for _ in range(copies):
-            by_term[cursors[tokens.terms[pair]]] = tokens.topics[token]
-            cursors[tokens.terms[pair]] += 1
-            token += 1
+        cursor, end = cursors[tokens.terms[pair]], token + copies * snapshots
+        while token < end:
+            raw(by_term)[cursor] = raw(tokens.topics)[token]
+            cursor, token = cursor + 1, token + 1
+        cursors[tokens.terms[pair]] = cursor
     start = 0
     for term, end in enumerate(cursors):
         for token in range(start, end):

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from spark_lda.arrays import largest
+from spark_lda.arrays import largest_by_row
 from spark_lda.sampling.bags import Bags
 from spark_lda.topic_models.model.topic_terms import TopicTerms
 
@@ -110,7 +110,7 @@ class Tally:
         has[places[is_wanted], bags.documents()[is_wanted]] = True
         bits = np.packbits(has, axis=1)[rows.reshape(top.shape)]
         together = np.bitwise_count(bits[:, _FIRST] & bits[:, _SECOND]).sum(axis=2, dtype=np.int64)
-        best = np.array([largest(own, TYPICAL_DOCUMENTS) for own in scores.T])
+        best = largest_by_row(scores.T, TYPICAL_DOCUMENTS)
         names = np.array(list(map(str, ids.take(best.ravel()).to_pylist())), object)
         chosen = np.take_along_axis(scores.T, best, axis=1)
         return cls(len(ids), together, mass, chosen, names.reshape(best.shape))

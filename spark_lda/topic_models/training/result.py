@@ -21,6 +21,7 @@ from spark_lda.topic_models.training.shard_group import ShardGroup
 
 _CELLS_AT_ONCE = 2**20
 _ENTRIES_AT_ONCE = 2**18
+_TOPICS_AT_ONCE = 2**23  # of tokens, over the snapshots that are counted together
 
 
 @dataclass(frozen=True)
@@ -61,8 +62,10 @@ def _term_counts(plan: Plan, tasks: int, batches: Batches) -> Batches:
     with contextlib.closing(ShardGroup([], plan, threads=1)) as group:
         for stored in state.read(batches):
             shard = stored.shard(plan, plan.schedule.sweeps)
-            own = group.add(list(map(shard.counts, stored.topics.values())))
-            total = group.add([total, own])
+            snapshots = list(stored.topics.values())
+            step = 1 + _TOPICS_AT_ONCE // max(1, len(shard.tokens.topics))
+            own = (shard.counts(snapshots[n : n + step]) for n in range(0, len(snapshots), step))
+            total = group.add([total, *own])
     yield from reduce.result_rows(total, plan, tasks)
     release_memory()
 
