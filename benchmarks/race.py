@@ -103,10 +103,10 @@ def run(options: Options) -> None:
         split = Split.of(corpora.load(options, name))
         peers = _heat(options, split)
         leader = min(peers, key=lambda peer: peer.pace)
+        paces = ", ".join(f"{peer.name} {peer.pace:.3f}" for peer in peers)
+        print(f"\n{name}: seconds a sweep by sweep {HEAT[-1]}: {paces}")
         leader.advance_to(200, 400, *SNAPSHOTS)
         ours, end = OurRuns(options, split), leader.points[-1]
-        paces = ", ".join(f"{peer.name} {peer.pace:.3f}" for peer in peers)
-        print(f"\n{name}: seconds a sweep in each peer's last turn: {paces}")
         rows = [
             _row("default against last state", ours.reaching(end.bits, 10, SEEDS), end),
             _row("last state against last state", ours.reaching(end.bits, 1, SEEDS), end),
