@@ -24,7 +24,7 @@ from benchmarks.samplers import ALPHA_SUM, BETA, Mallet, Tomotopy
 CORPORA = ("newsgroups", "wikipedia", "subtitles")  # The first is plotted.
 TOPICS, SWEEPS, SEEDS = 200, 1000, 3
 ALPHA = ALPHA_SUM / TOPICS
-OUR_SWEEPS = (20, 30, 40, 50, 60, 70, 80, 100, 120, 150, 200, 300, 500, SWEEPS)
+OUR_SWEEPS = (20, 25, 30, 35, 40, 45, 50, 60, 70, 80, 100, 120, 150, 200, 250, 300, 400, 600)
 HEAT = (20, 40, 80, 100)  # The peer with the best pace in the last of these turns goes on.
 SNAPSHOTS = range(SWEEPS - 90, SWEEPS + 1, 10)
 PLOTTED_SECONDS = 100  # that each other system gets, at least
@@ -109,7 +109,7 @@ def run(options: Options) -> None:
         ours, end = OurRuns(options, split), leader.points[-1]
         rows = [
             _row("default against last state", ours.reaching(end.bits, 10, SEEDS), end),
-            _row("last state against last state", ours.reaching(end.bits, 1, SEEDS), end),
+            _row("last state against last state", ours.reaching(end.bits, 1, 2), end),
         ]
         averaged = end._replace(bits=leader.averaged_bits)
         rows.append(_row("both averaged", ours.reaching(averaged.bits, 10, 1), averaged))
@@ -184,7 +184,7 @@ def _plot(options: Options, split: Split, ours: OurRuns, peers: list[Peer], targ
         while peer.sampler.seconds < PLOTTED_SECONDS:
             peer.advance_to(peer.sampler.sweeps + 100)
     curves = {
-        name: [ours.point(sweeps, snapshots, 0) for sweeps in (20, 40, 60, 100, 200, 500)]
+        name: [ours.point(sweeps, snapshots, 0) for sweeps in (20, 30, 45, 80, 150, 300)]
         for name, snapshots in (("spark-lda", 10), ("spark-lda, last state", 1))
     }
     curves |= {peer.name: peer.points for peer in peers}

@@ -54,7 +54,7 @@ def test_draws_follow_the_conditional(sampler, topics, sparse_cost, counts, alph
     tokens.topics[:] = np.tile(olds, COPIES)
     used = np.arange(len(counts))
     rows = RowBuffer(topics, sparse_cost).load(table_of(cells), used, 0 * used)
-    sampler.sweep(tokens, rows, cells.sum(axis=0), alpha, beta, len(cells), stream_key(1))
+    sampler.sweep(tokens, rows, cells.sum(axis=0), alpha, beta, len(cells) * beta, stream_key(1))
 
     news, size = tokens.topics.reshape(COPIES, -1), {38: 32, 1: 1, 3: 2}[len(terms)]
     for token, (term, old) in enumerate(zip(terms, olds, strict=True)):

@@ -22,7 +22,7 @@ from spark_lda.topic_models.exchange.resident import Resident
 from spark_lda.topic_models.training.shard_group import ShardGroup
 from tests.corpora import bags_of, dense, match, plan_for, planted, shards_for, train
 
-PINNED = "4bf8dc04f2776e09 b4ddacd297993c3f"
+PINNED = "4bf8dc04f2776e09 515aa4dd78817e53"
 
 
 def fingerprint():

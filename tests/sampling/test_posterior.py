@@ -52,7 +52,7 @@ def visits(live, alpha, others, sweep, sparse_cost, sweeps):
     working = RowBuffer(len(alpha), sparse_cost).load(table, np.arange(3), np.bincount(TERMS))
     totals, seen = cells.sum(axis=0), Counter()
     for number in range(sweeps):
-        sweep(tokens, working, totals, alpha, BETA, len(cells), stream_key(number))
+        sweep(tokens, working, totals, alpha, BETA, len(cells) * BETA, stream_key(number))
         seen[tuple(topics.tolist())] += 1 / sweeps
     return seen
 

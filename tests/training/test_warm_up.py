@@ -8,6 +8,7 @@ import spark_lda
 from spark_lda import TopicModel, UsageError
 from spark_lda.commands import training
 from spark_lda.corpus.sharding import default_shards
+from spark_lda.sampling.lda.priors import Priors
 from tests import jobs, stored_runs
 from tests.corpora import plan_for, planted, train
 
@@ -21,11 +22,13 @@ def chosen(manifest):
 
 def test_beta_falls_to_its_value_and_stays_there():
     plan = plan_for(np.ones((2, 2), int), 2, warm_up=20)
-    betas = [plan.beta_at(sweep, 0.01) for sweep in range(1, 24)]
+    warmed = [plan.warmed(sweep, Priors(np.ones(2), 0.01)) for sweep in range(1, 24)]
+    betas = [priors.beta for priors, _ in warmed]
+    assert {smoothing for _, smoothing in warmed} == {2 * 0.01}
     assert betas[0] == pytest.approx(0.4)
     assert (np.diff(betas[:21]) < 0).all()
     assert betas[20:] == [0.01] * 3
-    assert plan.beta_at(1, 5.0) == 5.0
+    assert plan.warmed(1, Priors(np.ones(2), 5.0))[0].beta == 5.0
 
 
 def test_alpha_is_learned_only_after_it():

@@ -64,7 +64,7 @@ def sweep(
     totals: np.ndarray,
     alpha: np.ndarray,
     beta: float,
-    vocabulary_size: int,
+    smoothing: float,
     key: np.uint64,
 ) -> None:
     """Resample every token once, updating ``tokens.topics``.
@@ -78,7 +78,7 @@ def sweep(
         aligned_zeros(_KEYS + _ROOM, np.int32),
         aligned_zeros(_SUMS + BATCH * (rows.width + LANES), np.float32),
         aligned_zeros(size, np.int32),
-        *scales_of(totals, alpha, vocabulary_size * beta, size),
+        *scales_of(totals, alpha, smoothing, size),
         *aligned_zeros(2 * size, np.float32).reshape(2, size),
     )
     _sweep(tokens, rows, _State._make([*arrays, np.float32(beta)]), key)

@@ -39,13 +39,13 @@ def sweep(
     totals: np.ndarray,
     alpha: np.ndarray,
     beta: float,
-    vocabulary_size: int,
+    smoothing: float,
     key: np.uint64,
 ) -> None:
     """As ``frozen.sweep``, for ``rows`` that are all dense."""
     state = _State(
         *(aligned_zeros(size, np.int32) for size in (BATCH + LANES, BATCH, rows.width)),
-        *scales_of(totals, alpha, vocabulary_size * beta, rows.width),
+        *scales_of(totals, alpha, smoothing, rows.width),
         *(aligned_zeros(rows.width * lanes, np.float32) for lanes in (1, 1, LANES)),
     )
     _sweep(tokens, rows, state, len(alpha), np.float32(beta), key)

@@ -81,7 +81,7 @@ def sweep(
     totals: np.ndarray,
     alpha: np.ndarray,
     beta: float,
-    vocabulary_size: int,
+    smoothing: float,
     key: np.uint64,
     slack: float = 2**-9,
 ) -> None:
@@ -93,7 +93,7 @@ def sweep(
     floats = aligned_zeros(_RUNNING + TOPICS * LANES, np.float32)
     ints[:_ROW] = -1
     floats[_ALPHA : _ALPHA + len(alpha)] = alpha
-    priors = (np.float32(beta), float(vocabulary_size * beta))
+    priors = (np.float32(beta), float(smoothing))
     _sweep(tokens, rows, _State(ints, floats, totals, len(totals), *priors, float(slack)), key)
     totals += ints[_EXCESS : _EXCESS + len(totals)]
 

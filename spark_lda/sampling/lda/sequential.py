@@ -58,7 +58,7 @@ def sweep(
     totals: np.ndarray,
     alpha: np.ndarray,
     beta: float,
-    vocabulary_size: int,
+    smoothing: float,
     key: np.uint64,
 ) -> None:
     """Resample every token once, updating ``tokens.topics``, ``rows`` (n_wk) and ``totals``.
@@ -72,7 +72,7 @@ def sweep(
         totals,
         aligned_zeros(size, np.int32),
         *(aligned_zeros(size, np.float32) for _ in range(5)),
-        *np.array([beta, vocabulary_size * beta], np.float32),
+        *np.array([beta, smoothing], np.float32),
     )
     state.alpha[: len(alpha)] = alpha
     state.scales[: len(alpha)] = 1 / (totals.astype(np.float32) + state.smoothing)

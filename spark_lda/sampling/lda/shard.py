@@ -61,7 +61,7 @@ class Shard:
         table_rows: np.ndarray,
         totals: np.ndarray,
         priors: Priors,
-        vocabulary_size: int,
+        smoothing: float,
         seed: int,
         sweeps: Iterable[int],
         buffer: rows.RowBuffer,
@@ -69,13 +69,13 @@ class Shard:
         """Resample every token once for each number in ``sweeps``, which seeds that sweep.
 
         ``table`` is the global n_wk and ``totals`` the global n_k, int64 (topics,). Neither is
-        altered: the result is this shard's change to each.
+        altered: the result is this shard's change to each. ``smoothing`` is V beta.
         """
         working, own_totals = buffer.load(table, table_rows, self.uses), totals.copy()
         for sweep in sweeps:
             for part, (sampler, tokens) in enumerate(self._parts):
                 key = stream_key(seed, "sweep", self.number, sweep, part)
-                sampler(tokens, working, own_totals, *priors, vocabulary_size, key)
+                sampler(tokens, working, own_totals, *priors, smoothing, key)
         changes = rows.changes(working, table, table_rows, len(self.tokens.topics))
         return changes, own_totals - totals
 

@@ -74,8 +74,7 @@ def advance(
     while progress.sweep < interval.last_sweep and not late:
         sweep, priors, trace = schedule.next_sync(progress.sweep), progress.priors, progress.trace
         late = time.perf_counter() - began > interval.seconds
-        warm = priors._replace(beta=plan.beta_at(sweep, priors.beta))
-        late = exchange.sweep(range(progress.sweep + 1, sweep + 1), warm, late)
+        late = exchange.sweep(range(progress.sweep + 1, sweep + 1), priors, late)
         seconds = interval.start.seconds + time.perf_counter() - began
         if schedule.measures(sweep) or sweep == schedule.sweeps:
             statistics = exchange.measure(priors)

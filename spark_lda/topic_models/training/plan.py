@@ -7,11 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spark_lda.sampling.lda.priors import Priors
+
 MEASURE_EVERY = 10  # sweeps between rows of the trace, and between updates of the priors
 LEARN_FROM = 20  # priors fitted to the nearly random first sweeps would be far too large
 LEVEL_FROM = 100  # sweeps; a shorter trace says too little
 LEVEL_GAIN = 0.01  # bits a token
-WARMEST = 0.4  # a larger first beta leaves some topics empty
+WARMEST = 1.0  # a larger first beta only delays the forming of topics
 SLICES = 2**13  # of the vocabulary, from which tasks' ranges are made
 
 
@@ -102,16 +104,18 @@ class Plan:
     is_frozen: bool = False  # the sampler; otherwise it is the exact one
     first_beta: float = 0.0  # of the warm-up
 
-    def beta_at(self, sweep: int, beta: float) -> float:
-        """The beta to sample with, where the model's is ``beta``.
+    def warmed(self, sweep: int, priors: Priors) -> tuple[Priors, float]:
+        """The priors to sample with, where the model's are ``priors``; and V beta.
 
-        In the warm-up its logarithm falls as a square root: slowly at first, while topics form.
+        In the warm-up, beta's logarithm falls as a square root: slowly at first, while topics form.
+        V beta keeps its value. A larger one would hide n_k, and big topics would starve small ones.
         """
-        if sweep > self.schedule.warm_up or beta >= self.first_beta:
-            return beta
-        left = math.sqrt(1 - (sweep - 1) / self.schedule.warm_up)
-        # Rounding hides last-digit differences between maths libraries from the chain.
-        return float(np.float32(beta * (self.first_beta / beta) ** left))
+        beta, smoothing = priors.beta, self.vocabulary_size * priors.beta
+        if sweep <= self.schedule.warm_up and beta < self.first_beta:
+            left = math.sqrt(1 - (sweep - 1) / self.schedule.warm_up)
+            # Rounding hides last-digit differences between maths libraries from the chain.
+            beta = float(np.float32(beta * (self.first_beta / beta) ** left))
+        return priors._replace(beta=beta), smoothing
 
     def term_ranges(self, parts: int) -> list[tuple[int, int]]:
         """The vocabulary as ``parts`` ranges of about equal work."""
@@ -120,8 +124,8 @@ class Plan:
 
 
 def first_beta(term_counts: np.ndarray, topics: int, beta: float) -> float:
-    """Where a warm-up starts: about the mean n_wk, so that a random start binds no term."""
-    return max(2 * beta, min(WARMEST, int(term_counts.sum()) / len(term_counts) / topics))
+    """Where a warm-up starts: above the mean n_wk, so that a random start binds no term."""
+    return max(2 * beta, min(WARMEST, 3 * int(term_counts.sum()) / len(term_counts) / topics))
 
 
 def slice_terms(term_counts: np.ndarray, topics: int) -> np.ndarray:

@@ -90,7 +90,7 @@ class ShardGroup:
         def sweep(shard: Shard) -> tuple[Counts, np.ndarray]:
             if not hasattr(self._per_thread, "buffer"):
                 self._per_thread.buffer = RowBuffer(plan.topics)
-            state = (table, self._rows(shard, table), totals, priors, plan.vocabulary_size)
+            state = (table, self._rows(shard, table), totals, *plan.warmed(sweeps[-1], priors))
             return shard.sweep(*state, plan.seed, sweeps, self._per_thread.buffer)
 
         results = self.map(sweep, self.shards)
@@ -117,7 +117,7 @@ class ShardGroup:
         self, table: Counts, totals: np.ndarray, priors: Priors, sweeps: range
     ) -> None:
         [sweep], plan = sweeps, self._plan
-        self._frozen.sweep(table, totals, priors, plan.vocabulary_size, plan.seed, sweep)
+        self._frozen.sweep(table, totals, *plan.warmed(sweep, priors), plan.seed, sweep)
 
     def _rows(self, shard: Shard, table: Counts) -> np.ndarray:
         if shard.number not in self._table_rows:
