@@ -33,7 +33,12 @@ def run(options: Options) -> None:
                 shutil.rmtree(output, ignore_errors=True)
                 source = options.file(f"{corpus}.parquet")
                 settings = spark_lda.GeneralizeSettings(
-                    input=str(source), output=str(output), topics=topics, seed=seed, sweeps=SWEEPS
+                    input=str(source),
+                    output=str(output),
+                    topics=topics,
+                    seed=seed,
+                    sweeps=SWEEPS,
+                    warm_up=0,
                 )
                 metrics = spark_lda.generalize(settings, spark=spark)["metrics"]
                 run = {"corpus": corpus, "topics": topics, "seed": seed}

@@ -17,6 +17,7 @@ from tests import jobs
 
 # A checkpoint at sweep 48 or 49 is measured again at 50, long before a fresh start could catch up.
 CHAIN = {"topics": 6, "sweeps": 50, "snapshots": 2, "snapshot_every": 2, "checkpoint_every": 49}
+CHAIN |= {"warm_up": 16}
 SHARDED = {"shards": 3, "sync_every": 2, "checkpoint_every": 24}
 TEXTS = CHAIN | {"input": "inputs/texts.jsonl"}
 PAIRS = CHAIN | {"input": "inputs/pairs.tsv", "alpha": 0.1}
@@ -29,6 +30,7 @@ FINISHED = {
     "topics-sharded-integer-ids": ("topics", CHAIN | SHARDED | {"input": "inputs/texts.parquet"}),
     "topics-stop-file": ("topics", TEXTS | {"stop_words": "inputs/stop.txt"}),
     "topics-continued": ("topics", CHAIN | NEW | {"init_model": "topics", "min_term_count": 2}),
+    "topics-frozen": ("topics", TEXTS | {"sampler": "frozen", "shards": 3}),
     "pairs": ("generalize", PAIRS),
     "pairs-sharded": ("generalize", PAIRS | SHARDED),
     "senses": ("senses", WORDS | {"input": "inputs/texts.jsonl", "checkpoint_every": 2}),
@@ -43,12 +45,16 @@ FINISHED = {
 UNFINISHED = {
     "topics.unfinished": "Saved a checkpoint at sweep 49",
     "topics-sharded-integer-ids.unfinished": "Saved a checkpoint at sweep 48",
+    "topics-frozen.unfinished": "Saved a checkpoint at sweep 49",
     "pairs.unfinished": "Saved a checkpoint at sweep 49",
     "pairs-sharded.unfinished": "Saved a checkpoint at sweep 48",
     "senses.unfinished": "Senses: 2 of 3 words are done",
     "standalone.unfinished": "Saved a checkpoint at sweep 49",
     "collaborative-sharded.unfinished": "Alternation 2 of 2",
 }
+
+# The runs that a new version saves. The files of the others are as they were in format 1.
+CHANGED = ("topics-frozen", "pairs-sharded", "collaborative-sharded")
 
 # A later tokeniser may treat these otherwise, and a stored run must still be known.
 ODDITIES = ["The", "won't", "haven", "2024", "Café", "http://example.org/a", "gar\xadden", "ﬁne"]
@@ -63,12 +69,11 @@ PARSE = [
 def make():
     """Fill the current folder, in which Spark must have been started."""
     write_inputs(Path("inputs"))
-    for name, (command, settings) in FINISHED.items():
+    for name in CHANGED:
+        command, settings = FINISHED[name]
         run(command, settings | {"output": name})
-    for name, message in UNFINISHED.items():
-        command, settings = FINISHED[name.removesuffix(".unfinished")]
-        with interrupted_at(message):
-            run(command, settings | {"output": name})
+        with interrupted_at(UNFINISHED[unfinished := f"{name}.unfinished"]):
+            run(command, settings | {"output": unfinished})
 
 
 def run(command, settings):

@@ -58,7 +58,8 @@ def test_the_present_format_has_a_fixture(reference):
 def test_saved_models_give_their_answers(saved):
     knowledge = spark_lda.KnowledgeModel(saved / "knowledge")
     found = knowledge.arguments("a person may drink X", 1, smoothing="interpolated")
-    assert found == [("water", pytest.approx(0.238154, abs=1e-6))]
+    chance = {"format-1": 0.238154, "format-2": 0.238142}[saved.name]
+    assert found == [("water", pytest.approx(chance, abs=1e-6))]
     [[river], [money]] = spark_lda.SenseModel(saved / "senses").tag(["bank mud", "bank loan"])
     assert (river["sense"], money["sense"]) == (0, 1)
     both = spark_lda.TopicModel(saved / "sense-topics").infer(["bank mud", "bank loan"])
