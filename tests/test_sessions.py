@@ -20,7 +20,7 @@ with session("second", None, {}) as spark:
 
 def test_a_job_in_a_thread_uses_the_callers_session_and_leaves_it_running(spark, pairs, tmp_path):
     with ThreadPoolExecutor() as pool:
-        manifest = pool.submit(jobs.generalize, pairs, tmp_path / "m", sweeps=2).result()
+        manifest = pool.submit(jobs.generalize, pairs, tmp_path / "m", sweeps=9).result()
     assert manifest["settings"]["master"] == "local[2]"
     assert spark.range(3).count() == 3
 

@@ -54,12 +54,12 @@ def test_other_settings_or_input_need_overwrite(pairs, finished, tmp_path):
 
 
 def test_more_sweeps_extend_a_run_to_equal_a_fresh_one(pairs, reference, tmp_path, caplog):
-    jobs.generalize(pairs, tmp_path / "m", sweeps=14)
+    jobs.generalize(pairs, tmp_path / "m", sweeps=18)
     with pytest.raises(UsageError, match="Extend it to"):
-        jobs.generalize(pairs, tmp_path / "m", sweeps=15)
+        jobs.generalize(pairs, tmp_path / "m", sweeps=19)
     with caplog.at_level(logging.INFO, "spark_lda"):
         jobs.generalize(pairs, tmp_path / "m")
-    assert "Going on from the checkpoint at sweep 12" in caplog.text
+    assert "Going on from the checkpoint at sweep 16" in caplog.text
     assert jobs.model(tmp_path / "m") == jobs.model(reference)
 
 
