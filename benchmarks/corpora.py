@@ -37,7 +37,8 @@ class Corpus(NamedTuple):
 
 
 def english() -> Tokenizer:
-    return Tokenizer.with_stop_list(ProcessEngine().stop_words("english"), keep_numbers=False)
+    """That of ``--tokenizer plain``."""
+    return Tokenizer().with_stop_list(ProcessEngine().stop_words("english"))
 
 
 @functools.cache

@@ -16,6 +16,7 @@ from benchmarks.samplers import ALPHA_SUM, BETA
 
 PAIRS = Path(__file__).parent.parent / "examples/pairs.tsv"
 REPEATS = 5
+PLAIN = {"tokenizer": "plain", "min-document-count": 1, "max-document-share": 1}  # as the peer
 TOPICS, SWEEPS = 200, 200  # for memory: the shortest run that takes all ten snapshots
 
 
@@ -48,7 +49,8 @@ def run(options: Options) -> None:
     texts, rows = options.file("newsgroups.parquet"), []
     ours("topics", input=texts, sweeps=20)  # compiles
     for _ in range(REPEATS):
-        own, peer_times = ours("topics", input=texts, sweeps=200), theirs("texts", texts, 20, 1)
+        own = ours("topics", input=texts, sweeps=200, **PLAIN)
+        peer_times = theirs("texts", texts, 20, 1)
         besides, peer = own[0] - own[1], peer_times[0] - peer_times[1]
         rows.append({"spark-lda": besides, "tomotopy": peer, "ratio": besides / peer})
     show("Seconds for all but sampling: newsgroups, 20 topics", [spread(rows)])
@@ -65,7 +67,7 @@ def _timed(module: str, *arguments: object) -> tuple[float, str]:
 def _memory(options: Options, output: Path) -> None:
     """Whole jobs on two cores, from a Parquet file of texts."""
     settings: dict[str, Any] = {"topics": TOPICS, "alpha": ALPHA_SUM / TOPICS, "beta": BETA}
-    settings["engine"] = "process"
+    settings |= {"engine": "process", **PLAIN}
     job("topics", output, input=options.file("bbc.parquet"), sweeps=2, **settings)  # compiles
     own = job("topics", output, input=options.file("wikipedia.parquet"), sweeps=SWEEPS, **settings)
     program = [sys.executable, "-m", "benchmarks.peers.one_machine", TOPICS, SWEEPS]

@@ -5,7 +5,7 @@ Dozens of runs are compared, and in each job Spark's shuffles would cost as much
 
 import contextlib
 import math
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import pyarrow as pa
@@ -106,7 +106,7 @@ class Study:
         until: int | None = None,
         learn: bool = False,
     ) -> Fit:
-        chosen, count = self._settings, self._settings.topics
+        chosen, count = self._settings, cast(int, self._settings.topics)
         _, terms, sizes = np.unique(
             self._words * 128 + senses, return_inverse=True, return_counts=True
         )

@@ -18,6 +18,7 @@ CASES: list[dict[str, Any]] = [
 def run(options: Options) -> None:
     settings: dict[str, Any] = {"input": options.file("newsgroups.parquet"), "engine": "process"}
     settings |= {"topics": 48, "alpha": 0.1, "sweeps": 200, "held_out": 0.1}
+    settings |= {"tokenizer": "plain", "min_document_count": 1, "max_document_share": 1}
     rows = []
     for case in CASES:
         runs = [

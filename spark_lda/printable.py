@@ -31,6 +31,11 @@ def printable(text: str) -> str:
     return "".join(repr(c)[1:-1] if unicodedata.category(c) == "Cc" else c for c in text)
 
 
+def flagged(topic: Mapping[str, Any]) -> str:
+    """A topic's flags, to go before its terms: ``[junk] ``. A format-1 model has none."""
+    return "".join(f"[{flag}] " for flag in topic.get("flags", ()))
+
+
 def explained(topic: Mapping[str, Any]) -> list[str]:
     """A topic's top terms, each sense with its context words: ``bank#1 (loan, credit)``."""
     contexts = topic.get("top_contexts") or itertools.repeat(())

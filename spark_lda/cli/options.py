@@ -64,6 +64,7 @@ def _argument(name: str, field: FieldInfo) -> dict[str, Any]:
         text += f" Default: {field.default}."
     words = [kind for kind in kinds if isinstance(kind, str)]
     value = "N" if int in kinds else "X" if float in kinds else name.rpartition("_")[2].upper()
+    words = [value, *words] if int in kinds else words
     return {"metavar": "|".join(words) or value, "help": text}
 
 

@@ -3,16 +3,17 @@
 import shlex
 from typing import Any
 
-from spark_lda.printable import explained, printable, without_secrets
+from spark_lda.printable import explained, flagged, printable, without_secrets
 from spark_lda.settings import JobSettings
+from spark_lda.topic_models.model import labels
 
 
 def model(settings: JobSettings, manifest: dict[str, Any]) -> None:
     metrics, largest = manifest["metrics"], manifest["model"]["largest_topics"]
     name = "class" if manifest["command"] == "generalize" else "topic"
     print(f"{name}  share  top terms")
-    for topic in largest:
-        terms = printable(", ".join(explained(topic)))
+    for topic in labels.in_reading_order(largest):
+        terms = flagged(topic) + printable(", ".join(explained(topic)))
         print(f"{topic['topic']:5d} {topic['weight']:6.1%}  {terms}")
     if more := manifest["settings"]["topics"] - len(largest):
         print(f"...and {more} smaller ones.")
@@ -33,6 +34,9 @@ def model(settings: JobSettings, manifest: dict[str, Any]) -> None:
             f"{metrics['kneser_ney_cross_entropy']:.3f} for Kneser-Ney and "
             f"{metrics['interpolated_cross_entropy']:.3f} with --smoothing interpolated"
         )
+    if "topic_choices" in manifest["tables"]:
+        plot = f"{without_secrets(settings.output)}/plots/topic_choices.png"
+        print(f"Chose --topics {manifest['settings']['topics']}. See topic_choices, and {plot}")
     print(f"Model: {without_secrets(settings.output)}")
 
 

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any
 
-from spark_lda.commands import training
+from spark_lda.commands import choosing, training
 from spark_lda.commands.starting import Data, Session, started
 from spark_lda.corpus import term_counts
 from spark_lda.corpus.reading import shapes
@@ -19,6 +19,7 @@ def generalize(
     """Train LDA with relations as documents and arguments as terms. Returns the manifest."""
     with started("generalize", settings, spark, data) as job:
         rules = Rules("relations", term_counts.from_pairs, job.settings.min_relation_count)
-        source, output = job.source(shapes.PAIRS), job.output(TABLES + outputs.TABLES)
+        source = job.source(shapes.PAIRS)
+        output = job.output(TABLES + outputs.TABLES + choosing.tables(job.settings))
         complete = partial(outputs.complete, job.engine, output)
         return training.run(job, source, rules, output, complete)

@@ -77,6 +77,7 @@ def _answers(settings: QuerySettings) -> dict[str, Any]:
     return answers or {
         "classes" if is_knowledge else "topics": [
             {"topic": t["topic"], "weight": t["weight"], "top_terms": explained(t)[: settings.top]}
+            | {name: t[name] for name in ("name", "flags") if name in t}
             for t in model.topics()
         ]
     }

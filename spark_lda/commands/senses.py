@@ -6,10 +6,11 @@ from typing import Any
 
 import pyarrow as pa
 
+from spark_lda.commands import tokenizing
 from spark_lda.commands.starting import Data, Session, started
 from spark_lda.corpus.reading import shapes, word_lists
 from spark_lda.corpus.reading.documents import read_documents
-from spark_lda.corpus.text.tokenizer import normalized
+from spark_lda.corpus.text.tokenizer import Tokenizer
 from spark_lda.engines.base import Dataset
 from spark_lda.engines.sums import summed
 from spark_lda.settings import SensesSettings, identity_of
@@ -27,7 +28,7 @@ def senses(settings: SensesSettings, *, spark: Session = None, data: Data = None
         job = stack.enter_context(started("senses", settings, spark, data))
         engine, settings = job.engine, job.settings
         source = job.source(shapes.INSTANCES if settings.instances else shapes.DOCUMENTS)
-        rule = ContextRule.of(word_lists.tokenizer(engine, settings, job.stored), settings)
+        rule = ContextRule.of(tokenizing.tokenizer(job, source), settings)
         wanted = word_lists.targets(engine, settings.targets, settings.encoding)
         output = job.output(outputs.TABLES)
         output.facts |= rule.facts()
@@ -35,7 +36,7 @@ def senses(settings: SensesSettings, *, spark: Session = None, data: Data = None
         log.info("Reading %s", source.name)
         rows = stack.enter_context(read_documents(source, settings.instances))
         if wanted and not settings.instances:
-            wanted = _as_spelt(wanted, rows.dataset)
+            wanted = _as_spelt(wanted, rows.dataset, rule.tokenizer)
         identity = identity_of(settings) | {"targets": wanted, "stop_list": rule.tokenizer.digest()}
         if finished := output.admit(identity, rows.report["hash"]):
             return finished
@@ -61,8 +62,8 @@ def senses(settings: SensesSettings, *, spark: Session = None, data: Data = None
         return manifest
 
 
-def _as_spelt(wanted: list[str], documents: Dataset) -> list[str]:
+def _as_spelt(wanted: list[str], documents: Dataset, tokenizer: Tokenizer) -> list[str]:
     """Running text is put in lower case, and tokens are not."""
     if not summed(documents.select("text"), lambda t: {"texts": len(t) - t[0].null_count})["texts"]:
         return wanted
-    return sorted(set(normalized(pa.array(wanted)).to_pylist()))
+    return sorted(set(tokenizer.spelt(pa.array(wanted)).to_pylist()))

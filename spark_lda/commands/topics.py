@@ -8,18 +8,20 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lda.commands import training
+from spark_lda.commands import choosing, tokenizing, training
 from spark_lda.commands.starting import Data, Job, Session, started
 from spark_lda.corpus import term_counts
-from spark_lda.corpus.reading import shapes, word_lists
+from spark_lda.corpus.reading import shapes
 from spark_lda.corpus.reading.documents import read_documents
 from spark_lda.corpus.reading.source import Source
 from spark_lda.corpus.survey import Rules
+from spark_lda.corpus.text import languages
 from spark_lda.corpus.text.tokenizer import Tokenizer
+from spark_lda.corpus.vocabulary import Limits
 from spark_lda.errors import UsageError
 from spark_lda.settings import TopicsSettings
 from spark_lda.settings.base import TextSettings
-from spark_lda.settings.identity import filled_from
+from spark_lda.settings.identity import filled_from, values_before
 from spark_lda.storage.reruns import StoredRun
 from spark_lda.topic_models.model import diagnostics
 from spark_lda.topic_models.training.outputs import TABLES, Trained
@@ -31,12 +33,11 @@ def topics(settings: TopicsSettings, *, spark: Session = None, data: Data = None
         has_senses = job.settings.senses != "none"
         source = job.source(shapes.DOCUMENTS if has_senses else shapes.DOCUMENTS_OR_BAGS)
         job = _splitting_as_its_model(job)
-        tokenizer = word_lists.tokenizer(job.engine, job.settings, job.stored)
-        count_terms = partial(term_counts.from_documents, tokenizer)
-        rules = Rules("documents", count_terms, min_term_count=job.settings.min_term_count)
+        tokenizer = tokenizing.tokenizer(job, source)
+        rules = _rules(job.settings, tokenizer)
         if has_senses:
             return _over_senses(job, source, rules, tokenizer)
-        output = job.output(TABLES)
+        output = job.output(TABLES + choosing.tables(job.settings))
         output.facts["tokenizer"] = asdict(tokenizer)
         return training.run(job, source, rules, output, partial(_complete, tokenizer))
 
@@ -47,9 +48,23 @@ def _splitting_as_its_model(job: Job[TopicsSettings]) -> Job[TopicsSettings]:
     if job.stored.settings or not (path := settings.init_model or settings.sense_model):
         return job
     manifest = job.saved(path, "topics" if settings.init_model else "senses").manifest
-    splitting = {name: manifest["settings"][name] for name in TextSettings.model_fields}
-    stored = StoredRun(splitting, manifest["model"])
-    return replace(job, settings=filled_from(settings, splitting), stored=stored)
+    earlier, facts = values_before(settings) | manifest["settings"], manifest["model"]
+    splitting = {name: earlier[name] for name in TextSettings.model_fields}
+    # A few new documents could not show which terms are too common.
+    facts = facts | {"tokenizer": asdict(Tokenizer.of_model(facts))}
+    return replace(
+        job, settings=filled_from(settings, splitting), stored=StoredRun(splitting, facts)
+    )
+
+
+def _rules(settings: TopicsSettings, tokenizer: Tokenizer) -> Rules:
+    return Rules(
+        "documents",
+        partial(term_counts.from_documents, tokenizer),
+        min_term_count=settings.min_term_count,
+        limits=Limits(**settings.model_dump(include=set(Limits._fields))),
+        language=languages.code_of(settings.stop_words),
+    )
 
 
 def _complete(tokenizer: Tokenizer, model: Trained) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from spark_lda.batches import release_memory
+from spark_lda.commands import choosing
 from spark_lda.commands.starting import Job
 from spark_lda.corpus import sharding, shards
 from spark_lda.corpus.reading.source import Source
@@ -21,7 +22,7 @@ from spark_lda.storage.folder import OutputFolder
 from spark_lda.storage.saved import Saved
 from spark_lda.topic_models.inference.folding import FoldIn
 from spark_lda.topic_models.inference.initial_model import InitialModel
-from spark_lda.topic_models.training.outputs import Trained, averaged
+from spark_lda.topic_models.training.outputs import DocumentTable, Trained, averaged
 from spark_lda.topic_models.training.setup import Finished, Training, check_warm_up
 
 log = logging.getLogger(__name__)
@@ -47,6 +48,14 @@ class Run:
         """The manifest, if the work is already done."""
         return self.output.admit(self.identity, self.corpus.report["hash"], extent="sweeps")
 
+    def choose_topics(self) -> None:
+        """Settle on a number of topics, where the settings leave it open."""
+        given = (self.engine, self.settings, self.identity, self.corpus, self.output)
+        topics = choosing.Trials(*given).choose()
+        self.settings = self.settings.model_copy(update={"topics": topics})
+        self.output.decided = {"topics": topics, "alpha": resolved(self.settings)["alpha"]}
+        self.identity = self.identity | self.output.decided
+
     def training(self) -> Training:
         chosen = self.settings.model_dump() | self.identity | resolved(self.settings)
         return Training(self.engine, chosen, self.corpus, self.output)
@@ -56,14 +65,20 @@ class Run:
         log.info("Writing %s", self.output.root)
         result, vocabulary, terms, trainer = finished
         with self.engine.share(averaged(result)) as topic_terms:
-            model = Trained.of(result, vocabulary, topic_terms, terms, self.output)
+            ranked = topic_terms.value.ranked()
+            self.output.staged("topic_terms").write_table(ranked.cells(terms.value))
+            model = Trained.of(result, vocabulary, topic_terms, terms, ranked)
+            del ranked
             release_memory()
             if level := model.metrics["level_from_sweep"]:
                 log.info("More sweeps stopped improving the predictions by sweep %d.", level)
+            if self.corpus.common_terms:
+                model.facts["common_terms"] = self.corpus.common_terms
             model.metrics["exchange"] = trainer.layout.exchange
             model.metrics["exchanged_bytes"] = trainer.exchanged_bytes
-            documents = self.output.staged("document_topics")
-            model.write_documents(self.engine, self.source.id_type, documents)
+            rule = self.identity.get("document_topic", "likeliest")
+            to = DocumentTable(self.output.staged("document_topics"), self.source.id_type, rule)
+            model.describe_documents(self.engine, to)
             complete(model)
         for name, table in model.tables.items():
             self.output.staged(name).write_table([table])
@@ -92,6 +107,7 @@ def opened(
         shard_count = settings.shards or sharding.default_shards(kept["tokens"], sampler)
         identity = identity_of(settings) | resolved(settings)
         identity |= {"sampler": sampler, "shards": shard_count}
+        identity |= {n: value for n, value in corpus.limits._asdict().items() if n in identity}
         yield Run(engine, settings, source, corpus, output, identity)
 
 
@@ -124,6 +140,10 @@ def run(
             own.identity |= settings.model_dump(include={"alpha", "beta"})
         if finished := own.admit():
             return finished
+        folder = output.checkpoints
+        if choosing.tables(settings):
+            own.choose_topics()
+            folder /= f"chosen-{own.settings.topics}"
         training, vocabulary = own.training(), own.corpus.vocabulary
         start, first_topics = training.start, None
         if earlier:
@@ -131,7 +151,7 @@ def run(
             fold_in = earlier.fold_in(vocabulary["term"], settings.seed)
             first_topics = partial(_first_topics, stack.enter_context(engine.share(fold_in)))
         encode = partial(shards.encode, own.corpus.term_counts, first_topics)
-        chain = stack.enter_context(training.chain(vocabulary, encode, output.checkpoints, start))
+        chain = stack.enter_context(training.chain(vocabulary, encode, folder, start))
 
         def completed(model: Trained) -> None:
             if earlier:

@@ -8,7 +8,7 @@ import logging
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -17,6 +17,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_lda.batches import Batches
+from spark_lda.corpus import cautions, vocabulary
 from spark_lda.corpus.reading import column_types
 from spark_lda.corpus.reading.documents import repeated_id
 from spark_lda.corpus.reading.problems import warn
@@ -24,6 +25,7 @@ from spark_lda.corpus.reading.source import Source
 from spark_lda.corpus.sharding import BUCKETS, buckets
 from spark_lda.corpus.term_counts import Read, TermCounts
 from spark_lda.corpus.text.tokenizer import DROP_REASONS
+from spark_lda.corpus.vocabulary import Limits
 from spark_lda.engines.base import Dataset
 from spark_lda.errors import UsageError
 
@@ -32,7 +34,7 @@ log = logging.getLogger(__name__)
 TASK_BYTES = 2**23  # of the input's files
 
 # A row holds term counts, or else a value to sum by its kind and name.
-_TERM, _BUCKET, _TOTAL, _REPEATED, _RARE = range(5)
+_TERM, _BUCKET, _TOTAL, _REPEATED, _BAG, _RARE = range(6)
 _SCHEMA = pa.schema(
     {
         "task": pa.int32(),
@@ -40,16 +42,10 @@ _SCHEMA = pa.schema(
         "kind": pa.int32(),
         "name": pa.string(),
         "value": pa.int64(),
+        "documents": pa.int64(),  # of a term
     }
 )
-_REMEDIES = {
-    "stop_words": "Check --stop-words.",
-    "numbers": "Pass --keep-numbers to keep them.",
-    "single_letters": "Give your own tokens to keep them.",
-    "overlong_words": "Give your own tokens.",
-    "rare_relations": "Lower --min-relation-count to keep more.",
-    "rare_terms": "Lower --min-term-count to keep more.",
-}
+_BAG_TERMS = 3  # Shorter documents are often alike by chance.
 
 
 @dataclass(frozen=True)
@@ -60,6 +56,8 @@ class Rules:
     count_terms: Callable[[pa.Table], Read]
     min_length: int = 0
     min_term_count: int | None = 1  # None where no vocabulary is wanted
+    limits: Limits = field(default_factory=Limits)
+    language: str | None = None  # of the stop list, where it is a language's
 
 
 @dataclass(frozen=True)
@@ -70,6 +68,8 @@ class Survey:
     bucket_tokens: np.ndarray  # int64 (BUCKETS,), before rare terms go
     vocabulary: pa.Table  # term, count; commonest first, so a term's number is its row
     report: dict[str, Any]  # the manifest's ``input``
+    limits: Limits  # with their defaults
+    common_terms: list[str]  # those that were in too many documents
 
 
 @contextlib.contextmanager
@@ -95,7 +95,11 @@ def _totals(digest: int, **totals: int) -> pa.Table:
 def _scatter(rules: Rules, tasks: int, table: pa.Table) -> Iterator[pa.Table]:
     """First step: count a table's terms, and label each id's counts with the task that gets it."""
     counted, counts = rules.count_terms(table)
-    yield _totals(counted.digest(), rows=len(table), **counts)
+    hashes = counted.term_hashes()
+    yield _totals(counted.digest(hashes), rows=len(table), **counts)
+    if "texts" in counts and rules.min_term_count is not None:
+        bags, copies = np.unique(counted.bag_hashes(hashes, _BAG_TERMS), return_counts=True)
+        yield _sums(_BAG, pa.array(bags).cast(pa.string()), copies)
     for task, own in counted.split(buckets(counted.keys) % tasks):
         yield pa.table({"task": [task], "data": [own.to_bytes()]})
 
@@ -123,11 +127,13 @@ def _whole_ids(rules: Rules, counted: TermCounts, joined: np.ndarray) -> Iterato
     yield _totals(digest, tokens=lengths.sum(), ids=len(joined), kept_ids=is_kept.sum())
     for _, kept in counted.split(is_kept - 1):
         by_bucket = np.bincount(buckets(kept.keys), lengths[is_kept], BUCKETS)
-        sums = [(_BUCKET, np.arange(BUCKETS), by_bucket)]
+        yield _sums(_BUCKET, np.arange(BUCKETS), by_bucket.astype(np.int64)).filter(by_bucket > 0)
         if rules.min_term_count is not None:
-            sums.append((_TERM, kept.dictionary, np.bincount(kept.terms, kept.counts)))
-        for kind, names, values in sums:
-            yield _sums(kind, names, values.astype(np.int64)).filter(values > 0)
+            sums = _sums(_TERM, kept.dictionary, np.bincount(kept.terms, kept.counts).astype(int))
+            terms = kept.terms
+            if joined.max() > 1 and rules.unit == "documents":  # A pair may then come twice.
+                terms = np.unique(kept.owners.astype(np.int64) << 32 | terms).astype(np.int32)
+            yield sums.append_column("documents", [np.bincount(terms)])
         yield pa.table({"data": [kept.to_bytes()]})
 
 
@@ -135,7 +141,8 @@ def _survey(source: Source, gathered: Dataset, tasks: int, rules: Rules) -> Surv
     """Collect the sums, refuse an input that cannot be modelled, and build the vocabulary."""
     with source.blaming_files():
         problems, sums = _collect(gathered, tasks, rules.min_term_count or 1)
-    total = Counter(dict(zip(*sums[_TOTAL].to_pydict().values(), strict=True)))
+    total = Counter({row["name"]: row["value"] for row in sums[_TOTAL].to_pylist()})
+    total["repeats"] = sum(sums[_BAG]["value"].to_pylist())
     report = source.judge(problems, total["rows"])
     if len(sums[_REPEATED]) and not total["entries"]:
         raise repeated_id(pc.min(sums[_REPEATED]["name"]).as_py())
@@ -147,19 +154,27 @@ def _survey(source: Source, gathered: Dataset, tasks: int, rules: Rules) -> Surv
 
     bucket_tokens = np.zeros(BUCKETS, np.int64)
     bucket_tokens[sums[_BUCKET]["name"].cast(pa.int64())] = sums[_BUCKET]["value"]
-    vocabulary = sums[_TERM].rename_columns(["term", "count"])
-    vocabulary = vocabulary.sort_by([("count", "descending"), ("term", "ascending")])
-    has_terms = rules.min_term_count is not None
-    tokens = int((vocabulary["count"].to_numpy() if has_terms else bucket_tokens).sum())
+    terms = sums[_TERM].rename_columns(["term", "count", "documents"])
+    has_terms, is_text = rules.min_term_count is not None, bool(total["texts"])
+    chosen = vocabulary.choose(
+        terms, total["ids"], rules.limits, rules.min_term_count or 1, is_text
+    )
+    tokens = int((terms["count"].to_numpy() if has_terms else bucket_tokens).sum())
     dropped = {reason: total[reason] for reason in DROP_REASONS} | {
         "rare_relations": total["tokens"] - int(bucket_tokens.sum()),
         "rare_terms": int(bucket_tokens.sum()) - tokens,
     }
-    dropped = {reason: count for reason, count in dropped.items() if count}
-    _warn(report, tokens, dropped, total["unspaced"])
+    dropped = {reason: count for reason, count in (dropped | chosen.dropped).items() if count}
+    tokens -= sum(chosen.dropped.values())
+    read = tokens + sum(dropped.values())
+    warnings = list(cautions.about_text(total, tokens, dropped))
+    if is_text and rules.language:
+        warnings += cautions.about_language(rules.language, terms, total["stop_words"], read)
+    for warning in warnings:
+        warn(report, warning)
     if has_terms and not tokens:
         causes = " ".join(
-            f"{count:,} tokens went as {reason.replace('_', ' ')}. {_REMEDIES[reason]}"
+            f"{count:,} tokens went as {reason.replace('_', ' ')}. {cautions.REMEDIES[reason]}"
             for reason, count in dropped.items()
         )
         empty = "The texts are empty. Check --text-column."
@@ -171,55 +186,38 @@ def _survey(source: Source, gathered: Dataset, tasks: int, rules: Rules) -> Surv
         "read": {
             "rows": total["rows"],
             rules.unit: total["ids"],
-            "tokens": tokens + sum(dropped.values()),
-            "terms": len(vocabulary) + sum(sums[_RARE]["value"].to_pylist()),
+            "tokens": read,
+            "terms": len(terms) + sum(sums[_RARE]["value"].to_pylist()),
         },
-        "kept": {rules.unit: total["kept_ids"], "tokens": tokens, "terms": len(vocabulary)},
+        "kept": {rules.unit: total["kept_ids"], "tokens": tokens, "terms": len(chosen.vocabulary)},
         "dropped_tokens": dropped,
     }
     if not has_terms:
         del report["read"]["terms"], report["kept"]["terms"]
     kept = gathered.where_null("data", False).select("data")
-    return Survey(kept, bucket_tokens, vocabulary.combine_chunks(), report)
-
-
-def _warn(report: dict[str, Any], kept: int, dropped: dict[str, int], unspaced: int) -> None:
-    """Warn of text with no spaces, and where most tokens were dropped."""
-    read = kept + sum(dropped.values())
-    if unspaced > read / 10:
-        warn(
-            report,
-            "The text seems to have no spaces between its words, so whole phrases became terms. "
-            "Split it with a tool for its language, and give the words as a tokens column.",
-        )
-    # Stop words are about half of ordinary text.
-    losses = dropped | {"stop_words": max(0, dropped.get("stop_words", 0) - read * 2 // 3)}
-    if 0 < kept < sum(losses.values()):
-        reason = max(losses, key=lambda name: losses[name])
-        warn(
-            report,
-            f"Most of the input was dropped: {kept:,} of {read:,} tokens are left. "
-            f"{dropped[reason]:,} went as {reason.replace('_', ' ')}. {_REMEDIES[reason]}",
-        )
+    return Survey(
+        kept, bucket_tokens, chosen.vocabulary, report, chosen.limits, chosen.common_terms
+    )
 
 
 def _collect(gathered: Dataset, tasks: int, min_count: int) -> tuple[pa.Table, list[pa.Table]]:
-    """The rows that report problems, and (name, value) for each kind, in one pass."""
-    rows = gathered.where_null("data").select("kind", "name", "value", "problem", "bad_rows")
+    """The rows that report problems, and (name, value, documents) for each kind, in one pass."""
+    rows = gathered.where_null("data").select(*_SCHEMA.names[2:], "problem", "bad_rows")
     rows = rows.shuffle("name", tasks) if tasks > 1 else rows
     table = rows.map(partial(_add_up, min_count, rows.schema), rows.schema).collect()
     kinds = [table.filter(pc.equal(table["kind"], kind)) for kind in range(_RARE + 1)]
-    return table.filter(table["kind"].is_null()), [own.select(["name", "value"]) for own in kinds]
+    return table.filter(table["kind"].is_null()), [own.select(_SCHEMA.names[3:]) for own in kinds]
 
 
 def _add_up(min_count: int, schema: pa.Schema, batches: Batches) -> Iterator[pa.Table]:
-    """Last step: sum by kind and name. Rare terms are only counted, and never reach the driver."""
+    """Last step: sum by kind and name. Rare terms and bags are counted, and not passed on."""
     rows = pa.Table.from_batches([batch.cast(schema) for batch in batches], schema)
     yield rows.filter(rows["kind"].is_null())
     groups = rows.filter(rows["kind"].is_valid()).group_by(["kind", "name"], use_threads=False)
-    sums = groups.aggregate([("value", "sum")]).rename_columns({"value_sum": "value"})
-    kept = sums.filter(
-        pc.or_(pc.not_equal(sums["kind"], _TERM), pc.greater_equal(sums["value"], min_count))
-    )
-    yield kept
-    yield _sums(_RARE, ["terms"], [len(sums) - len(kept)])
+    sums = groups.aggregate([("value", "sum"), ("documents", "sum")])
+    sums = sums.rename_columns({"value_sum": "value", "documents_sum": "documents"})
+    kinds, values = sums["kind"].to_numpy(), sums["value"].to_numpy()
+    is_rare, is_bag = (kinds == _TERM) & (values < min_count), kinds == _BAG
+    yield sums.filter(~(is_rare | is_bag))
+    yield _sums(_RARE, ["terms"], [is_rare.sum()])
+    yield _sums(_BAG, ["repeats"], [(values[is_bag] - 1).sum()])

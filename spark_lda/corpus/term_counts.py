@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_lda.batches import from_bytes, pack, to_bytes
-from spark_lda.corpus.text.tokenizer import DROP_REASONS, Tokenizer
+from spark_lda.corpus.text.tokenizer import Tokenizer, words_column
 
 
 def stable_hashes(values: pa.Array) -> np.ndarray:
@@ -97,9 +97,20 @@ class TermCounts(NamedTuple):
             numbers = (places[self.owners[entries]], terms.indices.to_numpy(), self.counts[entries])
             yield group, TermCounts(*names, *numbers)
 
-    def digest(self) -> int:
+    def term_hashes(self) -> np.ndarray:
+        """For each entry."""
+        return stable_hashes(self.dictionary)[self.terms]
+
+    def bag_hashes(self, term_hashes: np.ndarray, least: int) -> np.ndarray:
+        """A hash of the counts alone, for each id with ``least`` terms. Owners must ascend."""
+        edges = np.searchsorted(self.owners, np.arange(len(self.ids) + 1))
+        sums = np.zeros(len(self.terms) + 1, np.uint64)
+        np.cumsum(term_hashes * self.counts.view(np.uint64), out=sums[1:])
+        return np.diff(sums[edges])[np.diff(edges) >= least]
+
+    def digest(self, term_hashes: np.ndarray) -> int:
         """A hash of the entries. Tables' hashes add up, modulo 2**64, to that of their union."""
-        mixed = (self.keys[self.owners] | np.uint64(1)) * stable_hashes(self.dictionary)[self.terms]
+        mixed = (self.keys[self.owners] | np.uint64(1)) * term_hashes
         mixed ^= mixed >> np.uint64(29)
         return int((mixed * self.counts.view(np.uint64)).view(np.int64).sum())
 
@@ -112,8 +123,8 @@ class TermCounts(NamedTuple):
         return cls(ids, dictionary, *(array.to_numpy() for array in numbers))
 
 
-# Term counts, and totals by name: of tokens left out for each of DROP_REASONS, of ``unspaced``
-# tokens, and of ``entries``, which are rows that need not have an id to themselves.
+# Term counts, and totals by name: those of ``Words.tallies``, the running ``texts``, and the
+# ``entries``, which are rows that need not have an id to themselves.
 Read = tuple[TermCounts, dict[str, int]]
 
 
@@ -146,12 +157,11 @@ def _open_slots(triples: pa.Table) -> pa.Table:
 def from_documents(tokenizer: Tokenizer, table: pa.Table) -> Read:
     """The counts of a table of texts, of token lists, or of (id, term, count) rows."""
     if "term" in table.column_names:
-        return _from_entries(table, "id", "term")
-    ids = table["id"].combine_chunks()
-    if "tokens" in table.column_names:
-        tokens = tokenizer.locate(table)
-        return TermCounts.of(ids, tokens.dictionary, tokens.texts, tokens.terms), {}
-    words = tokenizer.split(table["text"].combine_chunks())
-    counts = dict(zip(DROP_REASONS, words.dropped.tolist(), strict=True))
-    counts["unspaced"] = words.unspaced
-    return TermCounts.of(ids, words.dictionary, words.texts, words.terms), counts
+        counted, totals = _from_entries(table, "id", "term")
+        is_stop = tokenizer.is_extra_stop_word(counted.dictionary).to_numpy(zero_copy_only=False)
+        kept = ~is_stop[counted.terms]
+        totals["stop_words"] = int(counted.counts[~kept].sum())
+        return TermCounts(*counted[:3], *(own[kept] for own in counted[3:])), totals
+    ids, words = table["id"].combine_chunks(), tokenizer.split(words_column(table))
+    totals = dict(words.tallies, texts=0 if "tokens" in table.column_names else len(table))
+    return TermCounts.of(ids, words.dictionary, words.texts, words.terms), totals

@@ -14,6 +14,7 @@ from jinja2.utils import htmlsafe_json_dumps
 from spark_lda.reporting import plots
 from spark_lda.storage.saved import Saved
 from spark_lda.topic_models.model import document_topics
+from spark_lda.topic_models.model.labels import in_reading_order
 
 LIST_BYTES = 4_000_000  # a page has at most two long lists
 ROWS = 100  # of a table that is only sampled
@@ -124,7 +125,13 @@ def _add_topics(saved: Saved, contents: Contents) -> None:
     if avgpr := metrics.get("avgpr"):
         title = f"How sharply {'senses' if saved.has('senses') else 'words'} pick their topics"
         contents.plots[title] = plots.line(range(1, len(avgpr) + 1), avgpr, ("N", "avgpr@N"))
-    topics = saved.table("topics").sort_by([("weight", "descending")]).to_pylist()
+    if saved.has("topic_choices"):
+        choices = saved.table("topic_choices").to_pydict()
+        for column, label in plots.CHOICES.items():
+            if None not in choices[column]:
+                plot = plots.line(choices["topics"], choices[column], ("topics", label))
+                contents.plots[f"Trials: {label}"] = plot
+    topics = in_reading_order(saved.table("topics").to_pylist())
     contents.add("topics", map(_rounded, topics), len(topics), "largest")
 
 

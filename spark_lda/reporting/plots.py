@@ -1,10 +1,11 @@
-"""Small line plots, as SVG to put in a page."""
+"""Small line plots, as SVG to put in a page or as PNG for an output."""
 
 import io
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import matplotlib
+import pyarrow as pa
 from markupsafe import Markup
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
@@ -20,6 +21,11 @@ _STYLE: Any = {
     "grid.color": "#eceff2",
 }
 _COLOURS = ("#b4532a", "#3c7d4f", "#7a5aa6")
+CHOICES = {  # by the column of ``topic_choices``
+    "cross_entropy": "held-out bits (lower is better)",
+    "npmi": "coherence (NPMI)",
+    "stability": "stability across seeds",
+}
 
 
 def line(
@@ -52,3 +58,20 @@ def line(
             text, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
         )
     return Markup("<svg" + text.getvalue().partition("<svg")[2])
+
+
+def choices(table: pa.Table, chosen: int) -> bytes:
+    """A PNG of the table ``topic_choices``, with a line at the ``chosen`` number of topics."""
+    columns = {name: label for name, label in CHOICES.items() if not table[name].null_count}
+    topics, image = table["topics"].to_pylist(), io.BytesIO()
+    with matplotlib.rc_context(_STYLE):
+        figure = Figure(figsize=(3.6 * len(columns), 2.8), layout="constrained")
+        for place, (name, label) in enumerate(columns.items(), 1):
+            axes = figure.add_subplot(1, len(columns), place, xscale="log")
+            axes.plot(topics, table[name].to_pylist(), color="#23629f", marker="o")
+            axes.axvline(chosen, color="#6b7580", linewidth=1, linestyle=":")
+            axes.set(xlabel=f"topics ({chosen} chosen)", title=label)
+            axes.set_xticks(topics, map(str, topics))
+            axes.minorticks_off()
+        figure.savefig(image, format="png", dpi=110, metadata={"Software": None})
+    return image.getvalue()

@@ -1,5 +1,6 @@
 """A model of relations and their arguments. Asking it questions needs no Spark."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, Self, get_args
 
@@ -28,7 +29,9 @@ class KnowledgeModel(TopicModel):
     _topic_names = ("classes", "class")
 
     @classmethod
-    def fit(cls, documents: Any, topics: int | None = None, **settings: Any) -> Self:
+    def fit(
+        cls, documents: Any, topics: int | str | Sequence[int] | None = None, **settings: Any
+    ) -> Self:
         """Run the ``generalize`` job on these observations, and return its model, in memory.
 
         Give a frame with the job's columns; a list of (relation, argument) or of (subject,

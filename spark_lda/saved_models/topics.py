@@ -1,6 +1,7 @@
 """A topic model, from a folder or fitted in memory. Asking it questions needs no Spark."""
 
 import os
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -11,6 +12,7 @@ import pyarrow.compute as pc
 from spark_lda.arrays import largest
 from spark_lda.corpus.reading.in_memory import Documents
 from spark_lda.errors import UsageError
+from spark_lda.printable import flagged
 from spark_lda.quoting import quoted
 from spark_lda.saved_models import display, lookup, order, pyldavis
 from spark_lda.saved_models.base import Model
@@ -40,7 +42,12 @@ class TopicModel(Model):
 
     @classmethod
     def fit(
-        cls, documents: Documents, topics: int | None = None, *, terms: Any = None, **settings: Any
+        cls,
+        documents: Documents,
+        topics: int | str | Sequence[int] | None = None,
+        *,
+        terms: Any = None,
+        **settings: Any,
     ) -> Self:
         """Run the ``topics`` job on these documents, and return its model, in memory.
 
@@ -168,8 +175,12 @@ class TopicModel(Model):
         plural, singular = self._topic_names
         shown = self._topics.sort_by([("weight", "descending")])[: display.ROWS].sort_by("topic")
         rows = [
-            (str(topic["topic"]), f"{topic['weight']:.1%}", display.words(topic["top_terms"]))
-            for topic in shown.select(["topic", "weight", "top_terms"]).to_pylist()
+            (
+                str(row["topic"]),
+                f"{row['weight']:.1%}",
+                flagged(row) + display.words(row["top_terms"]),
+            )
+            for row in shown.to_pylist()
         ]
         note = f"These are the {len(rows)} largest {plural}. topics() has them all."
         columns = (singular, "share", f"top {self._term}s")

@@ -3,11 +3,12 @@
 import codecs
 import difflib
 import os
-from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, Self
 
 import pydantic
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, WrapValidator
 
 from spark_lda import limits
 from spark_lda.errors import UsageError
@@ -28,12 +29,45 @@ def path_list(value: Any) -> Any:
 
 
 PathText = Annotated[str, BeforeValidator(_from_path), Field(min_length=1, max_length=4096)]
-Format = Literal["parquet", "csv", "tsv", "jsonl", "json", "conllu", "lines", "files", "table"]
+Format = Literal[
+    "parquet", "csv", "tsv", "jsonl", "json", "conllu", "lines", "files", "table",
+    "mallet", "libsvm", "ldac", "uci", "mm", "wide",
+]  # fmt: skip
 Names = Annotated[tuple[str, ...], BeforeValidator(from_commas)]
 Positive = Annotated[int, Field(ge=1, le=limits.COUNT)]
 Prior = Annotated[float, Field(ge=limits.SMALLEST_PRIOR, le=limits.LARGEST_PRIOR)]
 Share = Annotated[float, Field(ge=0, lt=1)]
 TopicCount = Annotated[int, Field(ge=1, le=limits.TOPICS)]
+
+
+def _topic_choice(value: Any, checked: Callable[[Any], Any]) -> Any:
+    try:
+        choice = checked(from_commas(value) if "," in str(value) else value)
+    except pydantic.ValidationError:
+        choice = ()
+    if choice == ():
+        raise ValueError(
+            f"it should be a whole number from 1 to {limits.TOPICS:,}, several with commas "
+            "between them, or auto"
+        )
+    numbers = tuple(sorted(set(choice))) if isinstance(choice, tuple) else (choice,)
+    return numbers if len(numbers) > 1 else numbers[0]
+
+
+TopicChoice = Annotated[
+    TopicCount | Literal["auto"] | tuple[TopicCount, ...], WrapValidator(_topic_choice)
+]
+
+
+@dataclass(frozen=True)
+class Added:
+    """Marks a setting that is newer than some stored runs: ``Annotated[int, Added(before=0)]``.
+
+    ``before`` is the value that does what those runs did. They are taken to have it, and it is
+    left out of the hash by which a run is known, so their hashes stay as they were.
+    """
+
+    before: Any
 
 
 def flag(name: str) -> str:
@@ -77,7 +111,8 @@ class ReadingSettings(Settings):
     conf: dict[str, str] = {}
     """A Spark property, as KEY=VALUE. May be repeated."""
     format: Format | None = None
-    """By default the files' names say. lines and files are plain text, table is in the catalog."""
+    """By default the files' names say. lines and files are plain text, table is in the catalog, and
+    wide is a CSV with a column for each term."""
     columns: Names = ()
     """The names of the columns, with commas between them, for a file that has no header."""
     encoding: str = "utf-8"
@@ -158,6 +193,8 @@ class DocumentColumns(TextColumn):
 class BagColumns(CountColumn):
     term_column: str = "term"
     """The column of terms, in rows of id, term and count."""
+    vocabulary: PathText | None = None
+    """A file with a term on each line, which names the numbers in libsvm, ldac, uci or mm."""
 
 
 class InstanceColumns(Settings):
@@ -174,6 +211,40 @@ class TextSettings(Settings):
     """Words to leave out of running text: a language, a file of words, or none."""
     keep_numbers: bool = False
     """Keep the words of running text that are all digits."""
+    extra_stop_words: Annotated[tuple[str, ...] | PathText | None, Added(before=None)] = None
+    """More words and phrases to leave out, of tokens too: with commas between them, or a file."""
+    tokenizer: Annotated[Literal["words", "whitespace", "plain"], Added(before="plain")] = "words"
+    """whitespace keeps C++ and IL-6 whole. plain cleans nothing, and has Spark's stop lists."""
+    token_pattern: Annotated[str | None, Field(min_length=1), Added(before=None)] = None
+    """A regular expression whose matches, in any case, are the words."""
+    keep_markup: Annotated[bool, Added(before=False)] = False
+    """Split URLs, mail addresses, HTML and encoded runs into words, instead of dropping them."""
+    join_hyphens: Annotated[bool, Added(before=False)] = False
+    """Make each word whole that a hyphen breaks at the end of a line."""
+    lemmatize: Annotated[str | None, Field(min_length=1), Added(before=None)] = None
+    """A language, in which each word is replaced by its dictionary form."""
+    phrases: Annotated[bool, Added(before=False)] = False
+    """Learn collocations such as new_york, and make each one term. It reads the input twice."""
+
+    @pydantic.field_validator("token_pattern")
+    @classmethod
+    def _compiles(cls, pattern: str | None) -> str | None:
+        if pattern:
+            import regex
+
+            try:
+                regex.compile(pattern)
+            except (regex.error, RecursionError) as error:
+                raise ValueError(f"it is no regular expression ({error})") from None
+        return pattern
+
+    @pydantic.model_validator(mode="after")
+    def _splits_one_way(self) -> Self:
+        if self.token_pattern and self.tokenizer != "words":
+            raise ValueError(f"--token-pattern cannot go with --tokenizer {self.tokenizer}.")
+        if self.join_hyphens and self.tokenizer == "plain":
+            raise ValueError("--join-hyphens cannot go with --tokenizer plain. Drop one.")
+        return self
 
 
 def column_names(settings: Settings) -> dict[str, str]:

@@ -1,23 +1,11 @@
 """Which settings make a run what it is, and how a stored run's settings carry over."""
 
-from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from spark_lda.errors import UsageError
-from spark_lda.settings.base import JobSettings
+from spark_lda.settings.base import Added, JobSettings
 
 Chosen = TypeVar("Chosen", bound=JobSettings)
-
-
-@dataclass(frozen=True)
-class Added:
-    """Marks a setting that is newer than some stored runs: ``Annotated[int, Added(before=0)]``.
-
-    ``before`` is the value that does what those runs did. They are taken to have it, and it is
-    left out of the hash by which a run is known, so their hashes stay as they were.
-    """
-
-    before: Any
 
 
 def values_before(settings: JobSettings) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 
-from spark_lda.settings.base import ReadingSettings, Settings, TextSettings, flag
+from spark_lda.settings.base import BagColumns, ReadingSettings, Settings, TextSettings, flag
 from spark_lda.settings.senses import InductionSettings, SensesSettings, SenseTopicSettings
 from spark_lda.settings.training import TopicsSettings
 
@@ -25,19 +25,25 @@ def idle_options(settings: ReadingSettings, columns: Collection[str], kind: str)
     if kind == "table" and settings.format != "table":
         yield from idle(settings, ["format"], "with a frame")
     named = (name for name in type(settings).model_fields if name.endswith("_column"))
-    if kind in ("lines", "files", "conllu"):
+    if kind in ("lines", "files", "conllu", "mallet", "libsvm", "ldac", "uci", "mm"):
         yield from idle(settings, named, f"in the format {kind}, which has no named columns")
     else:
         unread = (name for name in named if name.removesuffix("_column") not in columns)
         read = ", ".join(sorted(name for name in columns if not name.startswith("carried")))
         yield from idle(settings, unread, f"here, as the input was read as {read}")
-    if kind in ("parquet", "table") and not settings.model_fields_set & {"stop_words", "targets"}:
+    lists = {"stop_words", "extra_stop_words", "targets"}
+    if kind in ("parquet", "table") and not settings.model_fields_set & lists:
         yield from idle(settings, ["encoding"], "here, as no text file is read")
     if isinstance(settings, TextSettings) and "text" not in columns:
         why = "to tokens or terms, which are used as given"
         if "stop_words" in settings.model_fields_set and settings.stop_words.lower() != "none":
-            yield f"--stop-words does nothing {why}. Remove those words first, or give the text."
-        yield from idle(settings, ["keep_numbers"], why)
+            yield f"--stop-words does nothing {why}. Name those words with --extra-stop-words."
+        splitting = ["keep_numbers", "tokenizer", "token_pattern", "keep_markup", "join_hyphens"]
+        yield from idle(settings, splitting, why)
+        if "term" in columns:
+            yield from idle(settings, ["lemmatize", "phrases"], "to bags of terms")
+    if isinstance(settings, BagColumns) and kind not in ("libsvm", "ldac", "uci", "mm"):
+        yield from idle(settings, ["vocabulary"], f"in the format {kind}, which names its terms")
     if isinstance(settings, InductionSettings):
         yield from _idle_for_senses(settings)
 

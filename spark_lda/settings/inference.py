@@ -30,7 +30,7 @@ class InferSettings(
     """Also predict half of each document from the other half. It takes half as long again."""
 
     def _incidental(self) -> set[str]:
-        return {"model"}
+        return {"model", "vocabulary"}
 
 
 class ReportSettings(Settings):

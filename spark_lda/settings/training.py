@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from spark_lda import limits
 from spark_lda.settings.base import (
+    Added,
     BagColumns,
     DocumentColumns,
     JobSettings,
@@ -16,10 +17,9 @@ from spark_lda.settings.base import (
     Seeded,
     Share,
     TextSettings,
-    TopicCount,
+    TopicChoice,
     flag,
 )
-from spark_lda.settings.identity import Added
 from spark_lda.settings.senses import SenseTopicSettings
 
 _WARM_UP = 100  # sweeps, by default, in a run that is long enough
@@ -29,7 +29,7 @@ _SNAPSHOT_EVERY = 10
 class TrainingSettings(Seeded, JobSettings):
     """What both topic models take."""
 
-    topics: TopicCount
+    topics: TopicChoice
     held_out: Share
     sweeps: Positive = 1000
     """Passes of the sampler over the data. Raise it on a finished run to extend that run."""
@@ -78,8 +78,8 @@ class TrainingSettings(Seeded, JobSettings):
 class GeneralizeSettings(ObservationColumns, TrainingSettings):
     """Learn classes of arguments from (relation, argument) observations."""
 
-    topics: TopicCount = 200
-    """The number of classes."""
+    topics: TopicChoice = 200
+    """The number of classes; several to compare, with commas between them; or auto."""
     held_out: Share = 0.05
     """The share of observations kept back to measure cross entropy."""
     min_relation_count: Positive = 10
@@ -94,12 +94,24 @@ class TopicsSettings(
 ):
     """Learn topics from documents."""
 
-    topics: TopicCount = 20
-    """The number of topics."""
+    topics: TopicChoice = 20
+    """The number of topics; several to compare, with commas between them; or auto."""
     held_out: Share = 0
     """The share of tokens kept back to measure cross entropy."""
     min_term_count: Positive = 5
     """Leave out terms with fewer uses."""
+    min_document_count: Annotated[Positive | None, Added(before=1)] = None
+    """Leave out terms in fewer documents. For running text the default grows with the corpus, from
+    1 up to --min-term-count."""
+    max_document_share: Annotated[float | None, Field(gt=0, le=1), Added(before=1.0)] = None
+    """Leave out terms in a larger share of the documents. By default 0.5, for running text that is
+    not tiny."""
+    max_terms: Annotated[int | None, Field(ge=0, le=limits.COUNT), Added(before=0)] = None
+    """Keep only so many of the commonest terms. By default 200,000 for running text; 0 is all."""
+    document_topic: Annotated[Literal["distinctive", "likeliest"], Added(before="likeliest")] = (
+        "distinctive"
+    )
+    """A document's one topic: its share weighed against the topic's size, or its share alone."""
 
     _alpha_sum = 5.0
     _learns_by_default = True
@@ -108,6 +120,8 @@ class TopicsSettings(
     def _fits_senses(self) -> Self:
         if self.sense_model and self.senses != "standalone":
             raise ValueError("--sense-model needs --senses standalone.")
+        if self.senses != "none" and not isinstance(self.topics, int):
+            raise ValueError("--senses needs one number of --topics. Choose it without them first.")
         apart = {"held_out", "init_model"} if self.senses != "none" else set()
         apart |= {"stop_when_level"} if self.senses == "collaborative" else set()
         if given := sorted(name for name in apart if getattr(self, name)):
@@ -116,14 +130,15 @@ class TopicsSettings(
 
     def _incidental(self) -> set[str]:
         idle = SenseTopicSettings.model_fields.keys() - {"senses"} if self.senses == "none" else ()
-        return {*super()._incidental(), "sense_model", *idle}
+        return {*super()._incidental(), "sense_model", "vocabulary", *idle}
 
 
 def resolved(settings: TrainingSettings) -> dict[str, Any]:
     """The values of the settings whose defaults depend on other settings."""
     learns = settings._learns_by_default and settings.alpha is None and settings.beta is None
+    alpha = settings._alpha_sum / settings.topics if isinstance(settings.topics, int) else None
     values = {
-        "alpha": settings.alpha or settings._alpha_sum / settings.topics,
+        "alpha": settings.alpha or alpha,
         "beta": settings.beta or 0.01,
         "learn_priors": learns if settings.learn_priors is None else settings.learn_priors,
     }

@@ -66,6 +66,7 @@ class OutputFolder:
         self._run = ""
         self.may_start_afresh = settings.overwrite
         self.facts: dict[str, Any] = {}  # what a rerun needs of the manifest's ``model``
+        self.decided: dict[str, Any] = {}  # settings that the identity left open
 
     @contextlib.contextmanager
     def claimed(
@@ -174,9 +175,11 @@ class OutputFolder:
             "engine": self._carrier.engine,
             "engine_reason": self._carrier.reason,
             "run": self._run,
-            "settings": self._recorded(),
+            "settings": self._recorded() | self.decided,
             "identity": {
-                n: value for n, value in self._identity.items() if not self._is_setting(n)
+                name: value
+                for name, value in self._identity.items()
+                if name in self.decided or not self._is_setting(name)
             },
             "versions": {
                 "spark-lda": spark_lda.__version__,

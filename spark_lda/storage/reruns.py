@@ -17,7 +17,7 @@ CHECKPOINTS = f"{WORK}/checkpoints"  # a folder for each run, with DESCRIPTION a
 DESCRIPTION, SAVED = "run.json", "saved"
 # These say where and how a job runs, so each attempt has its own.
 _OWN = {"input", "output", "overwrite", "engine", "master", "conf", "exchange", "checkpoint_every"}
-_OF_THE_FILES = {"format", "columns", "encoding"}
+_OF_THE_FILES = {"format", "columns", "encoding", "vocabulary"}
 
 
 class StoredRun(NamedTuple):
@@ -34,7 +34,7 @@ class StoredRun(NamedTuple):
         result = publishing.current(root)
         runs = [result.manifest] if result else unfinished_runs(root)
         found = [
-            cls(run.get("settings", run), run.get("model", {}))
+            cls(run.get("settings", run) | run.get("identity", {}), run.get("model", {}))
             for run in runs
             if run.get("command") == command
         ]

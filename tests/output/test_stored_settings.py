@@ -8,7 +8,7 @@ import spark_lda
 from spark_lda import TopicModel, TopicsSettings, UsageError
 from spark_lda.corpus.reading import word_lists
 from spark_lda.settings import identity_of
-from spark_lda.settings.identity import Added
+from spark_lda.settings.base import Added
 from spark_lda.settings.idle import idle_options
 from spark_lda.storage.reruns import StoredRun
 from tests import jobs
@@ -67,7 +67,7 @@ def test_a_stored_run_keeps_its_stop_list(tmp_path, monkeypatch):
 
 
 def test_a_languages_list_may_change_without_changing_a_stored_run(tmp_path, monkeypatch):
-    monkeypatch.setattr(word_lists, "_stop_words", lambda *_: ["bank"])
+    monkeypatch.setattr(word_lists, "stop_words", lambda *_: ["bank"])
     output = jobs.copy(FIXTURES / "format-1/topics", tmp_path / "model")
     settings = TopicsSettings(
         input=FIXTURES / "documents.jsonl", output=output, stop_words="english"

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from spark_lda.corpus.text.tokenizer import Tokenizer, normalized
+from spark_lda.corpus.text.tokenizer import Tokenizer
 from spark_lda.evaluation import clusters
 from spark_lda.settings.senses import InductionSettings
 from spark_lda.word_senses import word_model
@@ -101,7 +101,7 @@ def test_positions_are_code_points_of_the_original_and_agree_with_splitting(text
     originals = pa.array(
         [texts[text][at : at + length] for text, at, length in places], pa.string()
     )
-    assert normalized(originals) == found.dictionary.take(found.terms)
+    assert TOKENIZER.spelt(originals) == found.dictionary.take(found.terms)
     content = found.terms[found.is_content[found.terms]]
     assert found.dictionary.take(content) == split.dictionary.take(split.terms)
 

@@ -91,6 +91,7 @@ def test_rounds_and_checkpoints_within_the_warm_up_change_nothing(engine, tmp_pa
 def test_no_warm_up_gives_the_chain_of_the_first_release(tmp_path):
     runs = jobs.ROOT / "tests/fixtures/format-1/runs"
     stated = stored_runs.TEXTS | {"input": runs / "inputs/texts.jsonl", "warm_up": 0}
+    stated["tokenizer"] = "plain"
     spark_lda.topics(spark_lda.TopicsSettings(output=tmp_path / "m", **stated))
     released = runs / "topics"
     new, old = (jobs.rows(m, "topic_terms", "topic", "term") for m in (tmp_path / "m", released))

@@ -43,7 +43,7 @@ def saved(folder, tokens, alpha, beta, keeps_documents=True):
     if keeps_documents:
         mixes = document_topics.mixes(tokens.sum(axis=1), alphas)
         ids, lengths = pa.array(range(documents)), tokens.sum(axis=(1, 2))
-        tables["document_topics"] = document_topics.table(ids, lengths, mixes)
+        tables["document_topics"] = document_topics.table(ids, lengths, mixes, np.ones(topics))
     manifest = jobs.manifest(SAVED / "topics") | {"tables": {}}
     manifest["model"] |= {"terms": terms, "beta": beta}
     manifest["settings"]["topics"] = topics

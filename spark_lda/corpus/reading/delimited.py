@@ -20,6 +20,7 @@ _RARELY_WORDS = MISSING_MARKS - {"null", "nan", "None"}
 
 def records(name: str, text: str, shape: Shape, separator: str, fix: str = _NO_HEADER) -> Records:
     """``separator`` is the likeliest; the header decides. ``fix`` adds to a refusal."""
+    fix += ". If each column is a term's counts, pass --format wide" * shape.takes_bags
     file = _File(name, text, shape, separator, "" if shape.header else fix)
     return Records(file.names, list(file.places), file.rows(), notices=file.notices)
 

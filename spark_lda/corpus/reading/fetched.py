@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from spark_lda import limits
-from spark_lda.corpus.reading import files, text_files, treebanks
+from spark_lda.corpus.reading import bag_files, files, text_files, treebanks
 from spark_lda.corpus.reading.listing import Part
 from spark_lda.corpus.reading.problems import Parsed
 from spark_lda.corpus.reading.shapes import Columns, Notice, Shape
@@ -31,7 +31,8 @@ class Reader:
         name, text = part.name, self._text(part.name, source)
         if self.format == "conllu":
             return treebanks.parse(name, text)
-        items = text_files.parse(name, text, self.format, self.shape, name.removeprefix(self.base))
+        parse = bag_files.parse if self.format in bag_files.FORMATS else text_files.parse
+        items = parse(name, text, self.format, self.shape, name.removeprefix(self.base))
         return self._minding_folders(part, items) if part.partition else items
 
     def _minding_folders(self, part: Part, items: Parsed) -> Parsed:

@@ -25,8 +25,12 @@ _FORMATS = {
     "conllu": "conllu",
     "txt": "txt",
     "text": "txt",
+    **dict.fromkeys(("libsvm", "svm", "svmlight"), "libsvm"),
+    **dict.fromkeys(("ldac", "lda-c"), "ldac"),
+    **dict.fromkeys(("mm", "mtx"), "mm"),
 }
 _SPREADSHEETS = ("xls", "xlsx", "xlsm", "xlsb", "ods", "numbers")
+_LAID_OUT = {"pdf": "a PDF"} | dict.fromkeys(("doc", "docx", "odt", "rtf"), "a Word file")
 
 
 class Files(NamedTuple):
@@ -70,6 +74,13 @@ def find(path: Location, stated_format: str | None) -> Files | None:
         why = "".join(f" {min(names)} is {reason}." for reason, names in passed_over.items())
         raise UsageError(f"The input {path} is empty: it has no files to read.{why}")
 
+    for file, *_ in members:
+        if kind := _LAID_OUT.get(_extension(file)):
+            tool = "pdftotext" if kind == "a PDF" else "pandoc"
+            raise UsageError(
+                f"{file} is {kind}, which is not read. Save each one's text as .txt, with "
+                f"{tool} for example, and give their folder with --format files."
+            )
     examples = {stated_format or _format_of(file.location): file.location for file in members}
     if len(examples) > 1:
         raise UsageError(
@@ -91,8 +102,17 @@ def too_large(name: str) -> UsageError:
     )
 
 
+def _extension(file: Location) -> str:
+    return file.name.lower().removesuffix(".gz").rpartition(".")[2]
+
+
 def _format_of(file: Location) -> str:
-    extension = file.name.lower().removesuffix(".gz").rpartition(".")[2]
+    extension = _extension(file)
+    if _FORMATS.get(extension) == "txt":  # as UCI and Spark name their examples
+        if file.name.startswith("docword."):
+            return "uci"
+        if "libsvm_data" in file.name:
+            return "libsvm"
     if extension in _SPREADSHEETS:
         raise UsageError(f"{file} is a spreadsheet, which is not read. Save it as CSV in UTF-8.")
     if extension not in _FORMATS:

@@ -64,6 +64,7 @@ class Shape:
     renamed: tuple[tuple[str, str], ...] = ()
     carries: tuple[str, ...] = ()  # the input's own names of columns to pass through
     header: tuple[str, ...] = ()  # for files that have none
+    vocabulary: tuple[str, ...] = ()  # for files whose terms are numbers
 
     def named(self, names: Mapping[str, str]) -> "Shape":
         """The shape in an input that calls columns by these names.
@@ -88,6 +89,10 @@ class Shape:
     @property
     def takes_plain_text(self) -> bool:
         return any(choice in (("text",), ("text", "id")) for choice in self.choices)
+
+    @property
+    def takes_bags(self) -> bool:
+        return any("term" in choice for choice in self.choices)
 
     def lacks_ids(self, columns: Collection[str]) -> bool:
         return "id" in self.optional and "id" not in columns

@@ -10,7 +10,16 @@ from typing import Any
 import pyarrow as pa
 
 from spark_lda.batches import schema_of
-from spark_lda.corpus.reading import column_types, fetched, files, parquet, problems, scans
+from spark_lda.corpus.reading import (
+    bag_files,
+    column_types,
+    fetched,
+    files,
+    parquet,
+    problems,
+    scans,
+    word_lists,
+)
 from spark_lda.corpus.reading.files import Files
 from spark_lda.corpus.reading.listing import MARKER, SYSTEM
 from spark_lda.corpus.reading.local_frames import arrow_table
@@ -60,6 +69,10 @@ class Source:
         shape = replace(shape.named(column_names(settings)), header=settings.columns)
         found = find(engine, given, settings.format)
         found = found._replace(format=_resolved(found, shape, name))
+        if found.format in bag_files.FORMATS and (path := getattr(settings, "vocabulary", None)):
+            shape = replace(
+                shape, vocabulary=word_lists.vocabulary(engine, path, settings.encoding)
+            )
         if found.format not in ("parquet", "table"):
             return cls._of_text(engine, name, found, settings, shape, carry)
 
@@ -186,7 +199,12 @@ def _resolved(found: Files, shape: Shape, path: str) -> str:
             f"{path} has {len(found.members):,} text files. Pass --format files if each is one "
             "document, --format lines if each line is, or --format tsv if they are tables."
         )
-    if kind in ("lines", "files") and not shape.takes_plain_text:
+    if kind in (*bag_files.FORMATS, "wide") and not shape.takes_bags:
+        raise UsageError(
+            f"{path} is counts of terms, in the format {kind}. Only topics and infer read those, "
+            "without senses and with no option that names a column of text."
+        )
+    if kind in ("lines", "files", "mallet") and not shape.takes_plain_text:
         raise UsageError(f"--format {kind} gives text alone, and this command needs a table.")
     if shape.header and kind not in ("csv", "tsv"):
         raise UsageError(f"--columns is for CSV and TSV with no header, not for {kind}. Drop it.")

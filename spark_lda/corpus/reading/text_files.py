@@ -3,13 +3,14 @@
 import csv
 import io
 import itertools
+import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 import pyarrow as pa
 
 from spark_lda import limits
-from spark_lda.corpus.reading import delimited, headers, json_rows
+from spark_lda.corpus.reading import bag_files, delimited, headers, json_rows, wide
 from spark_lda.corpus.reading.checks import check
 from spark_lda.corpus.reading.shapes import Columns, Notice, Problem, Records, Shape
 from spark_lda.errors import UsageError
@@ -86,6 +87,21 @@ def _lines(name: str, text: str, shape: Shape) -> Records:
     return Records(["text"], ["text"], rows)
 
 
+def _mallet(name: str, text: str, shape: Shape) -> Records:
+    """A name, a label and a text on each line: with tabs between them, or else spaces or commas."""
+    has_tabs = all(line.count("\t") > 1 for line in headers.first_lines(text) if line.strip())
+    joint = re.compile("\t" if has_tabs else r",?\s+|,")
+
+    def row(number: int, line: str) -> tuple[int, list[str]] | Problem:
+        if len(parts := joint.split(line.lstrip(" "), maxsplit=2)) < 2:
+            return Problem(f"{name}, line {number}: it should have a name, a label and a text.")
+        return number, [parts[0].strip(), "".join(parts[2:])]
+
+    lines = enumerate(io.StringIO(text, newline=None), 1)
+    rows = (row(number, line.rstrip("\n")) for number, line in lines if not line.isspace())
+    return Records(["id", "text"], ["id", "text"], rows)
+
+
 def names_columns(shape: Shape) -> bool:
     """Whether the user has named a column to read, which makes a .txt file a table."""
     return any(column in choice for column, _ in shape.renamed for choice in shape.choices)
@@ -96,6 +112,8 @@ def _unstated(name: str, text: str, shape: Shape) -> Records:
     if names_columns(shape):
         fix = ", or name no column if each line is a document"
         return delimited.records(name, text, shape, "\t", fix)
+    if kind := bag_files.likely_format(text):
+        raise UsageError(f"{name} looks like counts. Pass --format {kind}, or else --format lines.")
     lines = [line for line in headers.first_lines(text) if line.strip()]
     if any(_has_header(lines, separator, shape) for separator in headers.SEPARATORS):
         raise UsageError(f"{name} may be a table. Pass --format csv if so, or else --format lines.")
@@ -130,6 +148,8 @@ _PARSERS: dict[str, Callable[[str, str, Shape], Records]] = {
     "jsonl": json_rows.records,
     "json": json_rows.records,
     "lines": _lines,
+    "mallet": _mallet,
+    "wide": wide.records,
     "txt": _unstated,
     "files": lambda name, text, shape: Records(["text"], ["text"], iter([(1, [text])])),
 }

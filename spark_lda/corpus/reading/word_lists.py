@@ -1,38 +1,20 @@
-"""Lists of words that the user names: a file of them, or one of Spark's stop lists."""
+"""The words that the user names: stop lists and targets, in a file or in the option itself."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import replace
 
 from spark_lda.corpus.reading.text_files import decode
-from spark_lda.corpus.text.tokenizer import Tokenizer
+from spark_lda.corpus.text import languages
 from spark_lda.engines.base import Engine
 from spark_lda.errors import UsageError
-from spark_lda.settings import SensesSettings, TopicsSettings
 from spark_lda.storage.location import Location
-from spark_lda.storage.reruns import StoredRun
 
+# The lists that come with Spark, which are the plain tokenizer's.
 LANGUAGES = (
     *("danish", "dutch", "english", "finnish", "french", "german", "hungarian", "italian"),
     *("norwegian", "portuguese", "russian", "spanish", "swedish", "turkish"),
 )
-
-
-def tokenizer(
-    engine: Engine, settings: SensesSettings | TopicsSettings, earlier: StoredRun
-) -> Tokenizer:
-    """The job's tokeniser. It has the stop list of the ``earlier`` run, unless another is named.
-
-    So a rerun needs neither the file that the list came from, nor the release that supplied it.
-    """
-    is_same_language = settings.stop_words == earlier.settings.get("stop_words") and (
-        settings.stop_words.lower() in LANGUAGES
-    )
-    is_stated = "stop_words" in settings.model_fields_set and not is_same_language
-    if "tokenizer" in earlier.model and not is_stated:
-        kept = Tokenizer.read(earlier.model["tokenizer"])
-        return replace(kept, keep_numbers=settings.keep_numbers)
-    stop_list = _stop_words(engine, settings.stop_words, settings.encoding)
-    return Tokenizer.with_stop_list(stop_list, settings.keep_numbers)
+_PHRASE_WORDS = 12  # A longer line is a list of words.
 
 
 def targets(engine: Engine, given: Sequence[str] | None, encoding: str) -> list[str] | None:
@@ -40,36 +22,86 @@ def targets(engine: Engine, given: Sequence[str] | None, encoding: str) -> list[
     if given is None:
         return None
     if isinstance(given, str):
-        is_path = "/" in given or given.lower().endswith(".txt")
-        # A bare word is a target, whatever files the working folder has.
-        may_be_path = is_path or ("." in given and ":" not in given)
-        file = engine.locate(given) if may_be_path else None
-        if file is not None and file.exists() and not file.is_folder():
-            given = [line for line in _lines(file, encoding) if line.strip()]
-        elif is_path:
-            raise UsageError(f"--targets cannot be {given!r:.200}: there is no such file.")
-        else:
-            given = given.split(",")
+        file = _file(engine, given, "--targets")
+        given = _filled(_lines(file, encoding)) if file else given.split(",")
     words = sorted({word.strip() for word in given})
     if not words or not words[0]:
         raise UsageError("--targets has an empty target. Give words with single commas between.")
     return words
 
 
-def _stop_words(engine: Engine, choice: str, encoding: str) -> list[str]:
+def _filled(entries: Sequence[str]) -> list[str]:
+    return [entry for entry in entries if entry.strip()]
+
+
+def extra_stop_words(engine: Engine, given: Sequence[str] | None, encoding: str) -> list[str]:
+    """The words and phrases in a sequence, in a file, or in a string with commas."""
+    if isinstance(given, str):
+        file = _file(engine, given, "--extra-stop-words")
+        given = _entries(_lines(file, encoding)) if file else given.split(",")
+    return sorted({entry.strip() for entry in given or ()} - {""})
+
+
+def stop_words(engine: Engine, choice: str, encoding: str, is_plain: bool) -> list[str]:
+    """The entries of a language's list or of a file, or none."""
     if choice.lower() == "none":
         return []
-    if choice.lower() in LANGUAGES:
+    if is_plain and choice.lower() in LANGUAGES:
         return engine.stop_words(choice.lower())
     file = engine.locate(choice)
+    is_file = choice.lower() not in LANGUAGES and file.exists() and not file.is_folder()
+    if is_file:
+        lines = _lines(file, encoding)
+        if is_plain:
+            return lines
+        # A list on one line has spaces between its words.
+        entries = _entries(lines)
+        return entries[0].split() if len(entries) == 1 else entries
+    if words := languages.stop_list(languages.code_of(choice) or ""):
+        return words
+    raise UsageError(
+        f"--stop-words cannot be {choice!r:.200}: there is no such file. Give a file of words, "
+        f"none, or one of {', '.join(languages.with_stop_lists())}."
+    )
+
+
+def vocabulary(engine: Engine, path: str, encoding: str) -> tuple[str, ...]:
+    """The terms that a corpus of numbers refers to, one a line, or gensim's dictionary as text."""
+    file = engine.locate(path)
     if not file.exists() or file.is_folder():
-        raise UsageError(
-            f"--stop-words cannot be {choice!r:.200}: there is no such file. Give a file of words, "
-            f"none, or one of {', '.join(LANGUAGES)}."
-        )
-    return _lines(file, encoding)
+        raise UsageError(f"--vocabulary cannot be {path!r:.200}: there is no such file.")
+    lines = re.split(r"\r\n|\r|\n", decode(str(file), file.read(), encoding).rstrip())
+    numbered = [re.fullmatch(r"(\d{1,9})\t(.+)\t\d+", line) for line in lines]
+    if len(lines) > 1 and all(numbered[1:]):
+        terms = {int(found[1]): found[2] for found in numbered if found}
+        return tuple(terms.get(number, "") for number in range(len(terms)))
+    if tabbed := [number for number, line in enumerate(lines, 1) if "\t" in line.strip()]:
+        raise UsageError(f"{file}, line {tabbed[0]}: there is a tab. Give just one term a line.")
+    return tuple(line.strip() for line in lines)
+
+
+def _file(engine: Engine, given: str, option: str) -> Location | None:
+    """None for words. A bare word is never a file's name, whatever the working folder holds."""
+    is_path = ("/" in given and "," not in given) or given.lower().endswith(".txt")
+    if is_path or ("." in given and ":" not in given):
+        file = engine.locate(given)
+        if file.exists() and not file.is_folder():
+            return file
+    if is_path:
+        raise UsageError(f"{option} cannot be {given!r:.200}: there is no such file.")
+    return None
 
 
 def _lines(file: Location, encoding: str) -> list[str]:
     lines = decode(str(file), file.read(), encoding).splitlines()
     return [line for line in lines if not line.lstrip().startswith("#")]
+
+
+def _entries(lines: Sequence[str]) -> list[str]:
+    """Snowball's files, which have comments after bars, may have several words on a line."""
+    is_snowball, entries = any(re.search(r"(^|\s)\|", line) for line in lines), list[str]()
+    for line in lines:
+        for entry in re.split(r"[,;\t|]", re.split(r"(?:^|\s)\||\s#(?:\s|$)", line)[0]):
+            words = entry.split()
+            entries += words if is_snowball or len(words) > _PHRASE_WORDS else [" ".join(words)]
+    return _filled(entries)

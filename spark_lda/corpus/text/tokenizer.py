@@ -1,8 +1,10 @@
 """Text to terms, the same for training and for inference. Needs neither Spark nor Numba."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, replace
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,16 +12,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_lda import limits
+from spark_lda.arrays import ranges
+from spark_lda.corpus.text import cleaning, sequences, spelling, splitting
+from spark_lda.corpus.text.rewriting import where
 
-# Persian and Indic spelling puts the two zero-width joiners inside words.
-_BETWEEN_WORDS = r"[^\pL\pM\pN\x{200C}\x{200D}]"
-_ASCII_TO_SPACES = bytes(c if c > 127 or chr(c).isalnum() else ord(" ") for c in range(256))
 # One character is a word in Chinese, Japanese or Korean, but only an initial in these alphabets.
 _ONE_LETTER = r"^[\p{Latin}\p{Greek}\p{Cyrillic}]$"
 # Far longer than a word, in scripts that are written with no spaces.
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー]{7}|[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]{20}"
 
-DROP_REASONS = ("stop_words", "numbers", "single_letters", "overlong_words")
+# What each word of a dictionary is: content, no word at all, or left out for one of _WORD_REASONS.
+CONTENT, NO_WORD, STOP_WORD = range(3)
+_WORD_REASONS = ("stop_words", "numbers", "single_letters", "overlong_words")
+DROP_REASONS = (*_WORD_REASONS, "stop_phrases", *cleaning.REASONS)
 
 
 class Words(NamedTuple):
@@ -28,8 +33,9 @@ class Words(NamedTuple):
     texts: np.ndarray
     terms: np.ndarray
     dictionary: pa.Array
-    dropped: np.ndarray  # tokens left out, by DROP_REASONS
-    unspaced: int  # tokens that look like several words run together
+    # The tokens left out for each of DROP_REASONS; those that look like several words run together,
+    # as ``unspaced``; and words cut by the end of a line, as ``broken``.
+    tallies: Counter[str]
 
 
 class Located(NamedTuple):
@@ -43,102 +49,221 @@ class Located(NamedTuple):
     lengths: np.ndarray
 
 
+@dataclass
+class Stream:
+    """Words and the breaks between them, such as punctuation, as in ``splitting.Pieces``."""
+
+    texts: np.ndarray
+    terms: np.ndarray
+    dictionary: pa.Array
+    starts: np.ndarray
+    lengths: np.ndarray
+    tallies: Counter[str]
+    is_given: bool = False  # as tokens, and not as running text
+
+    def respell(self, words: pa.Array) -> None:
+        """Replace the dictionary with one that may repeat a word."""
+        encoded = words.dictionary_encode()
+        self.terms, self.dictionary = encoded.indices.to_numpy()[self.terms], encoded.dictionary
+
+    def overwrite(self, tokens: np.ndarray, words: pa.Array, numbers: np.ndarray | int = 0) -> None:
+        """Make each of these tokens ``words[numbers]``."""
+        self.terms = self.terms.copy()
+        self.terms[tokens] = len(self.dictionary) + numbers
+        self.respell(pa.concat_arrays([self.dictionary, words]))
+
+
 @dataclass(frozen=True)
 class Tokenizer:
-    """A word is a run of letters, marks and digits in any script, composed and in lower case."""
+    """A model's rules for running text. The defaults here are what a format-1 manifest means.
+
+    Given tokens are subject only to ``extra_stop_words``, ``lemmatize`` and ``phrases``. An entry
+    of those lists has a space between its words.
+    """
 
     stop_words: tuple[str, ...] = ()
     keep_numbers: bool = False
+    kind: str = "plain"  # as the setting ``tokenizer``, or else "pattern"
+    pattern: str = ""
+    language: str | None = None  # a code, for case and apostrophes
+    cleans: bool = False
+    joins_hyphens: bool = False
+    extra_stop_words: tuple[str, ...] = ()  # as the user wrote them
+    lemmatize: str | None = None  # a language's code
+    phrases: tuple[str, ...] = ()  # strongest first
 
-    @classmethod
-    def with_stop_list(cls, entries: Iterable[str], keep_numbers: bool) -> "Tokenizer":
-        """Entries are split as text is, so "didn't" stops both "didn" and "t"."""
-        words = normalized(_pieces(pa.array(list(entries), pa.string())).flatten()).to_pylist()
-        return cls(tuple(sorted(set(words) - {""})), keep_numbers)
+    def with_stop_list(self, entries: Iterable[str]) -> "Tokenizer":
+        return replace(self, stop_words=self._as_split(entries))
 
     @classmethod
     def read(cls, facts: dict[str, Any]) -> "Tokenizer":
         """From a manifest."""
-        return cls(tuple(facts["stop_words"]), facts["keep_numbers"])
+        fields: dict[str, Any] = {n: tuple(v) if type(v) is list else v for n, v in facts.items()}
+        return cls(**fields)
+
+    @classmethod
+    def of_model(cls, facts: dict[str, Any]) -> "Tokenizer":
+        """From a manifest's ``model``. Terms that were too common for it count as stop words."""
+        own, common = cls.read(facts.get("tokenizer", {})), facts.get("common_terms", [])
+        return replace(own, stop_words=(*own.stop_words, *common))
 
     def digest(self) -> str:
-        """Changes when a stop list does, though its file keeps its name."""
-        return hashlib.sha256(repr(self.stop_words).encode()).hexdigest()[:16]
+        """Changes when a list of words does, though its file keeps its name."""
+        is_plain = self == Tokenizer(self.stop_words, self.keep_numbers)
+        described = repr(self.stop_words if is_plain else astuple(self))
+        return hashlib.sha256(described.encode()).hexdigest()[:16]
+
+    def spelt(self, words: pa.Array) -> pa.Array:
+        """Whole words in the spelling that running text gets."""
+        words = self._folded(words)
+        return spelling.lemmas(words, self.lemmatize) if self.lemmatize else words
 
     def split(self, texts: pa.Array) -> Words:
-        owners, places, pieces = _scan(pc.ascii_split_whitespace(texts))
-        encoded = normalized(pieces).dictionary_encode()
-        terms = encoded.indices.to_numpy()[places]
-        reasons = self._reasons(encoded.dictionary)[terms]
-        kept = reasons == 0
-        dropped = np.bincount(reasons, minlength=len(DROP_REASONS) + 2)[2:]
-        is_run = pc.match_substring_regex(encoded.dictionary, _UNSPACED)
-        unspaced = is_run.true_count and is_run.take(terms).true_count
-        return Words(owners[kept], terms[kept], encoded.dictionary, dropped, unspaced)
+        """The content words of running texts, or of lists of tokens."""
+        stream = self.stream(texts, with_starts=False)
+        kinds, tallies = self.kinds(stream), stream.tallies
+        uses = np.bincount(stream.terms, minlength=len(kinds))
+        for kind, reason in enumerate(_WORD_REASONS, STOP_WORD):
+            tallies[reason] += int(uses[kinds == kind].sum())
+        if not stream.is_given:
+            is_run = pc.match_substring_regex(stream.dictionary, _UNSPACED)
+            tallies["unspaced"] = int(uses[is_run.to_numpy(zero_copy_only=False)].sum())
+            tallies["broken"] = 0 if self.joins_hyphens else cleaning.broken_words(texts)
+        kept = (kinds == CONTENT)[stream.terms]
+        return Words(stream.texts[kept], stream.terms[kept], stream.dictionary, tallies)
 
     def locate(self, table: pa.Table) -> Located:
-        """The words of a table's ``text``, or its ``tokens`` as they are."""
-        if "tokens" in table.column_names:
-            lists = table["tokens"].combine_chunks()
-            encoded = lists.flatten().dictionary_encode()
-            owners, terms = pc.list_parent_indices(lists).to_numpy(), encoded.indices.to_numpy()
-            places = np.arange(len(owners)) - np.searchsorted(owners, owners)
-            every = np.ones(len(encoded.dictionary), bool)
-            return Located(owners, terms, encoded.dictionary, every, places, np.ones_like(places))
-        owners, places, pieces = _scan(pc.split_pattern(table["text"].combine_chunks(), " "))
-        encoded = normalized(pieces).dictionary_encode()
-        terms, lengths = (
-            encoded.indices.to_numpy()[places],
-            pc.utf8_length(pieces).to_numpy()[places],
-        )
-        # Exactly one character stands between two pieces.
-        starts = np.cumsum(lengths + 1, dtype=np.int64) - lengths - 1
-        starts -= starts[np.searchsorted(owners, np.arange(len(table)))][owners]
-        reasons = self._reasons(encoded.dictionary)
-        kept = (reasons != 1)[terms]
-        return Located(
-            owners[kept], terms[kept], encoded.dictionary, reasons == 0, starts[kept], lengths[kept]
-        )
+        """The words of a table's ``tokens``, or else of its ``text``."""
+        stream = self.stream(words_column(table), with_starts=True)
+        kinds = self.kinds(stream)
+        kept = (kinds != NO_WORD)[stream.terms]
+        words = (stream.texts[kept], stream.terms[kept], stream.dictionary, kinds == CONTENT)
+        return Located(*words, stream.starts[kept], stream.lengths[kept])
 
-    def _reasons(self, words: pa.Array) -> np.ndarray:
-        """0 to keep a word, 1 where it is no word, or 2 plus its place in DROP_REASONS."""
-        has_letter = pc.match_substring_regex(words, r"\pL")
-        tests = [
-            pc.invert(pc.match_substring_regex(words, r"[\pL\pN]")),
-            pc.is_in(words, pa.array(self.stop_words, words.type)),
-            pc.and_(pc.invert(has_letter), not self.keep_numbers),
-            pc.match_substring_regex(words, _ONE_LETTER),
-            pc.greater(pc.utf8_length(words), limits.TERM_CHARACTERS),
-        ]
+    def stream(self, texts: pa.Array, with_starts: bool) -> Stream:
+        """With stop phrases blanked, words as their lemmas, and phrases joined."""
+        is_given = pa.types.is_list(texts.type)
+        stream = _given(texts) if is_given else self._scanned(texts, with_starts)
+        self._blank_stop_phrases(stream)
+        if self.lemmatize:
+            is_content = pa.array(self.kinds(stream) == CONTENT)
+            lemmas = partial(spelling.lemmas, language=self.lemmatize)
+            stream.respell(where(is_content, stream.dictionary, lemmas))
+        if self.phrases:
+            self._join_phrases(stream)
+        return stream
+
+    def kinds(self, stream: Stream) -> np.ndarray:
+        """CONTENT, NO_WORD, or STOP_WORD plus a place in _WORD_REASONS, for each distinct word."""
+        words = stream.dictionary
+        if stream.is_given:
+            has_breaks = bool(self.extra_stop_words or self.phrases or self.lemmatize)
+            tests = [pc.and_(pc.equal(words, ""), has_breaks), self.is_extra_stop_word(words)]
+        else:
+            is_stop = pc.is_in(words, pa.array(self._stops, words.type))
+            has_letter = pc.match_substring_regex(words, r"\pL")
+            is_number = pc.and_not(pc.match_substring_regex(words, r"\pN"), has_letter)
+            is_own = self.kind in ("whitespace", "pattern")  # The user has said what a word is.
+            tests = [
+                pc.equal(words, "")
+                if self.kind == "pattern"
+                else pc.invert(pc.or_(has_letter, is_number)),
+                pc.or_(is_stop, pc.and_(pc.ends_with(words, "n't"), "don't" in self.stop_words)),
+                pc.and_(is_number, not self.keep_numbers),
+                pc.and_(pc.match_substring_regex(words, _ONE_LETTER), not is_own),
+                pc.greater(pc.utf8_length(words), limits.TERM_CHARACTERS),
+            ]
         masks = [test.to_numpy(zero_copy_only=False) for test in tests]
-        return np.select(masks, range(1, len(tests) + 1)).astype(np.int8)
+        return np.select(masks, range(NO_WORD, NO_WORD + len(tests))).astype(np.int8)
+
+    def is_extra_stop_word(self, terms: pa.Array) -> pa.Array:
+        """For given tokens and terms, which are compared in any case."""
+        terms = spelling.folded(terms, self.language) if self.extra_stop_words else terms
+        return pc.is_in(terms, pa.array(self._given_stops, terms.type))
+
+    @cached_property
+    def _stops(self) -> tuple[str, ...]:
+        return self.stop_words + self._as_split(self.extra_stop_words)
+
+    @cached_property
+    def _given_stops(self) -> list[str]:
+        entries = pa.array([" ".join(own.split()) for own in self.extra_stop_words], pa.string())
+        return list(spelling.folded(entries, self.language).to_pylist())
+
+    def _as_split(self, entries: Iterable[str]) -> tuple[str, ...]:
+        """The plain tokenizer knows no phrases, so to it "didn't" is the entries "didn" and "t"."""
+        if not (texts := list(entries)):
+            return ()
+        stream = self._scanned(pa.array(texts, pa.string()), with_starts=False)
+        found: list[list[str]] = [[] for _ in texts]
+        words = stream.dictionary.take(stream.terms).to_pylist()
+        for entry, word in zip(stream.texts.tolist(), words, strict=True):
+            found[entry] += [word] * bool(word)
+        if self.kind == "plain":
+            return tuple(sorted({word for own in found for word in own}))
+        return tuple(sorted({" ".join(own) for own in found if own}))
+
+    def _folded(self, words: pa.Array) -> pa.Array:
+        is_plain = self.kind == "plain"
+        return spelling.composed(words) if is_plain else spelling.folded(words, self.language)
+
+    def _scanned(self, texts: pa.Array, with_starts: bool) -> Stream:
+        tallies: Counter[str] = Counter()
+
+        def rewrite(chunks: pa.Array, uses: np.ndarray) -> pa.Array:
+            if self.cleans:
+                chunks = cleaning.cleaned_chunks(chunks, uses, tallies)
+            if self.kind == "plain":
+                return splitting.spaced(chunks, splitting.IN_PLAIN_WORDS)
+            if self.kind == "words":
+                chunks = splitting.with_apostrophes(chunks, self.language)
+                return splitting.spaced(chunks, splitting.IN_WORDS)
+            return splitting.spaced_at_white(chunks)
+
+        texts = cleaning.without_markup(texts, tallies) if self.cleans else texts
+        texts = cleaning.with_lines_joined(texts) if self.joins_hyphens else texts
+        if self.kind == "pattern":
+            pieces = splitting.by_pattern(texts, rewrite, self.pattern)
+        else:
+            pieces = splitting.at_spaces(texts, rewrite, with_starts)
+        written = pieces.written.dictionary_encode()
+        words = self._folded(written.dictionary).dictionary_encode()
+        terms = words.indices.take(written.indices).to_numpy()[pieces.places]
+        return Stream(pieces.texts, terms, words.dictionary, pieces.starts, pieces.lengths, tallies)
+
+    def _blank_stop_phrases(self, stream: Stream) -> None:
+        """Punctuation inside a stop phrase is passed over."""
+        stops = self._given_stops if stream.is_given else self._stops
+        if not (phrases := [entry for entry in stops if " " in entry]):
+            return
+        tokens = np.flatnonzero((self.kinds(stream) != NO_WORD)[stream.terms])
+        words = spelling.folded(stream.dictionary, self.language) if stream.is_given else None
+        encoded = (stream.dictionary if words is None else words).dictionary_encode()
+        terms = encoded.indices.to_numpy()[stream.terms[tokens]]
+        found = sequences.find(phrases, stream.texts[tokens], terms, encoded.dictionary)
+        covered = tokens[np.unique(ranges(found.firsts, found.sizes))]
+        stream.tallies["stop_phrases"] += len(covered)
+        stream.overwrite(covered, pa.array([""]))
+
+    def _join_phrases(self, stream: Stream) -> None:
+        found = sequences.find(self.phrases, stream.texts, stream.terms, stream.dictionary).apart()
+        if len(stream.starts):
+            lasts, stream.lengths = found.firsts + found.sizes - 1, stream.lengths.copy()
+            ends = stream.starts[lasts] + stream.lengths[lasts]
+            stream.lengths[found.firsts] = ends - stream.starts[found.firsts]
+        used, numbers = np.unique(found.phrases, return_inverse=True)
+        names = pa.array([self.phrases[own].replace(" ", "_") for own in used], pa.string())
+        stream.overwrite(ranges(found.firsts, found.sizes), pa.array([""]))
+        stream.overwrite(found.firsts, names, numbers)
 
 
-def normalized(words: pa.Array) -> pa.Array:
-    return pc.utf8_lower(pc.utf8_normalize(words, "NFC"))
+def words_column(table: pa.Table) -> pa.Array:
+    """A table's ``tokens``, or else its ``text``."""
+    return table["tokens" if "tokens" in table.column_names else "text"].combine_chunks()
 
 
-def _pieces(chunks: pa.Array) -> pa.ListArray:
-    """Each string, split at every character that is no part of a word."""
-    # A table of bytes does for ASCII what the expression does, in a fraction of the time.
-    validity, offsets, data = chunks.buffers()
-    data = pa.py_buffer((data.to_pybytes() if data else b"").translate(_ASCII_TO_SPACES))
-    spaced = pa.Array.from_buffers(
-        chunks.type, len(chunks), [validity, offsets, data], offset=chunks.offset
-    )
-    is_other = pc.invert(pc.string_is_ascii(spaced))
-    others = pc.replace_substring_regex(spaced.filter(is_other), _BETWEEN_WORDS, " ")
-    return pc.split_pattern(pc.replace_with_mask(spaced, is_other, others), " ")
-
-
-def _scan(chunks: pa.ListArray) -> tuple[np.ndarray, np.ndarray, pa.Array]:
-    """(text, place) for each piece in reading order, and the pieces at those places.
-
-    Splitting at spaces is cheap. All that is slow is then done once for each distinct chunk.
-    """
-    distinct = chunks.flatten().dictionary_encode()
-    pieces = _pieces(distinct.dictionary)
-    places = np.arange(len(pieces.values), dtype=np.int32)
-    by_chunk = pa.ListArray.from_arrays(pieces.offsets, places).take(distinct.indices)
-    owners = pc.list_parent_indices(chunks).take(pc.list_parent_indices(by_chunk))
-    return owners.to_numpy(), by_chunk.flatten().to_numpy(), pieces.values
+def _given(lists: pa.ListArray) -> Stream:
+    encoded = lists.flatten().dictionary_encode()
+    owners, terms = pc.list_parent_indices(lists).to_numpy(), encoded.indices.to_numpy()
+    places = np.arange(len(owners)) - np.searchsorted(owners, owners)
+    return Stream(owners, terms, encoded.dictionary, places, np.ones_like(places), Counter(), True)

@@ -49,9 +49,14 @@ function searched(id, page, names, render) {
 }
 
 const topics = new Map((data.topics ?? []).map((topic) => [topic.topic, topic]));
+const largest = [...topics.values()].reduce((most, topic) => Math.max(most, topic.weight), 0);
 
 searched("topics", 30, (topic) => [String(topic.topic), ...topic.top_terms], (topic) => {
   const terms = make("td", "");
+  if (topic.name) terms.append(make("div", "", make("b", "", topic.name)));
+  for (const flag of ["background", "junk"]) {
+    if (topic.flags?.includes(flag)) terms.append(make("span", "flag", flag));
+  }
   if (topic.is_empty) terms.append(make("span", "flag", "empty"));
   if (topic.duplicate_of !== null) terms.append(make("span", "flag", `like ${topic.duplicate_of}`));
   topic.top_terms.slice(0, 12).forEach((term, rank) => {
@@ -62,7 +67,7 @@ searched("topics", 30, (topic) => [String(topic.topic), ...topic.top_terms], (to
   const scores = [topic.npmi, topic.umass, topic.exclusivity];
   return make("tr", "",
     make("td", "number", String(topic.topic)),
-    make("td", "", share(topic.weight, Math.min(0.999, data.topics[0].weight))),
+    make("td", "", share(topic.weight, Math.min(0.999, largest))),
     terms,
     ...scores.map((score) => make("td", "number", score?.toFixed(2) ?? "")),
     make("td", "quiet", topic.typical_documents.slice(0, 3).join(", ")),

@@ -26,10 +26,10 @@ class InitialModel:
         self._saved, self.identity = saved, saved.identity
         self._alpha = saved.table("topics", ["alpha"])[0].to_numpy()
 
-    def topics(self, stated: int | None) -> int:
+    def topics(self, stated: object) -> int:
         """This model's number of topics, which the user's must equal if it is ``stated``."""
         if stated not in (None, topics := len(self._alpha)):
-            raise UsageError(f"--init-model has {topics} topics. Drop --topics {stated}.")
+            raise UsageError(f"--init-model has {topics} topics. Drop --topics.")
         return topics
 
     def priors(self, alpha: float | None, beta: float | None) -> Priors:

@@ -23,15 +23,18 @@ class Predictor:
     terms: pa.Array
     tokenizer: Tokenizer
     fold_in: FoldIn
+    preference: np.ndarray  # from ``document_topics.preference``
 
     @classmethod
     def read(cls, saved: Saved, seed: int, sweeps: int) -> "Predictor":
         """The predictor of a saved model, which samples each document for ``sweeps``."""
-        alpha, facts = saved.table("topics", ["alpha"])[0].to_numpy(), saved.manifest["model"]
+        alpha, weights = (own.to_numpy() for own in saved.table("topics", ["alpha", "weight"]))
+        facts, settings = saved.manifest["model"], saved.manifest["settings"]
         return cls(
             saved.table("vocabulary", ["term"])[0].combine_chunks(),
-            Tokenizer.read(facts["tokenizer"]) if "tokenizer" in facts else Tokenizer(),
+            Tokenizer.of_model(facts),
             FoldIn(TopicTerms.read(saved), alpha, seed, sweeps),
+            document_topics.preference(weights, settings.get("document_topic", "likeliest")),
         )
 
     def bags(
@@ -73,7 +76,8 @@ class Predictor:
         """
         for own, block in self.fold_in.blocks(bags):
             lengths = np.diff(block.token_offsets())
-            table = document_topics.table(ids[own], lengths, self.fold_in.mixes(block))
+            mixes = self.fold_in.mixes(block)
+            table = document_topics.table(ids[own], lengths, mixes, self.preference)
             table = table.append_column("unknown_tokens", [unknown[own]])
             if completes:
                 tokens, log_likelihood = self.fold_in.completion(block)

@@ -49,15 +49,20 @@ def _means(values: np.ndarray, counted: np.ndarray) -> pa.Array:
     )
 
 
-def _duplicates(ranked: TopicTerms) -> pa.Array:
-    """For each topic, the most similar of those that are nearly the same as it."""
+def unit_vectors(ranked: TopicTerms) -> sparse.csr_array:
+    """Each topic's COMPARED top terms, as (topics, terms), so that products are cosines."""
     counts = ranked.counts
     cells = [np.arange(start, min(end, start + COMPARED)) for start, end in pairwise(counts.indptr)]
     values = [counts.data[own] / np.linalg.norm(counts.data[own]) for own in cells]
     layout = (counts.indices[np.concatenate(cells)], np.cumsum([0, *map(len, cells)]))
-    vectors = sparse.csr_array((np.concatenate(values), *layout), counts.shape[::-1])
+    return sparse.csr_array((np.concatenate(values), *layout), counts.shape[::-1])
+
+
+def _duplicates(ranked: TopicTerms) -> pa.Array:
+    """For each topic, the most similar of those that are nearly the same as it."""
+    vectors = unit_vectors(ranked)
     others, found = vectors.T.tocsr(), []
-    for first in range(0, len(cells), 256):
+    for first in range(0, vectors.shape[0], 256):
         cosines = (vectors[first : first + 256] @ others).toarray()
         np.fill_diagonal(cosines[:, first:], 0)
         found.append(np.where(cosines.max(axis=1) >= DUPLICATE, cosines.argmax(axis=1), -1))
@@ -90,19 +95,23 @@ class Tally:
 
     documents: int
     together: np.ndarray  # (topics, pairs of top terms): the documents that have both
-    mass: np.ndarray  # (topics,): the sum of length times P(topic | document)
+    sums: np.ndarray  # (4, topics): of length times P(topic | document), n_dk, n_dk², n_dk² / n_d
     scores: np.ndarray  # (topics, some): of the most typical documents
     ids: np.ndarray  # strings, likewise
 
     @classmethod
     def of(
-        cls, top: np.ndarray, ids: pa.Array, bags: Bags, scores: np.ndarray, mass: np.ndarray
+        cls, top: np.ndarray, ids: pa.Array, bags: Bags, counts: np.ndarray, mixes: np.ndarray
     ) -> "Tally":
         """The tally of the documents with these ``ids`` and ``bags``.
 
-        ``top`` is from ``top_numbers``. ``scores``, (documents, topics), says how typical each
-        document is of each topic.
+        ``top`` is from ``top_numbers``. ``counts`` and ``mixes`` are n_dk and P(topic | document).
         """
+        lengths = np.diff(bags.token_offsets())[:, None]
+        shares = counts / np.maximum(lengths, 1)
+        sums = [own.sum(axis=0) for own in (lengths * mixes, counts, counts**2, counts * shares)]
+        # Less about its standard error, so that a few words do not make a document typical.
+        scores = shares * (1 - 1 / np.sqrt(counts + 1))
         wanted, rows = np.unique(top, return_inverse=True)
         places = np.minimum(np.searchsorted(wanted, bags.terms), len(wanted) - 1)
         is_wanted = wanted[places] == bags.terms
@@ -113,14 +122,27 @@ class Tally:
         best = largest_by_row(scores.T, TYPICAL_DOCUMENTS)
         names = np.array(list(map(str, ids.take(best.ravel()).to_pylist())), object)
         chosen = np.take_along_axis(scores.T, best, axis=1)
-        return cls(len(ids), together, mass, chosen, names.reshape(best.shape))
+        return cls(len(ids), together, np.array(sums), chosen, names.reshape(best.shape))
 
     def __add__(self, other: "Tally") -> "Tally":
         scores, ids = np.hstack([self.scores, other.scores]), np.hstack([self.ids, other.ids])
         best = np.argsort(-scores, axis=1, kind="stable")[:, :TYPICAL_DOCUMENTS]
         sums = (self.documents + other.documents, self.together + other.together)
         typical = (np.take_along_axis(values, best, axis=1) for values in (scores, ids))
-        return Tally(*sums, self.mass + other.mass, *typical)
+        return Tally(*sums, self.sums + other.sums, *typical)
+
+    @property
+    def mean_mix(self) -> np.ndarray:
+        """P(topic)."""
+        return np.asarray(self.sums[0] / self.sums[0].sum())
+
+    def spread(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each topic: the documents that it is in effect from, and their share of the corpus.
+
+        Both are exact for a topic that is spread evenly over some documents, and in no others.
+        """
+        _, tokens, squares, shares = np.maximum(self.sums, _EPSILON)
+        return tokens**2 / squares, tokens**2 / shares / tokens.sum()
 
     def columns(self, top: np.ndarray) -> dict[str, Any]:
         """The columns of ``topics`` that need documents. Coherences are means over term pairs."""

@@ -4,6 +4,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+_SMALLEST = 0.5  # of an even share; a smaller topic gains no more by being small
+
 
 def schema(id_type: pa.DataType) -> pa.Schema:
     """The schema of ``document_topics``, for documents with ids of this type."""
@@ -17,7 +19,20 @@ def mixes(counts: np.ndarray, alpha: np.ndarray) -> np.ndarray:
     return np.asarray(smoothed / smoothed.sum(axis=1, keepdims=True), np.float32)
 
 
-def table(ids: pa.Array, tokens: np.ndarray, distributions: np.ndarray) -> pa.Table:
+def preference(weights: np.ndarray, rule: str) -> np.ndarray:
+    """What each topic's share is multiplied by, in choosing a document's ``topic``.
+
+    ``weights`` is the topics' shares of the corpus, and ``rule`` the setting ``document_topic``.
+    Under "distinctive", a topic that is large everywhere needs more of a document to win it.
+    """
+    if rule == "likeliest":
+        return np.ones(len(weights), np.float32)
+    return np.asarray(np.maximum(weights * len(weights), _SMALLEST) ** -0.5, np.float32)
+
+
+def table(
+    ids: pa.Array, tokens: np.ndarray, distributions: np.ndarray, preference: np.ndarray
+) -> pa.Table:
     """Rows of ``document_topics``, from each document's length and its P(topic | document).
 
     A document with no tokens has a null ``topic``.
@@ -27,7 +42,9 @@ def table(ids: pa.Array, tokens: np.ndarray, distributions: np.ndarray) -> pa.Ta
         {
             "id": ids,
             "tokens": tokens,
-            "topic": pa.array(distributions.argmax(axis=1), pa.int32(), mask=tokens == 0),
+            "topic": pa.array(
+                (distributions * preference).argmax(axis=1), pa.int32(), mask=tokens == 0
+            ),
             "distribution": pa.ListArray.from_arrays(offsets, distributions.ravel()),
         }
     )

@@ -11,6 +11,7 @@ from scipy import sparse
 
 from spark_lda.arrays import largest, within
 from spark_lda.storage.saved import Saved
+from spark_lda.topic_models.model import labels
 
 ROWS_AT_ONCE = 2**20
 TOP_TERMS = 20
@@ -111,20 +112,21 @@ class TopicTerms:
 
     def topics(self, terms: pa.Array, alpha: np.ndarray) -> pa.Table:
         """The output's ``topics``, from ``ranked`` counts."""
-        top, typical = [], []
+        top, typical, strings = [], [], pa.list_(pa.string())
         for own in starmap(slice, pairwise(self.counts.indptr)):
             numbers = self.counts.indices[own]
             counts = self.counts.data[own]
             counts = counts[counts >= TYPICAL_SHARE * counts.max(initial=0)]
             relevance = counts / self.term_totals[numbers[: len(counts)]] ** LIFT
             top.append(terms.take(numbers[:TOP_TERMS]).to_pylist())
-            typical.append(terms.take(numbers[largest(relevance, TYPICAL_TERMS)]).to_pylist())
+            typical.append(terms.take(numbers[largest(relevance, TOP_TERMS)]).to_pylist())
         return pa.table(
             {
                 "topic": np.arange(len(alpha), dtype=np.int32),
                 "weight": self.weights,
                 "alpha": alpha,
-                "top_terms": pa.array(top, pa.list_(pa.string())),
-                "typical_terms": pa.array(typical, pa.list_(pa.string())),
+                "top_terms": pa.array(top, strings),
+                "typical_terms": pa.array([own[:TYPICAL_TERMS] for own in typical], strings),
+                "name": labels.names(typical, self.weights),
             }
         )

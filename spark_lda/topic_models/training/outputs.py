@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from functools import reduce
 from operator import add
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -12,16 +12,15 @@ from scipy import sparse
 
 from spark_lda.batches import with_columns
 from spark_lda.engines.base import Engine, Notes, Shared
-from spark_lda.storage.folder import OutputFolder
 from spark_lda.storage.location import Location
-from spark_lda.topic_models.model import diagnostics, document_topics
+from spark_lda.topic_models.model import diagnostics, document_topics, labels
 from spark_lda.topic_models.model.mixtures import probabilities
 from spark_lda.topic_models.model.topic_terms import TopicTerms
 from spark_lda.topic_models.training.plan import TraceRow
 from spark_lda.topic_models.training.result import Block, Result
 
 TABLES = ("vocabulary", "topic_terms", "topics", "trace", "document_topics")
-TYPICAL_TOKENS = 100  # added to a document's length, so that a few words do not make it typical
+LISTED_TOPICS = 20  # in the manifest
 
 
 def averaged(result: Result) -> TopicTerms:
@@ -32,6 +31,14 @@ def averaged(result: Result) -> TopicTerms:
     shape = (plan.vocabulary_size, plan.topics)
     counts = sparse.csr_array((values, sums.topics.astype(np.int32), offsets), shape)
     return TopicTerms(counts, result.progress.priors.beta)
+
+
+class DocumentTable(NamedTuple):
+    """Where and how to write ``document_topics``."""
+
+    folder: Location
+    id_type: pa.DataType
+    rule: str  # the setting ``document_topic``
 
 
 @dataclass
@@ -54,13 +61,9 @@ class Trained:
         vocabulary: pa.Table,
         topic_terms: Shared[TopicTerms],
         terms: Shared[pa.Array],
-        output: OutputFolder,
+        ranked: TopicTerms,
     ) -> "Trained":
-        """Make the tables that need only the topics. ``topic_terms`` is staged at once, being
-        large.
-        """
-        ranked = topic_terms.value.ranked()
-        output.staged("topic_terms").write_table(ranked.cells(terms.value))
+        """Make the small tables that need only the topics, which ``ranked`` has too."""
         plan, progress = result.plan, result.progress
         kinds = (pa.int32(), *[pa.float64()] * 4)
         trace = pa.table(
@@ -77,33 +80,38 @@ class Trained:
             "sweeps": progress.sweep,
             "level_from_sweep": plan.schedule.level_sweep(progress.trace, plan.first_sweep),
         }
-        largest = tables["topics"].sort_by([("weight", "descending")])[:20]
         facts = {
             "terms": len(vocabulary),
             "beta": progress.priors.beta,
             "snapshot_sweeps": sorted(plan.schedule.snapshot_sweeps()),
-            "largest_topics": [
-                topic | {"top_terms": topic["top_terms"][:8]}
-                for topic in largest.select(["topic", "weight", "top_terms"]).to_pylist()
-            ],
         }
         top = diagnostics.top_numbers(ranked)
         return cls(result, topic_terms, terms, tables, metrics, facts, top)
 
-    def write_documents(self, engine: Engine, id_type: pa.DataType, to: Location) -> None:
-        """Write ``document_topics``. On the way, cost the held-out tokens and judge the topics."""
+    def describe_documents(self, engine: Engine, to: DocumentTable | None) -> None:
+        """Cost the held-out tokens and judge the topics. On the way, write ``document_topics``."""
         notes, alpha = engine.notes(), self.result.progress.priors.alpha
         topic_terms = self.topic_terms if self.result.plan.held_out else None
-        describe = _Describer(alpha, topic_terms, self.top, notes)
-        rows = self.result.map_documents(describe, document_topics.schema(id_type))
-        # Small row groups let a query read one document without the rest.
-        rows.write(to, group_bytes=2**23)
+        weights = self.tables["topics"]["weight"].to_numpy()
+        preference = document_topics.preference(weights, to.rule) if to else None
+        describe = _Describer(alpha, topic_terms, self.top, preference, notes)
+        schema = document_topics.schema(to.id_type if to else pa.string())
+        rows = self.result.map_documents(describe, schema)
+        if to:  # Small row groups let a query read one document without the rest.
+            rows.write(to.folder, group_bytes=2**23)
+        else:
+            rows.collect()
         by_shard = [notes.value[shard] for shard in sorted(notes.value)]
         tally, (tokens, bits) = (reduce(add, parts) for parts in zip(*by_shard, strict=True))
-        self.mean_mix = tally.mass / tally.mass.sum()
-        topics = self.tables["topics"] = with_columns(
-            self.tables["topics"], **tally.columns(self.top)
-        )
+        self.mean_mix = tally.mean_mix
+        flags = labels.flags(self.tables["topics"], *tally.spread())
+        topics = with_columns(self.tables["topics"], **tally.columns(self.top), flags=flags)
+        self.tables["topics"] = topics
+        listed = topics.select(["topic", "weight", "top_terms", "name", "flags"])
+        self.facts["largest_topics"] = [
+            topic | {"top_terms": topic["top_terms"][:8]}
+            for topic in listed.sort_by([("weight", "descending")])[:LISTED_TOPICS].to_pylist()
+        ]
         self.metrics |= {
             "held_out_tokens": int(tokens),
             "cross_entropy": bits / tokens if tokens else None,
@@ -120,6 +128,7 @@ class _Describer:
     alpha: np.ndarray
     topic_terms: Shared[TopicTerms] | None
     top: np.ndarray
+    preference: np.ndarray | None  # None where no rows are wanted
     notes: Notes
     sums: dict[int, tuple[diagnostics.Tally, np.ndarray]] = field(default_factory=dict)
 
@@ -129,13 +138,13 @@ class _Describer:
             held = block.held_out.without_zeros()
             chances = probabilities(self.topic_terms.value, held.terms, mixes, held.documents())
             cost[:] = held.counts.sum(), -held.counts @ np.log2(chances)
-        lengths = np.diff(block.training.token_offsets())
-        scores = block.counts / (lengths[:, None] + TYPICAL_TOKENS)
-        mass = (lengths[:, None] * mixes).sum(axis=0)
-        tally = diagnostics.Tally.of(self.top, block.ids, block.training, scores, mass)
+        tally = diagnostics.Tally.of(self.top, block.ids, block.training, block.counts, mixes)
         shard, first = block.name
         if first:
             tally, cost = self.sums[shard][0] + tally, self.sums[shard][1] + cost
         self.sums[shard] = (tally, cost)
         self.notes.add({shard: (tally, cost)})
-        return document_topics.table(block.ids, lengths, mixes)
+        if self.preference is None:
+            return document_topics.schema(pa.string()).empty_table()
+        lengths = np.diff(block.training.token_offsets())
+        return document_topics.table(block.ids, lengths, mixes, self.preference)

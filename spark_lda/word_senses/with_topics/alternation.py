@@ -13,7 +13,7 @@ import logging
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import pyarrow as pa
 
@@ -52,7 +52,7 @@ class AlternationPlan:
             two_levels,
             concentrations=(gamma, settings.rho, kappa),
             priors=(priors[0], settings.rho_prior or (0, 0), priors[2]),
-            topics=settings.topics,
+            topics=cast(int, settings.topics),
         )
         count = settings.alternations if settings.senses == "collaborative" else 0
         every = resolved(settings)["alternate_every"] if count else 0

@@ -26,8 +26,8 @@ def rule_of(saved: Saved, tokenizer: Tokenizer) -> ContextRule:
         raise UsageError(f"{saved.path} is from --instances. Induce senses from documents instead.")
     if rule.tokenizer != tokenizer:
         raise UsageError(
-            f"{saved.path} split its text another way. Give the --stop-words and --keep-numbers "
-            "that it had."
+            f"{saved.path} split its text another way. Drop the options that say how to split "
+            "text, such as --stop-words, and it will give its own."
         )
     return rule
 

@@ -1,0 +1,74 @@
+"""Warnings about an input that was read, but will give a poor model. Each names its fix."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import pyarrow as pa
+
+from spark_lda.corpus.text import cleaning, languages
+
+REMEDIES = {
+    "stop_words": "Check --stop-words and --extra-stop-words.",
+    "stop_phrases": "Check --stop-words and --extra-stop-words.",
+    "numbers": "Pass --keep-numbers to keep them.",
+    "single_letters": "Pass --tokenizer whitespace to keep them.",
+    "overlong_words": "Give your own tokens.",
+    **dict.fromkeys(cleaning.REASONS, "Pass --keep-markup to keep them."),
+    "rare_relations": "Lower --min-relation-count to keep more.",
+    "rare_terms": "Lower --min-term-count to keep more.",
+    "few_documents": "Lower --min-document-count to keep more.",
+    "common_terms": "Raise --max-document-share to keep more.",
+    "surplus_terms": "Raise --max-terms to keep more.",
+}
+REPEATS = 10  # of documents, and a tenth of them, before it is worth a warning
+_COMMONEST = 200  # terms that show the language
+
+
+def about_text(total: Counter[str], kept: int, dropped: dict[str, int]) -> Iterator[str]:
+    """``total`` has the survey's sums, and ``dropped`` the tokens left out for each reason."""
+    read = kept + sum(dropped.values())
+    if total["unspaced"] > read / 10:
+        yield (
+            "The text seems to have no spaces between its words, so whole phrases became terms. "
+            "Split it with a tool for its language, and give the words as a tokens column."
+        )
+    if total["broken"] > read / 500:
+        yield (
+            f"{total['broken']:,} lines end in a hyphen and part of a word, so such parts became "
+            "terms. Pass --join-hyphens to make those words whole."
+        )
+    if total["repeats"] >= max(REPEATS, total["ids"] / 10):
+        yield (
+            f"{total['repeats']:,} of the {total['ids']:,} documents are duplicates: each has just "
+            "the words of another. Copies make topics of their own, so keep one of each."
+        )
+    # Stop words are up to two thirds of ordinary text, and tags can outnumber its words.
+    losses = dropped | {"markup": 0}
+    losses["stop_words"] = max(0, dropped.get("stop_words", 0) - read * 2 // 3)
+    if 0 < kept < sum(losses.values()):
+        reason = max(losses, key=lambda name: losses[name])
+        yield (
+            f"Most of the input was dropped: {kept:,} of {read:,} tokens are left. "
+            f"{dropped[reason]:,} went as {reason.replace('_', ' ')}. {REMEDIES[reason]}"
+        )
+
+
+def about_language(language: str, terms: pa.Table, stopped: int, read: int) -> Iterator[str]:
+    """Where another list would stop far more of the ``read`` tokens than this one ``stopped``.
+
+    ``terms`` has the ``count`` of each ``term`` that it left.
+    """
+    if stopped > read / 4:
+        return
+    commonest = terms.sort_by([("count", "descending"), ("term", "ascending")])[:_COMMONEST]
+    counts = dict(zip(*commonest.select(["term", "count"]).to_pydict().values(), strict=True))
+    stops = {
+        name: sum(counts.get(word, 0) for word in languages.stop_list(languages.CODES[name]))
+        for name in languages.with_stop_lists()
+    }
+    best = max(stops, key=lambda name: stops[name])
+    if stops[best] > max(stopped, read / 8) and languages.CODES[best] != language:
+        yield (
+            f"The stop list took only {stopped:,} of {read:,} tokens, and the text looks "
+            f"{best.title()}. If it is, pass --stop-words {best}."
+        )

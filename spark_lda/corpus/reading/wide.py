@@ -1,0 +1,45 @@
+"""A CSV or TSV file with a row for each document, and a column of counts for each term."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from spark_lda.corpus.reading import delimited, headers
+from spark_lda.corpus.reading.shapes import Problem, Records, Shape
+from spark_lda.errors import UsageError
+
+
+def records(name: str, text: str, shape: Shape) -> Records:
+    """The ids are in the column for them, or in a first one with no name; or rows are numbered."""
+    line = next(own for own in headers.first_lines(text) if own.strip())
+    separator = max(headers.SEPARATORS, key=lambda own: len(headers.fields(line, own)))
+    names = headers.fields(line, separator)
+    while not names[-1].strip():
+        names.pop()
+    if len(set(names)) < len(names):
+        raise UsageError(f"Two columns of {name} share a name. Rename one.")
+    places = [n for n, own in enumerate(names) if own == shape.name_of("id") or not own.strip()]
+    places = places or shape.positions("id", names)
+    if not places and shape.name_of("id") != "id":
+        raise UsageError(f"{name} has no column {shape.name_of('id')[:60]!r}. Check --id-column.")
+    every = replace(shape, choices=((),), optional=(), renamed=(), carries=tuple(names))
+    rows = delimited.records(name, text, every, separator).rows
+    terms = [(n, own.strip()) for n, own in enumerate(names) if n not in places]
+
+    def entries() -> Iterator[tuple[int, list[Any]] | Problem]:
+        for number, row in enumerate(rows, 1):
+            if isinstance(row, Problem):
+                yield row
+                continue
+            place, values = row
+            own = values[places[-1]].strip() if places else str(number)
+            counts = [(term, values[n]) for n, term in terms if values[n].strip() not in ("", "0")]
+            if words := [term for term, count in counts if not count.strip()[-1].isdecimal()]:
+                yield Problem(
+                    f"{name}, line {place}: the column {words[0][:60]!r} holds no count. Remove "
+                    "it, or if it has the ids, name it with --id-column."
+                )
+                continue
+            yield from ((place, [own, *cell]) for cell in counts or [("none", "0")])
+
+    return Records(["id"], ["id", "term", "count"], entries())

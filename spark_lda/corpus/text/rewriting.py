@@ -1,0 +1,53 @@
+"""Changes to arrays of strings that keep each string's length, and so every word's position."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+SOFT_HYPHEN = "\xad"  # It pads a word, and is no part of its spelling.
+_MARK = "\0"
+
+
+def where(chosen: pa.Array, strings: pa.Array, change: Callable[[pa.Array], pa.Array]) -> pa.Array:
+    """The strings, with a slow ``change`` made to the ``chosen`` ones alone."""
+    if not chosen.true_count:
+        return strings
+    return pc.replace_with_mask(strings, chosen, change(strings.filter(chosen)))
+
+
+def translated(strings: pa.Array, table: bytes) -> pa.Array:
+    """With ASCII characters replaced by a table of bytes, which is quicker than by a pattern."""
+    validity, offsets, data = strings.buffers()
+    data = pa.py_buffer((data.to_pybytes() if data else b"").translate(table))
+    buffers = [validity, offsets, data]
+    return pa.Array.from_buffers(strings.type, len(strings), buffers, offset=strings.offset)
+
+
+def blanked(
+    strings: pa.Array, pattern: str, filler: str = " ", keeps_ends: bool = False
+) -> tuple[pa.Array, np.ndarray]:
+    """With ``filler`` for each character of each match, and the number of matches in each string.
+
+    With ``keeps_ends`` the pattern is three groups, of which only the second is replaced.
+    """
+    has_match = pc.match_substring_regex(strings, pattern)
+    matches = np.zeros(len(strings), np.int64)
+
+    def blank(some: pa.Array) -> pa.Array:
+        marked = rf"\1{_MARK}\2{_MARK}\3" if keeps_ends else rf"{_MARK}\0{_MARK}"
+        some = pc.replace_substring_regex(pc.replace_substring(some, _MARK, " "), pattern, marked)
+        parts = pc.split_pattern(some, _MARK)
+        offsets, owners = parts.offsets.to_numpy(), pc.list_parent_indices(parts).to_numpy()
+        matches[has_match.to_numpy(zero_copy_only=False)] = np.diff(offsets) // 2
+        is_match = pa.array((np.arange(len(owners)) - offsets[owners]) % 2 == 1)
+        filled = where(is_match, parts.values, lambda own: filled_with(filler, own))
+        return pc.binary_join(pa.ListArray.from_arrays(parts.offsets, filled), "")
+
+    return where(has_match, strings, blank), matches
+
+
+def filled_with(filler: str, strings: pa.Array) -> pa.Array:
+    """``filler`` for each character."""
+    return pc.binary_repeat(filler, pc.utf8_length(strings))

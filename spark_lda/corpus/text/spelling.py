@@ -1,0 +1,47 @@
+"""One spelling for each word: its case, its characters and its lemma."""
+
+import functools
+from collections.abc import Callable
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spark_lda.corpus.text.rewriting import where
+
+# Soft hyphens, marks of direction, joiners that change no spelling, and variation selectors.
+INVISIBLE = r"\x{AD}\x{200E}\x{200F}\x{2060}\x{FEFF}\x{FE00}-\x{FE0F}\x{E0100}-\x{E01EF}"
+_LEMMA_CODES = {"no": "nb", "hr": "hbs", "sr": "hbs"}  # where simplemma has another
+
+
+def composed(words: pa.Array) -> pa.Array:
+    """In NFC and lower case, which is all that the plain tokenizer does."""
+    return pc.utf8_lower(pc.utf8_normalize(words, "NFC"))
+
+
+def folded(words: pa.Array, language: str | None = None) -> pa.Array:
+    """In NFKC, which undoes ligatures; with nothing invisible; and in the language's lower case."""
+
+    def fold(some: pa.Array) -> pa.Array:
+        some = pc.replace_substring_regex(some, rf"[{INVISIBLE}\p{{Me}}]", "")
+        some = pc.replace_substring_regex(some, r"^[\pM\x{200C}\x{200D}]+", "")
+        some = pc.replace_substring_regex(pc.utf8_normalize(some, "NFKC"), "[’ʼ]", "'")
+        return pc.replace_substring_regex(some, r"(\pL)Σ$", r"\1ς")
+
+    words = where(pc.invert(pc.string_is_ascii(words)), words, fold)
+    return pc.utf8_lower(pc.replace_substring(words, "I", "ı") if language == "tr" else words)
+
+
+@functools.cache
+def lemmatizer(language: str) -> Callable[[str], str]:
+    """From a word to its lemma. Raises ValueError for a language that simplemma lacks."""
+    import simplemma
+
+    lemmatize = functools.partial(simplemma.lemmatize, lang=_LEMMA_CODES.get(language, language))
+    lemmatize("a")
+    return lemmatize
+
+
+def lemmas(words: pa.Array, language: str) -> pa.Array:
+    """Each word's lemma in lower case, by a dictionary and with no regard to its context."""
+    found = list(map(lemmatizer(language), words.to_pylist()))
+    return folded(pa.array(found, words.type), language)

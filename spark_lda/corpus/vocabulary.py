@@ -1,0 +1,62 @@
+"""Which terms a model keeps, by how many documents they are in."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+MOST_TERMS = 200_000
+COMMON_SHARE = 0.5  # of the documents
+# In a smaller corpus, or where they make up more of it, common terms may be all that it is about.
+_COMMON_FROM_DOCUMENTS, _COMMON_FROM_TERMS, _COMMON_TOKENS = 100, 1000, 0.15
+
+
+class Limits(NamedTuple):
+    """The settings of these names. One that is None gets its default from the corpus."""
+
+    min_document_count: int | None = 1
+    max_document_share: float | None = 1.0
+    max_terms: int | None = 0  # 0 is no limit
+
+
+class Chosen(NamedTuple):
+    vocabulary: pa.Table  # term, count; commonest first
+    limits: Limits  # with no None
+    dropped: dict[str, int]  # tokens, by reason
+    common_terms: list[str]  # those in too many documents
+
+
+def choose(
+    terms: pa.Table, documents: int, stated: Limits, min_count: int, is_text: bool
+) -> Chosen:
+    """``terms`` has the ``count`` and the ``documents`` of each term with ``min_count`` uses.
+
+    Only running text has defaults: whoever made tokens or bags has chosen their terms.
+    """
+    terms = terms.sort_by([("count", "descending"), ("term", "ascending")])
+    counts, spread = terms["count"].to_numpy(), terms["documents"].to_numpy()
+    defaults = _defaults(counts, spread, documents, min_count) if is_text else Limits()
+    least, share, most = (own if own is not None else defaults[n] for n, own in enumerate(stated))
+    assert least is not None and share is not None and most is not None
+    is_narrow, is_common = spread < least, spread / documents > share
+    is_kept = ~(is_narrow | is_common)
+    is_surplus = is_kept & (np.cumsum(is_kept) > (most or len(terms)))
+    reasons = {"few_documents": is_narrow, "common_terms": is_common & ~is_narrow}
+    reasons["surplus_terms"] = is_surplus
+    return Chosen(
+        terms.select(["term", "count"]).filter(is_kept & ~is_surplus).combine_chunks(),
+        Limits(int(least), share, int(most)),
+        {reason: int(counts[own].sum()) for reason, own in reasons.items()},
+        terms["term"].filter(is_common).to_pylist(),
+    )
+
+
+def _defaults(counts: np.ndarray, spread: np.ndarray, documents: int, min_count: int) -> Limits:
+    least = max(1, min(min_count, math.isqrt(documents) // 20))
+    shares = [COMMON_SHARE, 0.7, 0.9]
+    if documents < _COMMON_FROM_DOCUMENTS or len(counts) < _COMMON_FROM_TERMS:
+        shares = []
+    most = _COMMON_TOKENS * counts.sum()
+    share = next((own for own in shares if counts[spread / documents > own].sum() <= most), 1.0)
+    return Limits(least, share, MOST_TERMS)

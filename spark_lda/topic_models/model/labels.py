@@ -1,0 +1,76 @@
+"""What a reader is told of each topic: a name, and flags for one that is not worth reading."""
+
+import itertools
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+NAME_TERMS = 3
+JUNK_DOCUMENTS = 10  # A topic that is in effect from fewer is junk, if most are from far more.
+BACKGROUND_REACH = 0.3  # of the corpus, and at least twice the median topic's
+_STEM = 4  # letters; game and games would not both be in a name
+_NO_WORD = re.compile(r"[a-z]{1,2}|\d+|(?=.*\d)[a-z\d]+")
+
+
+def names(ranked_terms: Sequence[Sequence[str]], weights: np.ndarray) -> list[str]:
+    """A few of each topic's terms, which come most distinctive first.
+
+    No two names have the same terms. Larger topics choose first, and a smaller one gets more terms.
+    """
+    found, taken = [""] * len(weights), set[frozenset[str]]()
+    for topic in np.argsort(-weights, kind="stable").tolist():
+        terms = list(itertools.islice(_distinct(ranked_terms[topic]), 2 * NAME_TERMS))
+        choices = (terms[:size] for size in range(NAME_TERMS, 2 * NAME_TERMS + 1))
+        free = (own for own in choices if own and frozenset(own) not in taken)
+        chosen = next(free, [*terms[:NAME_TERMS], f"topic {topic}"])
+        taken.add(frozenset(chosen))
+        found[topic] = ", ".join(chosen)
+    return found
+
+
+def _distinct(terms: Iterable[str]) -> Iterator[str]:
+    """Without a term that is another form of an earlier one, or shares a word with it."""
+    seen: list[str] = []
+    for term in terms:
+        words = [re.sub(r"(#\d+|(?<=\w\w\w)(ies|es|s|y|e))$", "", w) for w in term.split("_")]
+        if not any(_are_alike(word, other) for word in words for other in seen):
+            seen += words
+            yield term
+
+
+def _are_alike(one: str, other: str) -> bool:
+    short, long = sorted((one, other), key=len)
+    return short == long or (len(short) >= _STEM and short.isalpha() and long.startswith(short))
+
+
+def flags(topics: pa.Table, documents: np.ndarray, reach: np.ndarray) -> pa.Array:
+    """The column ``flags``, from the table's other columns and from ``Tally.spread``."""
+    is_empty = topics["is_empty"].to_numpy()
+    is_narrow = documents < min(JUNK_DOCUMENTS, np.median(documents) / 5)
+    is_noise = np.array([_is_noise(terms[:10]) for terms in topics["top_terms"].to_pylist()])
+    is_noise &= is_noise.mean() < 0.5  # Else codes are what the corpus is made of.
+    marks = {
+        "background": (reach > max(BACKGROUND_REACH, 2 * np.median(reach))) & ~is_empty,
+        "junk": (is_narrow | is_noise) & ~is_empty,
+        "duplicate": topics["duplicate_of"].is_valid().to_numpy(),
+        "empty": is_empty,
+    }
+    rows = [[name for name, own in marks.items() if own[topic]] for topic in range(len(topics))]
+    return pa.array(rows, pa.list_(pa.string()))
+
+
+def _is_noise(terms: Sequence[str]) -> bool:
+    return sum(bool(_NO_WORD.fullmatch(term)) for term in terms) > 0.6 * len(terms)
+
+
+def in_reading_order(topics: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The rows of ``topics``: largest first, but with background, junk and empty ones last."""
+
+    def rank(row: dict[str, Any]) -> tuple[bool, bool, float]:
+        own = row.get("flags", ())
+        return "junk" in own or "empty" in own, "background" in own, -row["weight"]
+
+    return sorted(topics, key=rank)
