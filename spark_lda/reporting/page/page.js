@@ -53,7 +53,7 @@ const largest = [...topics.values()].reduce((most, topic) => Math.max(most, topi
 
 searched("topics", 30, (topic) => [String(topic.topic), ...topic.top_terms], (topic) => {
   const terms = make("td", "");
-  if (topic.name) terms.append(make("div", "", make("b", "", topic.name)));
+  if (topic.name) terms.append(make("div", "", make("strong", "", topic.name)));
   for (const flag of ["background", "junk"]) {
     if (topic.flags?.includes(flag)) terms.append(make("span", "flag", flag));
   }
