@@ -18,10 +18,12 @@ from benchmarks.peers import hdp
 from benchmarks.reporting import ABSENT, Options, show, spread
 from spark_lda import RunError, UsageError
 from spark_lda.evaluation.clusters import FOLDS, sense_scores
+from spark_lda.pretrained import running
+from spark_lda.pretrained.hub import Reference
 from spark_lda.settings.senses import InductionSettings, dependent_defaults
 from spark_lda.word_senses import language_model, substitutes, word_model
 from spark_lda.word_senses.contexts import ContextRule, TokenizedTexts
-from spark_lda.word_senses.language_model import CHARACTERS, Passage, Reference
+from spark_lda.word_senses.language_model import CHARACTERS, Passage
 from spark_lda.word_senses.word_groups import EncodedUses, by_target, sorted_dictionary
 from spark_lda.word_senses.word_model import Contexts, HdpParameters
 
@@ -71,7 +73,7 @@ def _time_substitutes(table: pa.Table) -> bool:
         Passage(text[max(0, a - CHARACTERS) : a], text[a:b], text[b : b + CHARACTERS])
         for text, a, b in ((row["text"], row["start"], row["end"]) for row in rows)
     ]
-    with language_model.on_one_core():
+    with running.on_one_core():
         model.substitutes(passages[:32])
         began = time.perf_counter()
         model.substitutes(passages)

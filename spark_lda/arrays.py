@@ -48,3 +48,8 @@ def sorted_together(keys: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, n
 def within(values: np.ndarray, end: float) -> bool:
     """Whether every value is from 0 and below ``end``, which NaN is not."""
     return not values.size or bool(values.min() >= 0 and values.max() < end)
+
+
+def some_of(values: np.ndarray | None, rows: slice | np.ndarray) -> np.ndarray | None:
+    """These rows of an array that may be absent."""
+    return None if values is None else values[rows]

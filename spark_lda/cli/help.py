@@ -22,8 +22,8 @@ class Page(NamedTuple):
 
 PAGES = {
     "topics": Page(
-        "text_column id_column keep_columns overwrite topics seed_words sweeps seed "
-        "stop_words extra_stop_words lemmatize phrases min_term_count master verbose config",
+        "text_column id_column keep_columns overwrite topics seed_words embedding_model sweeps "
+        "seed stop_words extra_stop_words lemmatize phrases master verbose config",
         (
             "--input messages.csv --output model",
             "--input messages.csv --output model --topics auto",
@@ -94,7 +94,7 @@ GROUPS = {
     "columns skip_bad_rows vocabulary instances names snippets",
     "Columns": "*_column keep_columns",
     "Model": "topics targets keep_case seed_words seed_weight init_model remember document_topic "
-    "joint taxonomy alpha beta learn_priors",
+    "embedding_model joint taxonomy alpha beta learn_priors",
     "Words": "stop_words extra_stop_words lemmatize phrases tokenizer token_pattern keep_numbers "
     "keep_markup keep_boilerplate join_hyphens min_*_count max_document_share max_terms",
     "Topics and documents": "topic word by period date_format similar_to text",

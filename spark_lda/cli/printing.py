@@ -81,6 +81,8 @@ def _largest_topics(manifest: dict[str, Any]) -> Iterator[str]:
             terms = f"{printable(topic['name'])}: {terms}"
         agreement = f"{stability(topic):>9}  " * has_stability
         yield f"{topic['topic']:5d} {topic['weight']:6.1%}  {agreement}{terms}"
+        for code, own in labels.by_language(topic).items():
+            yield f"{'':14}{' ' * len(agreement)}  {printable(code)}: {printable(', '.join(own))}"
     if more := manifest["settings"]["topics"] - len(largest):
         yield f"...and {more} smaller ones."
     if legend := labels.legend(largest):
@@ -179,7 +181,15 @@ def compare(settings: CompareOptions, answers: dict[str, Any]) -> None:
 def _topics(rows: list[dict[str, Any]]) -> str:
     """The list of a model's topics. JSON has their top terms too."""
     hidden = {"top_terms"} if labels.has_stability(rows) else {"top_terms", "stability"}
-    shown = table([{key: row[key] for key in row if key not in hidden} for row in rows])
+    codes = dict.fromkeys(code for row in rows for code in row.get("terms_by_language", ()))
+    hidden |= {"terms_by_language", *["typical_terms"] * bool(codes)}
+    shown = table(
+        [
+            {key: row[key] for key in row if key not in hidden}
+            | {code: row.get("terms_by_language", {}).get(code, [])[:5] for code in codes}
+            for row in rows
+        ]
+    )
     return "\n\n".join(filter(None, [shown, "\n".join(labels.legend(rows))]))
 
 

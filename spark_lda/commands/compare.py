@@ -43,6 +43,7 @@ def compare(settings: CompareSettings) -> dict[str, Any]:
     topics = [model.table("topics").to_pylist() for model in models]
     if len(topics[0]) * len(topics[1]) > limits.COMPARED_PAIRS:
         raise UsageError(f"They have over {limits.COMPARED_PAIRS:,} pairs of topics, the limit.")
+    # A word that is a term in two languages counts as one.
     vocabularies = [model.table("vocabulary", ["term"])[0] for model in models]
     terms = pa.concat_arrays([own.combine_chunks() for own in vocabularies]).unique()
     before, after = (_counts(*own, terms) for own in zip(models, vocabularies, strict=True))

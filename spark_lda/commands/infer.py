@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-from functools import partial
+from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
@@ -13,14 +13,17 @@ from spark_lda.corpus import term_counts
 from spark_lda.corpus.reading import shapes
 from spark_lda.corpus.reading.parquet import saved_table
 from spark_lda.corpus.reading.problems import warn
-from spark_lda.corpus.reading.rows import kept_columns, read_documents
-from spark_lda.corpus.survey import Rules, surveyed
+from spark_lda.corpus.reading.rows import checked_rows, kept_columns, read_documents
+from spark_lda.corpus.reading.source import Source
+from spark_lda.corpus.survey import Rules, recounted, surveyed
+from spark_lda.embeddings import embedding
 from spark_lda.engines.base import Dataset, Engine
 from spark_lda.engines.sums import UNIT, in_units, summed
 from spark_lda.errors import UsageError
 from spark_lda.job.starting import Data, Job, Session, started
 from spark_lda.lda.inference import documents as inferring
 from spark_lda.lda.inference.predictor import Predictor, without_topic
+from spark_lda.pretrained.hub import Reference
 from spark_lda.settings import InferSettings, identity_of
 from spark_lda.settings.base import NO_COLUMN
 from spark_lda.settings.idle import idle
@@ -74,39 +77,60 @@ def infer(settings: InferSettings, *, spark: Session = None, data: Data = None) 
 def _topics(job: Job[InferSettings], model: Saved, output: OutputFolder) -> dict[str, Any]:
     engine, settings = job.engine, job.settings
     predictor = Predictor.read(model, settings.seed, settings.sweeps)
-    shape, rules = shapes.PAIRS, Rules("relations", term_counts.from_pairs, min_term_count=None)
-    if model.command == "topics":
-        tokenizer = predictor.tokenizer.for_vocabulary(predictor.terms)
-        count_terms = partial(term_counts.from_documents, tokenizer)
-        shape = shapes.DOCUMENTS_OR_BAGS
-        rules = Rules("documents", count_terms, min_term_count=None)
-        is_mixed = len(tokenizer.languages) > 1
-        if is_mixed and model.manifest["settings"]["language_column"] != NO_COLUMN:
-            shape = shape.with_language()
-    elif settings.keep_columns:
-        raise UsageError("--keep-columns needs a row for each document, and these are pairs.")
-    source = job.source(shape.as_trained(model.manifest["settings"], settings.model_fields_set))
-    with (
-        output.claimed(source, model),
-        kept_columns(source) as kept,
-        surveyed(source, rules, engine.cores) as corpus,
-    ):
+    source, rules, embedder = _input(job, model, predictor)
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(output.claimed(source, model))
+        kept = stack.enter_context(kept_columns(source))
+        corpus = stack.enter_context(surveyed(source, rules, engine.cores))
         if corpus.bucket_tokens.max() > limits.SHARD_TOKENS:
             raise UsageError(
                 f"An id is past the limit of {limits.SHARD_TOKENS:,} tokens. Scale its counts down."
             )
         identity = identity_of(settings) | {"model_run": model.identity} | kept.identity
+        if embedder:
+            texts = stack.enter_context(checked_rows(source, embedding.columns(source)))
+            identity["texts"] = texts.report["hash"]
         if finished := output.admit(identity, corpus.report):
             return finished
-        with predictor.shared(engine) as shared:
-            rows = inferring.from_term_counts(
-                corpus.term_counts, source.id_type, shared, settings.perplexity
-            )
-            metrics = _write_documents(engine, kept.added_to(rows), output, corpus.report)
-        read = corpus.report["read"][rules.unit]
-        return output.publish(
-            corpus.report, metrics, {"document_topics": read}, model=_facts(model)
+        counted = corpus.term_counts
+        if embedder:
+            output.begin()
+            folder = output.checkpoints / embedding.FOLDER
+            embedded = embedding.embedded(engine, source, texts, embedder, folder)
+            counted = stack.enter_context(recounted(embedded, rules, engine.cores))
+        shared = stack.enter_context(predictor.shared(engine))
+        has_vectors = bool(predictor.space and settings.snippets)
+        rows = inferring.from_term_counts(
+            counted, source.id_type, shared, settings.perplexity, has_vectors
         )
+        metrics = _write_documents(engine, kept.added_to(rows), output, corpus.report)
+        read = {"document_topics": corpus.report["read"][rules.unit]}
+        manifest = output.publish(corpus.report, metrics, read, model=_facts(model))
+        output.drop_checkpoints()
+        return manifest
+
+
+def _input(
+    job: Job[InferSettings], model: Saved, predictor: Predictor
+) -> tuple[Source, Rules, Reference | None]:
+    """The input as the model reads it, and the model that is to embed it."""
+    settings, trained, space = job.settings, model.manifest["settings"], predictor.space
+    shape, rules = shapes.PAIRS, Rules("relations", term_counts.from_pairs, min_term_count=None)
+    if model.command == "topics":
+        shape = shapes.DOCUMENTS if space or predictor.codes else shapes.DOCUMENTS_OR_BAGS
+        rules = Rules("documents", predictor.counting, min_term_count=None)
+        is_mixed = len(predictor.tokenizer.languages) > 1 or predictor.codes
+        if is_mixed and trained["language_column"] != NO_COLUMN:
+            shape = shape.with_language()
+    elif settings.keep_columns:
+        raise UsageError("--keep-columns needs a row for each document, and these are pairs.")
+    embedder = None
+    if space is None:
+        if settings.embedding_model or settings.embedding_column:
+            raise UsageError(f"{model.path} was trained without embeddings. Give it none.")
+    elif settings.embedding_column or not (embedder := space.embedder(settings.embedding_model)):
+        shape = replace(shape.requiring("embedding"), dimensions=space.means.dimensions)
+    return job.source(shape.as_trained(trained, settings.model_fields_set)), rules, embedder
 
 
 def _senses(job: Job[InferSettings], model: Saved, output: OutputFolder) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from typing import Any
 
 from spark_lda.errors import UsageError
 from spark_lda.knowledge.model import KnowledgeModel
+from spark_lda.lda.model import labels
 from spark_lda.lda.model.topic_terms import TYPICAL_TERMS
 from spark_lda.option_names import flag
 from spark_lda.printable import explained, typical
@@ -137,6 +138,11 @@ def _listed(topic: dict[str, Any], top: int) -> dict[str, Any]:
         "typical_terms": explained(topic, typical(topic)[:top]),
         "top_terms": explained(topic, topic["top_terms"][:top]),
         **{name: topic[name] for name in ("name", "flags")},
+        **(
+            {"terms_by_language": {code: own[:top] for code, own in lists.items()}}
+            if (lists := labels.by_language(topic))
+            else {}
+        ),
     }
 
 
@@ -179,7 +185,7 @@ def _about_documents(settings: QuerySettings) -> dict[str, Any]:
     if settings.similar_to is not None:
         answers["documents"] = documents.like(settings.similar_to, settings.top)
     if settings.text is not None:
-        [inferred] = _model_of(saved, settings.model).infer([settings.text])
+        inferred = _model_of(saved, settings.model)._row_of(settings.text)
         answers["documents"] = documents.like_text(inferred, settings.top)
     return answers
 

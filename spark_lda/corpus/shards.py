@@ -9,9 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_lda import limits
-from spark_lda.arrays import ranges
+from spark_lda.arrays import ranges, some_of
 from spark_lda.batches import Batches, binary_cell, pack, release_memory, to_buffer
 from spark_lda.corpus.term_counts import TermCounts
+from spark_lda.corpus.vectors import Means
 from spark_lda.engines.base import Dataset, Shared
 from spark_lda.sampling.bags import Bags
 
@@ -50,31 +51,38 @@ class Documents(NamedTuple):
     bags: Bags
     starts: np.ndarray = np.empty(0, np.uint16)  # topics, where they do not start at random
     positions: np.ndarray = np.empty(0, np.int32)  # in the text
+    vectors: np.ndarray | None = None  # int8 (documents, dimensions), from ``Means.centred``
 
     def take(self, order: np.ndarray) -> "Documents":
         """The documents at these positions, in that order."""
-        by_token = list(self[3:])
+        by_token = list(self[3:5])
         if any(map(len, by_token)):
             offsets = self.bags.token_offsets()
             tokens = ranges(offsets[order], np.diff(offsets)[order])
             by_token = [values[tokens] if len(values) else values for values in by_token]
-        return Documents(self.ids.take(order), self.keys[order], self.bags.take(order), *by_token)
+        by_document = (self.ids.take(order), self.keys[order], self.bags.take(order))
+        return Documents(*by_document, by_token[0], by_token[1], some_of(self.vectors, order))
 
     def row(self, shard: int) -> pa.RecordBatch:
         """A row of SCHEMA."""
-        data = to_buffer(pack([self.ids, self.keys, *self.bags, self.starts, self.positions]))
+        arrays = [self.ids, self.keys, *self.bags, self.starts, self.positions]
+        data = to_buffer(pack(arrays if self.vectors is None else [*arrays, self.vectors.ravel()]))
         return pa.record_batch({"shard": pa.array([shard], pa.int32()), "data": binary_cell(data)})
 
 
-def encode(counted: Dataset, terms: Shared[pa.Array], bucket_shards: np.ndarray) -> Dataset:
+def encode(
+    counted: Dataset, means: Means | None, terms: Shared[pa.Array], bucket_shards: np.ndarray
+) -> Dataset:
     """Rows of SCHEMA from a survey's term counts.
 
     ``terms`` is the vocabulary, and ``bucket_shards`` the shard of each hash bucket.
     """
-    return counted.map(partial(_encode, terms, bucket_shards), SCHEMA)
+    return counted.map(partial(_encode, means, terms, bucket_shards), SCHEMA)
 
 
-def _encode(terms: Shared[pa.Array], bucket_shards: np.ndarray, batches: Batches) -> Batches:
+def _encode(
+    means: Means | None, terms: Shared[pa.Array], bucket_shards: np.ndarray, batches: Batches
+) -> Batches:
     for cell in (cell for batch in batches for cell in batch["data"]):
         counted = TermCounts.from_bytes(cell.as_buffer())
         numbers = pc.index_in(counted.dictionary, terms.value).fill_null(-1).to_numpy()
@@ -83,13 +91,14 @@ def _encode(terms: Shared[pa.Array], bucket_shards: np.ndarray, batches: Batches
         ranks = np.argsort(order).astype(np.int32)
         entries = (ranks.take(counted.owners), numbers.take(counted.terms), counted.counts)
         bags, homes = Bags.collect(*entries, len(order)), homes[order]
+        vectors = means.centred(counted.extras) if means else None
         for shard in np.unique(homes).tolist():
             first, last = np.searchsorted(homes, [shard, shard + 1])
             members = order[first:last]
             own = Documents(
                 counted.ids.take(members), counted.keys[members], bags.slice(first, last)
             )
-            yield own.row(shard)
+            yield own._replace(vectors=some_of(vectors, members)).row(shard)
     release_memory()
 
 
@@ -99,11 +108,12 @@ def assemble(parts: list[pa.Table]) -> Documents:
     The longest come first, so that documents which are sampled side by side end together.
     """
     ids, *columns = (pc.list_flatten(column) for column in pa.concat_tables(parts).columns)
-    keys, _, terms, counts, *by_token = (column.to_numpy() for column in columns)
+    keys, _, terms, counts, starts, positions, *more = (column.to_numpy() for column in columns)
     sizes = np.concatenate([np.diff(part[2][0].values) for part in parts])
     bags = Bags(np.concatenate([[0], np.cumsum(sizes)]), terms, counts)
     order = pc.sort_indices(
         pa.table({"length": np.diff(bags.token_offsets()), "key": keys, "id": ids}),
         [("length", "descending"), ("key", "ascending"), ("id", "ascending")],
     ).to_numpy()
-    return Documents(ids.combine_chunks(), keys, bags, *by_token).take(order)
+    vectors = more[0].reshape(len(keys), -1) if more else None
+    return Documents(ids.combine_chunks(), keys, bags, starts, positions, vectors).take(order)

@@ -16,8 +16,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lda.batches import Batches
-from spark_lda.corpus import cautions, vocabulary
+from spark_lda.batches import Batches, with_columns
+from spark_lda.corpus import cautions, polylingual, shards, vocabulary
 from spark_lda.corpus.reading import column_types
 from spark_lda.corpus.reading.problems import warn
 from spark_lda.corpus.reading.rows import repeated_id
@@ -25,6 +25,7 @@ from spark_lda.corpus.reading.source import Source
 from spark_lda.corpus.shards import BUCKETS, buckets
 from spark_lda.corpus.term_counts import Read, TermCounts
 from spark_lda.corpus.text.tokenizer import DROP_REASONS
+from spark_lda.corpus.vectors import Means
 from spark_lda.corpus.vocabulary import Limits
 from spark_lda.engines.base import Dataset, Shared
 from spark_lda.errors import RunError, UsageError
@@ -63,6 +64,7 @@ class Rules:
     limits: Limits = field(default_factory=Limits)
     language: str | None = None  # of the stop list, where it is a language's
     known_terms: Shared[pa.Array] | None = None  # which stay, whatever the limits
+    is_keyed: bool = False  # whether the terms are ``polylingual`` keys
 
 
 @dataclass(frozen=True)
@@ -77,18 +79,37 @@ class Survey:
     limits: Limits  # with their defaults
     common_terms: list[str]  # those that were in too many documents
     is_bags: bool  # whether the input was counts, and not words in order
+    has_links: bool = False
+    means: Means | None = None  # where the documents have embeddings
+
+    def encode(self, terms: Shared[pa.Array], bucket_shards: np.ndarray) -> Dataset:
+        """See ``shards.encode``."""
+        return shards.encode(self.term_counts, self.means, terms, bucket_shards)
 
 
 @contextlib.contextmanager
 def surveyed(source: Source, rules: Rules, least_tasks: int = 1) -> Iterator[Survey]:
     """Read the input once. Stops at its first problem, and where nothing is left to model."""
     log.info("Reading %s", source.name)
+    with _gathered(source, rules, least_tasks) as (gathered, tasks):
+        yield _survey(source, gathered, tasks, rules)
+
+
+@contextlib.contextmanager
+def recounted(source: Source, rules: Rules, least_tasks: int = 1) -> Iterator[Dataset]:
+    """``Survey.term_counts`` alone, for rows that have gained a column since their survey."""
+    with _gathered(source, rules, least_tasks) as (gathered, _):
+        yield gathered.where_null("data", False).select("data")
+
+
+@contextlib.contextmanager
+def _gathered(source: Source, rules: Rules, least_tasks: int) -> Iterator[tuple[Dataset, int]]:
     tasks = min(BUCKETS // 4, max(least_tasks, _tasks_for(source.files.size)))
     rows = source.map(partial(_scatter, rules, tasks), _SCHEMA)
     if tasks > FAN_OUT:
         rows = rows.place("task", tasks).map(partial(_relay, tasks), rows.schema)
     with rows.place("task", tasks).map(partial(_gather, rules), rows.schema).cached() as gathered:
-        yield _survey(source, gathered, tasks, rules)
+        yield gathered, tasks
 
 
 def _tasks_for(size: int) -> int:
@@ -208,9 +229,14 @@ def _survey(source: Source, gathered: Dataset, tasks: int, rules: Rules) -> Surv
     terms = sums[_TERM].rename_columns(["term", "count", "documents"])
     has_terms, is_text = rules.min_term_count is not None, bool(total["texts"])
     terms = terms.append_column("is_known", [_is_known(terms["term"], rules.known_terms)])
+    among = _documents_in(terms, total) if rules.is_keyed else total["ids"]
     chosen = vocabulary.choose(
-        terms, total["ids"], rules.limits, rules.min_term_count or 1, is_text
-    )
+        with_columns(terms, among=np.broadcast_to(among, len(terms)).copy()),
+        total["ids"], rules.limits, rules.min_term_count or 1, is_text,
+    )  # fmt: skip
+    if rules.is_keyed:  # A term that is too common in one language is no stop word in the others.
+        keyed = polylingual.with_languages(chosen.vocabulary)
+        chosen = chosen._replace(vocabulary=keyed, common_terms=[])
     tokens = int((terms["count"].to_numpy() if has_terms else bucket_tokens).sum())
     dropped = {reason: total[reason] for reason in DROP_REASONS} | {
         "rare_relations": total["tokens"] - int(bucket_tokens.sum()),
@@ -253,6 +279,16 @@ def _survey(source: Source, gathered: Dataset, tasks: int, rules: Rules) -> Surv
     kept = gathered.where_null("data", False).select("data")
     found = (chosen.vocabulary, report, rules.min_term_count, chosen.limits, chosen.common_terms)
     return Survey(kept, bucket_tokens, *found, is_bags=bool(total["entries"]))
+
+
+def _documents_in(terms: pa.Table, total: Counter[str]) -> np.ndarray:
+    """For each key, the documents in its language; or all, if those are too few to judge it by."""
+    codes = polylingual.with_languages(terms)["language"].combine_chunks().dictionary_encode()
+    counts = np.array(
+        [total[polylingual.DOCUMENTS_IN + code] for code in codes.dictionary.tolist()]
+    )
+    counts = np.where(counts < vocabulary.COMMON_FROM_DOCUMENTS, total["ids"], counts)
+    return np.asarray(counts[codes.indices.to_numpy()])
 
 
 def _is_known(terms: pa.ChunkedArray, known: Shared[pa.Array] | None) -> np.ndarray:

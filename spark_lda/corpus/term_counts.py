@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_lda.batches import binary_cell, from_bytes, pack, to_buffer
+from spark_lda.corpus.reading import row_hashes
 from spark_lda.corpus.text.tokenizer import Tokenizer, language_column, words_column
 
 
@@ -35,6 +36,7 @@ class TermCounts(NamedTuple):
     """A sparse table of counts, with a row for each id and a column for each term.
 
     Entry ``i`` says that ``ids[owners[i]]`` has ``counts[i]`` of ``dictionary[terms[i]]``.
+    ``extras`` has a record for each id, where a model needs its ``language`` and ``embedding``.
     """
 
     ids: pa.Array
@@ -43,6 +45,7 @@ class TermCounts(NamedTuple):
     owners: np.ndarray  # int32
     terms: np.ndarray  # int32
     counts: np.ndarray  # int64
+    extras: pa.StructArray | None = None
 
     @classmethod
     def of(
@@ -77,6 +80,7 @@ class TermCounts(NamedTuple):
             np.concatenate([first + p.owners for first, p in zip(firsts, parts, strict=True)]),
             np.concatenate([new.take(p.terms) for new, p in zip(numbers, parts, strict=True)]),
             np.concatenate([part.counts for part in parts]),
+            None if parts[0].extras is None else pa.concat_arrays([p.extras for p in parts]),
         )
 
     def merged(self) -> tuple["TermCounts", np.ndarray]:
@@ -85,6 +89,8 @@ class TermCounts(NamedTuple):
         places, keys = ids.indices.to_numpy(), np.zeros(len(ids.dictionary), np.uint64)
         keys[places] = self.keys
         table = self._replace(ids=ids.dictionary, keys=keys, owners=places.take(self.owners))
+        if self.extras is not None:
+            table = table._replace(extras=self.extras.take(np.unique(places, True)[1]))
         return table, np.bincount(places)
 
     def split(self, groups: np.ndarray) -> Iterator[tuple[int, "TermCounts"]]:
@@ -105,9 +111,10 @@ class TermCounts(NamedTuple):
             entries = order[
                 slice(*np.searchsorted(by_entry, np.array([group, group + 1], np.int16)))
             ]
-            owners, terms, counts = (column.take(entries) for column in self[3:])
+            owners, terms, counts = (column.take(entries) for column in self[3:6])
             names = (self.ids.take(members), self.dictionary, self.keys[members])
-            part = TermCounts(*names, places.take(owners), terms, counts)
+            extras = None if self.extras is None else self.extras.take(members)
+            part = TermCounts(*names, places.take(owners), terms, counts, extras)
             yield group, part._without_unused_terms()
 
     def _without_unused_terms(self) -> "TermCounts":
@@ -135,16 +142,22 @@ class TermCounts(NamedTuple):
         mixed = (self.keys | np.uint64(1)).take(self.owners)
         mixed *= term_hashes
         mixed ^= mixed >> np.uint64(29)
-        return int(mixed.view(np.int64) @ self.counts)
+        total = int(mixed.view(np.int64) @ self.counts)
+        if self.extras is not None:  # A key may then be a link's, and not the id's.
+            rows = pa.Table.from_struct_array(self.extras).append_column("id", self.ids)
+            rows = rows.append_column("key", [self.keys.view(np.int64)])
+            total = (total + row_hashes.fingerprint(rows) + 2**63) % 2**64 - 2**63
+        return total
 
     def cell(self) -> pa.Array:
         """The table as one binary value, which ``from_bytes`` reads."""
-        return binary_cell(to_buffer(pack(self)))
+        return binary_cell(to_buffer(pack(own for own in self if own is not None)))
 
     @classmethod
     def from_bytes(cls, data: pa.Buffer) -> "TermCounts":
-        ids, dictionary, *numbers = (column[0].values for column in from_bytes(data).columns)
-        return cls(ids, dictionary, *(array.to_numpy() for array in numbers))
+        ids, dictionary, *others = (column[0].values for column in from_bytes(data).columns)
+        keys, owners, terms, counts = (array.to_numpy() for array in others[:4])
+        return cls(ids, dictionary, keys, owners, terms, counts, *others[4:])
 
 
 # Term counts, and totals by name: those of ``Words.tallies``, the running ``texts``, and the
@@ -185,7 +198,7 @@ def from_documents(tokenizer: Tokenizer, table: pa.Table) -> Read:
         is_stop = tokenizer.is_extra_stop_word(counted.dictionary).to_numpy(zero_copy_only=False)
         kept = ~is_stop[counted.terms]
         totals["stop_words"] = int(counted.counts[~kept].sum())
-        return TermCounts(*counted[:3], *(column[kept] for column in counted[3:])), totals
+        return TermCounts(*counted[:3], *(column[kept] for column in counted[3:6])), totals
     ids, words = (
         table["id"].combine_chunks(),
         tokenizer.split(words_column(table), language_column(table)),

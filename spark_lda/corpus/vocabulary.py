@@ -11,7 +11,7 @@ _RARE_TOKENS = 0.1  # unless that loses more than this share of a running text.
 MOST_TERMS = 200_000
 COMMON_SHARE = 0.5  # of the documents
 # In a smaller corpus, or where they make up more of it, common terms may be all that it is about.
-_COMMON_FROM_DOCUMENTS, _COMMON_FROM_TERMS, _COMMON_TOKENS = 100, 1000, 0.15
+COMMON_FROM_DOCUMENTS, _COMMON_FROM_TERMS, _COMMON_TOKENS = 100, 1000, 0.15
 
 
 class Limits(NamedTuple):
@@ -41,20 +41,22 @@ def min_term_count(rare: dict[int, int], tokens: int) -> int:
 def choose(
     terms: pa.Table, documents: int, stated: Limits, min_count: int, is_text: bool
 ) -> Chosen:
-    """``terms`` has the ``count`` and the ``documents`` of each term with ``min_count`` uses.
+    """``terms`` has the ``count`` and the ``documents`` of each term with ``min_count`` uses, and
+    the documents ``among`` which it could occur.
 
     One that ``is_known`` to an earlier model is neither too rare nor too common. Only running text
     has defaults: whoever made tokens or bags has chosen their terms.
     """
     terms = terms.sort_by([("count", "descending"), ("term", "ascending")])
     counts, spread = terms["count"].to_numpy(), terms["documents"].to_numpy()
-    defaults = _defaults(counts, spread, documents, min_count) if is_text else Limits()
+    reach = spread / terms["among"].to_numpy()
+    defaults = _defaults(counts, reach, documents, min_count) if is_text else Limits()
     least, share, most = (
         limit if limit is not None else defaults[n] for n, limit in enumerate(stated)
     )
     assert least is not None and share is not None and most is not None
     is_new = ~terms["is_known"].to_numpy()
-    is_narrow, is_common = is_new & (spread < least), is_new & (spread / documents > share)
+    is_narrow, is_common = is_new & (spread < least), is_new & (reach > share)
     is_kept = ~(is_narrow | is_common)
     is_surplus = is_kept & (np.cumsum(is_kept) > (most or len(terms)))
     reasons = {"few_documents": is_narrow, "common_terms": is_common & ~is_narrow}
@@ -67,13 +69,11 @@ def choose(
     )
 
 
-def _defaults(counts: np.ndarray, spread: np.ndarray, documents: int, min_count: int) -> Limits:
+def _defaults(counts: np.ndarray, reach: np.ndarray, documents: int, min_count: int) -> Limits:
     least = max(1, min(min_count, math.isqrt(documents) // 20))
     shares = [COMMON_SHARE, 0.7, 0.9]
-    if documents < _COMMON_FROM_DOCUMENTS or len(counts) < _COMMON_FROM_TERMS:
+    if documents < COMMON_FROM_DOCUMENTS or len(counts) < _COMMON_FROM_TERMS:
         shares = []
     most = _COMMON_TOKENS * counts.sum()
-    share = next(
-        (limit for limit in shares if counts[spread / documents > limit].sum() <= most), 1.0
-    )
+    share = next((limit for limit in shares if counts[reach > limit].sum() <= most), 1.0)
     return Limits(least, share, MOST_TERMS)

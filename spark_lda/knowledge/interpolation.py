@@ -9,7 +9,6 @@ import pyarrow as pa
 from spark_lda.batches import Batches, regroup
 from spark_lda.engines.base import Accumulator, Dataset, Shared
 from spark_lda.knowledge.estimates import Discounts, Seen, shares
-from spark_lda.lda.model import document_topics
 from spark_lda.lda.model.mixtures import probabilities
 from spark_lda.lda.model.topic_terms import TopicTerms
 from spark_lda.lda.training.result import Block
@@ -48,7 +47,7 @@ class Sample:
         chosen = bags.split(block.keys, self.share, stream_key(self.seed, "fit"))[1].counts
         entries, mixes = (
             np.repeat(np.arange(len(chosen)), chosen),
-            document_topics.mixes(block.counts, self.alpha),
+            block.mixes,
         )
         chances = probabilities(
             self.topic_terms.value, bags.terms[entries], mixes, relations[entries]

@@ -13,7 +13,6 @@ import pyarrow as pa
 from scipy import sparse
 
 from spark_lda import limits, plots
-from spark_lda.corpus import shards
 from spark_lda.corpus.survey import Survey
 from spark_lda.engines.base import Engine
 from spark_lda.errors import UsageError
@@ -212,10 +211,9 @@ class Trials:
 
     def _run(self, training: Training, folder: Location) -> Trial:
         corpus, engine, plan = self._corpus, self._engine, training.plan
-        encode = partial(shards.encode, corpus.term_counts)
         with (
             training.chain(
-                corpus.vocabulary, encode, folder, training.start, is_trial=True
+                corpus.vocabulary, corpus.encode, folder, training.start, is_trial=True
             ) as finished,
             engine.share(averaged(finished.result)) as topic_terms,
         ):

@@ -5,10 +5,11 @@ import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Protocol
 
 from scipy import sparse
 
+from spark_lda.corpus import polylingual
 from spark_lda.corpus.reading.problems import warn
 from spark_lda.corpus.reading.rows import kept_columns
 from spark_lda.corpus.reading.source import Source
@@ -60,7 +61,12 @@ def opened(
             log.info("Using %d classes, to suit the size of the input.", settings.topics)
         if isinstance(settings.topics, int) and resolved(settings).get("consensus"):
             settings = _with_chains(settings, settings.topics, kept["documents"], kept["tokens"])
-        slices = settings.slices or default_slices(settings, corpus.vocabulary["count"].to_numpy())
+        is_whole = rules.is_keyed or getattr(settings, "has_conditions", False)
+        slices = (
+            1
+            if is_whole
+            else settings.slices or default_slices(settings, corpus.vocabulary["count"].to_numpy())
+        )
         sampler = settings.sampler or default_sampler(settings, kept["tokens"], kept[rules.unit])
         sampler = "frozen" if slices > 1 else sampler
         shard_count = settings.shards or SAMPLERS[sampler].default_shards(kept["tokens"])
@@ -85,6 +91,20 @@ def _with_chains(
     return settings.model_copy(update={"consensus": True, "chains": chains})
 
 
+class Extension(Protocol):
+    """Steps of a command's own, within ``run``. They may add to the run's identity and corpus."""
+
+    def before_admission(self, run: Run, stack: contextlib.ExitStack) -> None: ...
+
+    def before_training(
+        self, run: Run, rules: Rules, earlier: InitialModel | None, stack: contextlib.ExitStack
+    ) -> None: ...
+
+    def complete(self, run: Run, model: Trained) -> None: ...
+
+    def after_publishing(self, run: Run) -> None: ...
+
+
 def run(
     job: Job[Any],
     source: Source,
@@ -93,6 +113,7 @@ def run(
     complete: Complete,
     seeds: Seeds | None = None,
     identity: Mapping[str, Any] = {},
+    extension: Extension | None = None,
 ) -> dict[str, Any]:
     """Train on the input's own terms, or find the work done. ``identity`` adds to the run's."""
     engine, settings = job.engine, job.settings
@@ -113,15 +134,19 @@ def run(
         if earlier:  # A prior that is not given is the earlier model's, and not the default.
             this_run.identity |= settings.model_dump(include={"alpha", "beta"})
         this_run.identity |= {**identity, "seeds": seeds.listed} if seeds else identity
+        if extension:
+            extension.before_admission(this_run, stack)
         if finished := this_run.admit():
             return finished
+        if extension:
+            extension.before_training(this_run, rules, earlier, stack)
         batch = this_run.corpus.vocabulary
         if earlier:
             this_run.corpus = replace(
                 this_run.corpus, vocabulary=earlier.merged(batch, this_run.corpus.limits)
             )
         vocabulary, folder = this_run.corpus.vocabulary, output.checkpoints
-        if seeds and (warning := seeds.check(vocabulary["term"])):
+        if seeds and (warning := seeds.check(polylingual.words_of(vocabulary))):
             warn(this_run.corpus.report, warning)
         if choosing.is_open(this_run.settings):
             this_run.choose_topics(least=len(seeded))
@@ -130,7 +155,7 @@ def run(
         counts = sparse.csr_array((len(vocabulary), this_run.settings.topics))
         first_topics: Start | None = None
         if seeds:
-            counts = seeds.counts(batch, vocabulary["term"], seeded, counts.shape[1])
+            counts = seeds.counts(batch, vocabulary, seeded, counts.shape[1])
             first_topics = partial(seeding.first_topics, counts, settings.seed)
         if earlier:
             counts = counts + earlier.remembered(vocabulary["term"], counts.shape[1])
@@ -138,7 +163,10 @@ def run(
         start = training.start
         if earlier:
             priors = earlier.priors(settings.alpha, settings.beta, counts.shape[1])
-            fold_in = earlier.fold_in(vocabulary["term"], batch, priors, settings.seed)
+            if training.plan.dimensions:
+                priors, remembered = earlier.with_directions(priors)
+                training.plan = replace(training.plan, remembered=remembered)
+            fold_in = earlier.fold_in(vocabulary, batch, priors, settings.seed)
             start = replace(start, priors=priors)
             first_topics = folded_in(stack.enter_context(engine.share(fold_in)))
         chain = this_run.train(stack, training, folder, start, first_topics)
@@ -147,5 +175,10 @@ def run(
             if earlier:
                 earlier.complete(model)
             complete(finished, model)
+            if extension:
+                extension.complete(finished, model)
 
-        return this_run.publish(chain, completed, names | seeded)
+        manifest = this_run.publish(chain, completed, names | seeded)
+        if extension:
+            extension.after_publishing(this_run)
+        return manifest

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from spark_lda.batches import release_memory
-from spark_lda.corpus import shards
+from spark_lda.corpus import polylingual
 from spark_lda.corpus.reading.rows import Kept
 from spark_lda.corpus.reading.source import Source
+from spark_lda.corpus.shards import Documents
 from spark_lda.corpus.survey import Survey
 from spark_lda.engines.base import Engine
 from spark_lda.lda import choosing
@@ -24,9 +25,11 @@ from spark_lda.lda.training.chain import Progress
 from spark_lda.lda.training.documents import DocumentTable
 from spark_lda.lda.training.outputs import Trained
 from spark_lda.lda.training.prior_counts import NO_COUNTS, PriorCounts
-from spark_lda.lda.training.setup import Encoder, Finished, Training
-from spark_lda.lda.training.starts import Start, folded_in
+from spark_lda.lda.training.setup import Finished, Training
+from spark_lda.lda.training.starts import Start, by_vector, folded_in
 from spark_lda.lda.training.topic_table import averaged, written
+from spark_lda.sampling.lda.directions import Directions, k_means
+from spark_lda.sampling.primitives.random import stream_key
 from spark_lda.settings import TrainingSettings, resolved
 from spark_lda.storage.folder import OutputFolder
 from spark_lda.storage.location import Location
@@ -79,18 +82,23 @@ class Run:
         first_topics: Start | None,
     ) -> Finished:
         """Run the job's chains, which stay open on the ``stack``. Returns the best."""
-        encode, pulls = partial(shards.encode, self.corpus.term_counts), None
+        encode, pulls = self.corpus.encode, None
         folders = [folder / f"chain-{number}" for number in range(self.identity["chains"] or 1)]
         if self.identity.get("consensus"):
             folders = [folder / "steered"]
-            if consensus := self._consensus(training, encode, folder / "consensus.parquet"):
-                fold_in, self.stability = consensus.fold_in(training.plan.seed), consensus.stability
+            if consensus := self._consensus(training, folder / "consensus.parquet"):
+                fold_in, self.stability = consensus.fold_in(training.plan), consensus.stability
                 first_topics = folded_in(stack.enter_context(self.engine.share(fold_in)))
                 pulls = stack.enter_context(PriorCounts.shared(self.engine, consensus.pulls, False))
-                if training.plan.learn_priors:
-                    start = replace(start, priors=consensus.priors)
+                priors = consensus.priors if training.plan.learn_priors else start.priors
+                start = replace(
+                    start, priors=priors._replace(directions=consensus.priors.directions)
+                )
         elif len(folders) == 1:
             folders = [folder]
+        if first_topics is None and (own := self._k_means(training)):
+            start = replace(start, priors=start.priors._replace(directions=own))
+            first_topics = partial(by_vector, own)
         chain = partial(training.chain, first_topics=first_topics, pulls=pulls)
         self.chains = [
             stack.enter_context(chain(self.corpus.vocabulary, encode, place, start, number=number))
@@ -98,14 +106,29 @@ class Run:
         ]
         return min(self.chains, key=lambda own: own.result.progress.trace[-1].leave_one_out or 0)
 
-    def _consensus(self, training: Training, encode: Encoder, file: Location) -> Consensus | None:
+    @property
+    def _sampled_share(self) -> float:
+        kept = self.corpus.report["kept"]
+        return sample.share_for(kept["documents"], kept["tokens"])
+
+    def _sample(self, training: Training) -> Documents | None:
+        return training.sample(self.corpus.vocabulary, self.corpus.encode, self._sampled_share)
+
+    def _k_means(self, training: Training) -> Directions | None:
+        """The first directions of a chain that has vectors, and no other start."""
+        plan = training.plan
+        sampled = self._sample(training) if plan.dimensions else None
+        if sampled is None or sampled.vectors is None:
+            return None
+        return k_means(sampled.vectors, plan.topics, stream_key(plan.seed, "k-means"))
+
+    def _consensus(self, training: Training, file: Location) -> Consensus | None:
         """That of some short chains, if the corpus allows one. It is kept in ``file``."""
-        kept, plan, chains = self.corpus.report["kept"], training.plan, self.identity["chains"]
-        share = sample.share_for(kept["documents"], kept["tokens"])
+        plan, chains = training.plan, self.identity["chains"]
 
         def find() -> Consensus | None:
-            bags = training.sample(self.corpus.vocabulary, encode, share)
-            return Consensus.of(bags, plan, chains, share, steering.threads_for(self.engine))
+            threads = steering.threads_for(self.engine)
+            return Consensus.of(self._sample(training), plan, chains, self._sampled_share, threads)
 
         self.output.begin()
         found = steering.kept(file, plan, find)
@@ -119,7 +142,8 @@ class Run:
         """Make a finished chain's tables the output's result. Returns the manifest."""
         log.info("Writing %s", self.output.root)
         result, vocabulary, terms, trainer = finished
-        topics, ranked = written(result, terms, self.output.staged("topic_terms"))
+        words = polylingual.words_of(vocabulary)
+        topics, ranked = written(result, terms, words, self.output.staged("topic_terms"))
         with split_topics.shared(self.engine, topics, lambda own: own) as topic_terms:
             if others := [chain.result for chain in self.chains if chain is not finished]:
                 self.stability = diagnostics.found_in(
@@ -136,7 +160,11 @@ class Run:
             model.metrics["exchanged_bytes"] = trainer.exchanged_bytes
             rule = self.identity.get("document_topic", "likeliest")
             to = DocumentTable(
-                self.output.staged("document_topics"), self.source.id_type, rule, self.kept
+                self.output.staged("document_topics"),
+                self.source.id_type,
+                rule,
+                self.kept,
+                has_vectors=bool(result.plan.dimensions and self.identity.get("snippets")),
             )
             model.describe_documents(self.engine, to)
             complete(self, model)

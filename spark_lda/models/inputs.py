@@ -17,12 +17,21 @@ _PAIR, _TRIPLE = ("relation", "argument"), ("subject", "predicate", "object")
 _USE = ("target", "text", "start", "end")
 
 
-def documents(given: Any, shape: Shape, terms: pa.Array | None = None) -> Any:
-    """``terms`` names the columns of a matrix."""
+def documents(
+    given: Any, shape: Shape, terms: pa.Array | None = None, spells_out: bool = False
+) -> Any:
+    """``terms`` names the columns of a matrix. With ``spells_out``, counts become tokens."""
     if terms is None and (frame := _frame(given, shape)) is not None:
         return frame
     is_matrix, ids = terms is not None or in_memory.is_matrix(given), index_ids(given, shape)
-    if not is_matrix and "counts" not in (table := in_memory.as_table(given)).column_names:
+    if is_matrix and terms is None:
+        raise UsageError(
+            "A matrix needs the names of its columns, as in "
+            "terms=vectorizer.get_feature_names_out()."
+        )
+    table = in_memory.as_counts(given, terms) if is_matrix else in_memory.as_table(given)
+    table = in_memory.as_tokens(table) if spells_out else table
+    if "counts" not in table.column_names:
         return table if ids is None else table.append_column(shape.name_of("id"), ids)
     if not shape.takes_bags:
         raise UsageError(
@@ -30,14 +39,9 @@ def documents(given: Any, shape: Shape, terms: pa.Array | None = None) -> Any:
             if shape.keeps
             else "Senses need words in order. Give texts or tokens."
         )
-    if is_matrix and terms is None:
-        raise UsageError(
-            "A matrix needs the names of its columns, as in "
-            "terms=vectorizer.get_feature_names_out()."
-        )
     if "count" in shape.unread:
         raise UsageError("These documents are counts, so count_column cannot be none. Drop it.")
-    return _entries(in_memory.as_counts(given, terms) if is_matrix else table, ids)
+    return _entries(table, ids)
 
 
 def observations(given: Any, shape: Shape) -> Any:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Literal, Self
 
 import pydantic
-from pydantic import AfterValidator, BeforeValidator, Field, WrapValidator
+from pydantic import AfterValidator, BeforeValidator, Field, WrapValidator, model_validator
 
 from spark_lda import limits
 from spark_lda.errors import UsageError
@@ -222,6 +222,22 @@ class LanguageColumn(Settings):
     none, languages are detected."""
 
 
+class Embeddings(Settings):
+    embedding_model: PathText | None = None
+    """Use each text's meaning as well as its words: a sentence-transformers model, by its name on
+    the Hugging Face hub or as a folder."""
+    embedding_column: str | None = None
+    """The column with each document's embedding, for vectors that you already have."""
+
+    @model_validator(mode="after")
+    def _has_one_source_of_vectors(self) -> Self:
+        if self.embedding_model and self.embedding_column:
+            raise ValueError(
+                f"Give {flag('embedding_model')} or {flag('embedding_column')}, not both."
+            )
+        return self
+
+
 class KeptColumns(Settings):
     keep_columns: Names = ()
     """Comma-separated input columns to copy to the result, such as date,source."""
@@ -302,4 +318,4 @@ class TextSettings(Settings):
 def column_names(settings: Settings) -> dict[str, str]:
     """The input's name for each of the product's columns."""
     values = settings.model_dump().items()
-    return {n.removesuffix("_column"): v for n, v in values if n.endswith("_column")}
+    return {n.removesuffix("_column"): v for n, v in values if n.endswith("_column") and v}

@@ -32,7 +32,11 @@ def idle_options(settings: ReadingSettings, columns: Collection[str], kind: str)
         yield from idle(settings, ["master", "conf"], "with --engine process")
     if kind == "table" and settings.format != "table":
         yield from idle(settings, ["format"], "with a frame")
-    named = (name for name, value in settings if name.endswith("_column") and value != NO_COLUMN)
+    named = (
+        name
+        for name, value in settings
+        if name.endswith("_column") and value not in (None, NO_COLUMN)
+    )
     if kind in ("lines", "files", "conllu", "mallet", *NUMBERED_FORMATS):
         yield from idle(settings, named, f"in the format {kind}, which has no named columns")
     else:

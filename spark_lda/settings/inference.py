@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field
 from spark_lda.settings.base import (
     BagColumns,
     DocumentColumns,
+    Embeddings,
     Encoding,
     InstanceColumns,
     JobSettings,
@@ -32,6 +33,7 @@ SWEEPS = 50
 class InferSettings(
     Seeded,
     Quoting,
+    Embeddings,
     KeptColumns,
     InstanceColumns,
     ObservationColumns,
@@ -62,9 +64,11 @@ class InferSettings(
     half to the time."""
     context_model: PathText | None = None
     """The new location of the senses' language model, if it has moved."""
+    embedding_model: PathText | None = None
+    """The new location of the topics' embedding model, if it has moved."""
 
     def _incidental(self) -> set[str]:
-        return {"model", "vocabulary", "context_model", "snippets"}
+        return {"model", "vocabulary", "context_model", "embedding_model", "snippets"}
 
 
 @lists_its_options

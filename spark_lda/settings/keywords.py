@@ -103,7 +103,10 @@ class TopicsKeywords(_Training, _Text, total=False):
     alternations: int
     consensus: bool | None
     document_topic: Literal["distinctive", "likeliest"]
+    embedding_column: str | None
+    embedding_model: str | PathLike[str] | None
     language_column: str
+    link_column: str | None
     max_document_share: float | None
     max_terms: int | None
     min_document_count: int | None

@@ -10,6 +10,7 @@ from spark_lda.option_names import flag
 from spark_lda.settings.base import (
     BagColumns,
     DocumentColumns,
+    Embeddings,
     JobSettings,
     KeptColumns,
     LanguageColumn,
@@ -140,6 +141,7 @@ class GeneralizeSettings(Quoting, ObservationColumns, TrainingSettings):
 
 @lists_its_options
 class TopicsSettings(
+    Embeddings,
     KeptColumns,
     BagColumns,
     LanguageColumn,
@@ -186,8 +188,26 @@ class TopicsSettings(
     remember: Annotated[float | None, Field(ge=0, le=1)] = None
     """How much of --init-model to keep, from 0 to 1. Its counts become a prior, and a larger
     --topics adds new topics."""
+    link_column: str | None = None
+    """Documents with one value in this column are translations of each other, or are on one
+    subject. They share their topics, which then span their languages."""
 
     _alpha_sum = 5.0
+
+    @property
+    def has_conditions(self) -> bool:
+        """Whether the documents have links or embeddings."""
+        return bool(self.link_column or self.embedding_model or self.embedding_column)
+
+    @model_validator(mode="after")
+    def _allows_conditions(self) -> Self:
+        names = ("embedding_model", "embedding_column", "link_column")
+        given = next((flag(name) for name in names if getattr(self, name)), None)
+        if given and (self.slices or 1) > 1:
+            raise ValueError(f"{given} needs a model that is not split. Drop {flag('slices')}.")
+        if given and self.senses != "none":
+            raise ValueError(f"{given} cannot go with {flag('senses', self.senses)}. Drop one.")
+        return self
 
     @model_validator(mode="after")
     def _has_what_to_remember(self) -> Self:
@@ -229,6 +249,7 @@ class TopicsSettings(
         files = (
             "sense_model",
             "context_model",
+            "embedding_model",
             "vocabulary",
             "seed_words",
         )  # What they hold counts instead.

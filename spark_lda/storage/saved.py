@@ -148,6 +148,10 @@ class Saved:
                         self.manifest, name, file.read_row_group(group, columns)
                     )
 
+    def columns(self, name: str) -> list[str]:
+        with self._reading(name) as files:
+            return list(next(files).schema_arrow.names)
+
     def row_count(self, name: str) -> int:
         with self._reading(name) as files:
             return sum(file.metadata.num_rows for file in files)

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from spark_lda.batches import with_columns
 from spark_lda.errors import UsageError
 from spark_lda.lda.model import document_topics, groups, shares
+from spark_lda.lda.model.document_topics import VECTOR
 from spark_lda.models import lookup
 from spark_lda.printable import quoted
 from spark_lda.storage.saved import Saved
@@ -52,7 +53,7 @@ class DocumentTopics:
                     raise UsageError(
                         f"The document {quoted(name)} has too few of the model's terms."
                     )
-                nearest = self.near(row["distribution"], top + 1)
+                nearest = self.near(row, top + 1)
                 return [row for row in nearest if str(row["id"]) != name][:top]
         raise UsageError(f"{self._saved.path} has no document with the id {quoted(name)}.")
 
@@ -60,18 +61,31 @@ class DocumentTopics:
         """The documents that are nearest a new text, given its row from ``TopicModel.infer``."""
         if inferred["topic"] is None:
             raise UsageError("The model knows too few of this text's terms. Try other words.")
-        return self.near(inferred["distribution"], top)
+        return self.near(inferred, top)
 
-    def near(self, mix: list[float], top: int) -> list[dict[str, Any]]:
-        """By the sum over topics of the root of the two shares' product: 1 - Hellinger squared."""
-        kept, roots = groups.kept_columns(self._saved), np.sqrt(mix)
-        best: list[pa.Table] = []
-        for part in self._saved.row_groups(_TABLE, ["id", "topic", "distribution", *kept]):
+    def near(self, wanted: dict[str, Any], top: int) -> list[dict[str, Any]]:
+        """By the sum over topics of the root of the two shares' product: 1 - Hellinger squared.
+
+        Where both have a vector, it is the mean of that and of their cosine.
+        """
+        kept, roots = groups.kept_columns(self._saved), np.sqrt(wanted["distribution"])
+        has_vectors = any(wanted.get(VECTOR, ())) and VECTOR in self._saved.columns(_TABLE)
+        measured, best = ["distribution", *[VECTOR] * has_vectors], list[pa.Table]()
+        for part in self._saved.row_groups(_TABLE, ["id", "topic", *measured, *kept]):
             part = part.filter(part["topic"].is_valid())
-            mixes = document_topics.matrix(part["distribution"], len(mix))
-            similarity = np.round(np.sqrt(mixes) @ roots, 6).clip(max=1)
-            rows = with_columns(part.drop_columns("distribution"), similarity=similarity)
+            similarity = np.sqrt(document_topics.matrix(part["distribution"], len(roots))) @ roots
+            if has_vectors:
+                similarity = (similarity + _cosines(part[VECTOR], wanted[VECTOR])) / 2
+            rows = with_columns(
+                part.drop_columns(measured), similarity=similarity.round(6).clip(0, 1)
+            )
             rows = pa.concat_tables([*best, rows])
             order = pc.sort_indices(rows, [("similarity", "descending"), ("id", "ascending")])
             best = [rows.take(order[:top])]
         return list(best[0].select(["id", "similarity", "topic", *kept]).to_pylist())
+
+
+def _cosines(column: pa.ChunkedArray, vector: list[int]) -> np.ndarray:
+    rows = document_topics.matrix(column, len(vector)).astype(np.float64)
+    lengths = np.linalg.norm(rows, axis=1) * np.linalg.norm(vector)
+    return np.asarray(rows @ np.array(vector, np.float64) / np.maximum(lengths, 1))

@@ -1,6 +1,7 @@
 """Topics, from documents."""
 
 import contextlib
+import logging
 from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
@@ -26,10 +27,15 @@ from spark_lda.lda.training.seeds import Seeds
 from spark_lda.lda.training_run import Run
 from spark_lda.option_names import flag
 from spark_lda.settings import TopicsSettings
-from spark_lda.settings.base import TextSettings
+from spark_lda.settings.base import Embeddings, TextSettings
 from spark_lda.settings.identity import filled_from
 from spark_lda.storage.reruns import StoredRun
-from spark_lda.topic_models import snippets
+from spark_lda.topic_models import conditions, snippets
+from spark_lda.topic_models.conditions import Conditions
+
+log = logging.getLogger(__name__)
+
+SHORT_TOKENS = 15  # in a document, on average
 
 
 def topics(settings: TopicsSettings, *, spark: Session = None, data: Data = None) -> dict[str, Any]:
@@ -61,16 +67,21 @@ def topics(settings: TopicsSettings, *, spark: Session = None, data: Data = None
         job = _splitting_as_its_model(job)
         shape = shapes.DOCUMENTS if has_senses else shapes.DOCUMENTS_OR_BAGS
         has_languages = job.settings.stop_words == "auto" and not has_senses
-        source = job.source(shape.with_language() if has_languages else shape)
+        extension = Conditions.of(job) if conditions.apply_to(job) else None
+        shape = shape.with_language() if has_languages else shape
+        source = extension.source if extension else job.source(shape)
         tokenizer = tokenizing.tokenizer(job, source)
         rules = _rules(job.settings, tokenizer)
         if has_senses:
             return _over_senses(job, source, rules, tokenizer)
-        output = job.output(_tables(job.settings) + choosing.tables(job.settings))
+        tables = _tables(job.settings) + choosing.tables(job.settings)
+        output = job.output(tables + extension.tables if extension else tables)
+        rules = extension.rules(rules, tokenizer, output.facts) if extension else rules
         output.facts["tokenizer"] = asdict(tokenizer)
         if seeds := _seeds(job, tokenizer):
             output.facts["seeds"] = seeds.listed
-        return training_job.run(job, source, rules, output, partial(_complete, tokenizer), seeds)
+        complete = partial(_complete, tokenizer)
+        return training_job.run(job, source, rules, output, complete, seeds, extension=extension)
 
 
 def _tables(settings: TopicsSettings) -> tuple[str, ...]:
@@ -100,6 +111,8 @@ def _splitting_as_its_model(job: Job[TopicsSettings]) -> Job[TopicsSettings]:
     manifest = job.saved(path, "topics" if settings.init_model else "senses").manifest
     earlier, facts = manifest["settings"], manifest["model"]
     splitting = {name: earlier[name] for name in TextSettings.model_fields}
+    if settings.init_model and not (settings.embedding_model or settings.embedding_column):
+        splitting |= {name: earlier.get(name) for name in Embeddings.model_fields}
     # A few new documents could not show which terms are too common.
     facts = facts | {"tokenizer": asdict(Tokenizer.of_model(facts))}
     return replace(
@@ -124,6 +137,15 @@ def _complete(tokenizer: Tokenizer, run: Run, model: Trained) -> None:
         source = None if run.corpus.is_bags else run.source
         model.tables[snippets.TABLE] = snippets.table(source, model.tables["topics"], tokenizer)
     model.metrics["avgpr"] = mixtures.avgpr(model.topic_terms.value, model.mean_mix)
+    kept = run.corpus.report["kept"]
+    is_short = (
+        kept["tokens"] < SHORT_TOKENS * kept["documents"] and "languages" in run.corpus.report
+    )
+    if is_short and not run.corpus.means:
+        log.info(
+            "These texts are short, so %s would probably find better topics.",
+            flag("embedding_model"),
+        )
 
 
 def _over_senses(

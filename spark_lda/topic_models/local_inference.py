@@ -2,13 +2,15 @@
 
 import logging
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lda.corpus.reading import in_memory
+from spark_lda.corpus.reading import in_memory, vector_cells
 from spark_lda.corpus.reading.in_memory import Documents, as_table
+from spark_lda.embeddings import embedding
 from spark_lda.errors import UsageError
 from spark_lda.lda.inference.predictor import Predictor, without_topic
 from spark_lda.models import order
@@ -32,29 +34,57 @@ class Local:
         has_columns = saved.has(order.TERMS)
         self._columns = saved.table(order.TERMS)[0].combine_chunks() if has_columns else None
 
-    def rows(self, documents: Documents, seed: int, sweeps: int, completes: bool) -> pa.Table:
+    def rows(
+        self, documents: Documents, seed: int, sweeps: int, completes: bool, embeddings: Any = None
+    ) -> pa.Table:
         """Rows of ``document_topics``, in the order of the documents."""
         if self._columns is not None and in_memory.is_matrix(documents):
             table = in_memory.as_counts(documents, self._columns)
         else:
             table = as_table(documents, ids_are_terms=self._knows_ids)
-        fold_in = self._predictor.fold_in
+        fold_in, ids = self._predictor.fold_in, pa.array(np.arange(len(table)))
         if (seed, sweeps) != (fold_in.seed, fold_in.sweeps):
             fold_in = replace(fold_in, seed=seed, sweeps=sweeps)
-        predictor = self._predictor = replace(self._predictor, fold_in=fold_in)
-        if "counts" in table.column_names:
-            bags = self._counted(table)
+            self._predictor = replace(self._predictor, fold_in=fold_in)
+        predictor = self._predictor
+        if embeddings is not None and not predictor.space:
+            raise UsageError("This model was trained without embeddings. Give it none.")
+        if predictor.space or predictor.codes:
+            table = self._with_vectors(in_memory.as_tokens(table), embeddings)
+            parts = predictor.counted_rows(
+                predictor.counting(table.append_column("id", ids))[0], completes
+            )
         else:
-            if "text" in table.column_names and not self._takes_text:
-                raise UsageError("Give each relation as its arguments: a list, or their counts.")
-            if self._tagger:
-                table = with_sense_labels(table, self._tagger.uses(table, predictor))
-            bags = predictor.text_bags(table)
-        rows = pa.concat_tables(predictor.rows(pa.array(np.arange(len(table))), *bags, completes))
+            parts = predictor.rows(ids, *self._bags(table), completes)
+        rows = pa.concat_tables(parts)
         known, unknown = (rows[name].to_numpy().sum() for name in ("tokens", "unknown_tokens"))
         if unknown and (rejected := rows["topic"].null_count) and not completes:
             log.warning("Warning: %s", without_topic(rejected, len(rows), known, unknown))
         return rows
+
+    def _with_vectors(self, table: pa.Table, embeddings: Any) -> pa.Table:
+        if not (space := self._predictor.space):
+            return table
+        if embeddings is not None:
+            given = in_memory.as_vectors(embeddings, len(table))
+            cells, faults = vector_cells.checked(given, space.means.dimensions)
+            for broken, reason in faults:
+                if broken.true_count:
+                    raise UsageError(f"The embedding of document {broken.index(True)} {reason}")
+            return table.append_column("embedding", cells)
+        if model := space.embedder():
+            return table.append_column("embedding", embedding.cells(model, table))
+        log.warning("Warning: Only the words are used, as no embeddings were given.")
+        return table
+
+    def _bags(self, table: pa.Table) -> tuple[Bags, np.ndarray]:
+        if "counts" in table.column_names:
+            return self._counted(table)
+        if "text" in table.column_names and not self._takes_text:
+            raise UsageError("Give each relation as its arguments: a list, or their counts.")
+        if self._tagger:
+            table = with_sense_labels(table, self._tagger.uses(table, self._predictor))
+        return self._predictor.text_bags(table)
 
     def _counted(self, table: pa.Table) -> tuple[Bags, np.ndarray]:
         if self._tagger:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_lda.arrays import largest
-from spark_lda.corpus.reading import in_memory
+from spark_lda.corpus.reading import frames, in_memory
 from spark_lda.corpus.reading.in_memory import Documents
 from spark_lda.errors import UsageError
 from spark_lda.lda.model import document_topics, labels
@@ -70,6 +70,7 @@ class TopicModel(Model):
         topics: int | str | Sequence[int] | None = None,
         *,
         terms: Any = None,
+        embeddings: Any = None,
         **settings: Unpack[TopicsKeywords],
     ) -> Self:
         """Find the topics in some documents.
@@ -84,6 +85,8 @@ class TopicModel(Model):
             ``init_model`` has.
         terms : list of str, optional
             The term of each column of a matrix. Rare terms are then kept by default.
+        embeddings : array of shape (documents, dimensions), optional
+            A vector for each document, from any model. The topics then follow their meaning too.
         **settings
             Any of the other parameters below.
 
@@ -100,7 +103,7 @@ class TopicModel(Model):
         from spark_lda.topic_models import fitting  # It loads the compiler.
 
         stated = {} if topics is None else {"topics": topics}
-        return cls._of(fitting.topics(documents, terms, {**settings, **stated}))
+        return cls._of(fitting.topics(documents, terms, {**settings, **stated}, embeddings))
 
     @cached_property
     def _topic_terms(self) -> TopicTerms:
@@ -128,7 +131,7 @@ class TopicModel(Model):
         >>> model.topics()[0]["name"]
         'route, bus, timetable'
         """
-        return list(self._topics.to_pylist())
+        return labels.rows(self._topics)
 
     def terms(self) -> list[str]:
         """List the vocabulary.
@@ -161,7 +164,8 @@ class TopicModel(Model):
         (5, 149)
         """
         matrix = np.zeros((len(self._topics), len(self._columns)))
-        places = pc.index_in(self._terms, self._columns).to_numpy()
+        is_given = self._saved.has(order.TERMS)
+        places = pc.index_in(self._terms, self._columns).to_numpy() if is_given else slice(None)
         matrix[:, places] = self._topic_terms.dense().T
         return matrix
 
@@ -201,7 +205,9 @@ class TopicModel(Model):
         rows = self._documents(["id", "distribution"])
         return document_topics.normalized(rows["distribution"], len(self._topics))
 
-    def top_terms(self, topic: int, top: int = 10) -> list[tuple[str, float]]:
+    def top_terms(
+        self, topic: int, top: int = 10, *, language: str | None = None
+    ) -> list[tuple[str, float]]:
         """List a topic's likeliest terms.
 
         Parameters
@@ -210,6 +216,9 @@ class TopicModel(Model):
             The topic's number, from 0.
         top : int, default=10
             How many terms to list.
+        language : str, optional
+            A code, such as ``"de"``, in a model that has terms for each language. By default the
+            terms of all the languages are ranked together.
 
         Returns
         -------
@@ -222,7 +231,16 @@ class TopicModel(Model):
         ['route', 'bus', 'timetable']
         """
         alone = np.arange(len(self._topics)) == self._checked(topic)
-        return self._likeliest(self._topic_terms.mixture(alone), top)
+        if language is None:
+            return self._likeliest(self._topic_terms.mixture(alone), top)
+        own = self._topic_terms.languages
+        if own is None or language not in own.codes:
+            known = ", ".join(own.codes) if own else "no terms by language"
+            raise UsageError(f"language cannot be {quoted(language)}: this model has {known}.")
+        place = own.codes.index(language)
+        terms = np.flatnonzero(own.numbers == place)
+        chances = self._topic_terms.in_language(place).mixture(alone)[terms]
+        return self._likeliest(chances, top, self._terms.take(terms))
 
     def topics_of(self, term: str, top: int = 10) -> list[tuple[int, float]]:
         """List a term's likeliest topics.
@@ -249,7 +267,7 @@ class TopicModel(Model):
         return [(int(topic), float(chances[topic])) for topic in largest(chances, top)]
 
     def infer(
-        self, documents: Documents, *, seed: int = 0, sweeps: int = SWEEPS
+        self, documents: Documents, *, embeddings: Any = None, seed: int = 0, sweeps: int = SWEEPS
     ) -> list[dict[str, Any]]:
         """Find the topics of new documents.
 
@@ -260,6 +278,9 @@ class TopicModel(Model):
             None and NaN are empty documents. From a pandas, Polars or Arrow frame, the model reads
             the column that it was trained on, or else ``tokens`` or ``text``. A model that was
             fitted on a matrix also takes a matrix with the same columns.
+        embeddings : array of shape (documents, dimensions), optional
+            For a model that was trained on vectors of your own. A frame may have them in the same
+            column as in training.
         seed : int, default=0
             The random seed.
         sweeps : int, default=50
@@ -277,14 +298,20 @@ class TopicModel(Model):
         >>> model.topics()[row["topic"]]["name"]
         'route, bus, timetable'
         """
-        return list(self._inferred(documents, seed, sweeps, False).drop_columns("id").to_pylist())
+        rows = self._inferred(documents, seed, sweeps, False, embeddings)
+        hidden = [name for name in ("id", document_topics.VECTOR) if name in rows.column_names]
+        return list(rows.drop_columns(hidden).to_pylist())
 
-    def perplexity(self, documents: Documents, *, seed: int = 0, sweeps: int = SWEEPS) -> float:
+    def perplexity(
+        self, documents: Documents, *, embeddings: Any = None, seed: int = 0, sweeps: int = SWEEPS
+    ) -> float:
         """Measure how well the model predicts new documents.
 
         Parameters
         ----------
         documents : list, series, array or frame
+            As for ``infer``.
+        embeddings : array, optional
             As for ``infer``.
         seed : int, default=0
             The random seed.
@@ -304,7 +331,7 @@ class TopicModel(Model):
         """
         if self._saved.has("senses"):
             raise UsageError("A model over senses has no perplexity: its tags see both halves.")
-        rows = self._inferred(documents, seed, sweeps, True)
+        rows = self._inferred(documents, seed, sweeps, True, embeddings)
         if not (tokens := rows["held_out_tokens"].to_numpy().sum()):
             raise UsageError("These documents have too few known terms for a perplexity.")
         return float(np.exp(-rows["held_out_log_likelihood"].to_numpy().sum() / tokens))
@@ -344,7 +371,7 @@ class TopicModel(Model):
         return self._document_topics.shares(by, period, date_format, topic)
 
     def similar_documents(
-        self, document: Any = None, top: int = 10, *, text: Any = None
+        self, document: Any = None, top: int = 10, *, text: Any = None, embedding: Any = None
     ) -> list[dict[str, Any]]:
         """Find the training documents whose topics are most like a given document's.
 
@@ -356,6 +383,8 @@ class TopicModel(Model):
             How many documents to list.
         text : str, optional
             A new document, in place of ``document``. It may have any form that ``infer`` takes.
+        embedding : list of float, optional
+            That text's vector, for a model that was trained on vectors of your own.
 
         Returns
         -------
@@ -373,7 +402,11 @@ class TopicModel(Model):
             raise UsageError("Give either a document's id or a text.")
         if text is None:
             return self._document_topics.like(document, top)
-        return self._document_topics.like_text(self.infer([text])[0], top)
+        return self._document_topics.like_text(self._row_of(text, embedding), top)
+
+    def _row_of(self, text: Any, embedding: Any = None) -> dict[str, Any]:
+        embeddings = None if embedding is None else [embedding]
+        return dict(self._inferred([text], 0, SWEEPS, False, embeddings).to_pylist()[0])
 
     @cached_property
     def _document_topics(self) -> "DocumentTopics":
@@ -440,10 +473,19 @@ class TopicModel(Model):
         left_out = note * (len(rows) < len(self._topics))
         return display.Glance(list(columns), rows, left_out, labels.legend(topics))
 
-    def _inferred(self, documents: Documents, seed: int, sweeps: int, completes: bool) -> pa.Table:
+    def _inferred(
+        self, documents: Documents, seed: int, sweeps: int, completes: bool, embeddings: Any = None
+    ) -> pa.Table:
         check_count(sweeps, "sweeps")
+        if (
+            embeddings is None
+            and frames.is_frame(documents)
+            and not frames.is_from(documents, "pyspark", "DataFrame")
+        ):
+            name = self.manifest["settings"].get("embedding_column")
+            embeddings = dict(frames.columns(documents)).get(name) if name else None
         documents = documents if in_memory.is_matrix(documents) else self._listed(documents)
-        return self._local.rows(documents, seed, sweeps, completes)
+        return self._local.rows(documents, seed, sweeps, completes, embeddings)
 
     @cached_property
     def _local(self) -> "Local":

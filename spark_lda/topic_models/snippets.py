@@ -35,8 +35,7 @@ _SCHEMA = pa.schema(
 
 def table(source: Source | None, topics: pa.Table, tokenizer: Tokenizer) -> pa.Table:
     """The output's ``snippets``, by one more pass over an input that has words in order."""
-    rows = topics.select(["topic", "weight", "typical_documents", "top_terms", "typical_terms"])
-    largest = sorted(rows.to_pylist(), key=lambda topic: -topic["weight"])[:MOST]
+    largest = sorted(topics.to_pylist(), key=lambda topic: -topic["weight"])[:MOST]
     each = MOST // len(largest)
     wanted = {name for topic in largest for name in topic["typical_documents"][:each]}
     terms = {topic["topic"]: _terms(topic) for topic in largest}
@@ -64,7 +63,12 @@ def table(source: Source | None, topics: pa.Table, tokenizer: Tokenizer) -> pa.T
 
 def _terms(topic: dict[str, Any]) -> set[str]:
     """Those to mark, without the numbers of their senses."""
-    return {re.sub(r"#\d+$", "", term) for term in topic["top_terms"] + topic["typical_terms"]}
+    lists = [
+        topic["top_terms"],
+        topic["typical_terms"],
+        *dict(topic.get("terms_by_language", ())).values(),
+    ]
+    return {re.sub(r"#\d+$", "", term) for terms in lists for term in terms}
 
 
 def _documents(source: Source, ids: frozenset[str], tokenizer: Tokenizer) -> Iterator[pa.Table]:

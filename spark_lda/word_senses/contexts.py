@@ -18,8 +18,8 @@ from spark_lda.arrays import ranges
 from spark_lda.corpus.text import spelling
 from spark_lda.corpus.text.rewriting import where
 from spark_lda.corpus.text.tokenizer import Located, Tokenizer
+from spark_lda.pretrained.hub import Reference
 from spark_lda.settings.senses import InductionSettings
-from spark_lda.word_senses.language_model import Reference
 from spark_lda.word_senses.uses import Matching, Uses, find
 
 # The roles: 0 for a content word nearby, 1 for the use's own spelling or a substitute for it, and

@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 from spark_lda.corpus.text.tokenizer import Tokenizer
 from spark_lda.job.starting import Job
+from spark_lda.pretrained.hub import Reference
 from spark_lda.settings import SensesSettings, TopicsSettings
 from spark_lda.settings.senses import dependent_defaults
 from spark_lda.storage import formats
@@ -34,5 +35,5 @@ def context_rule(job: Job[Any], tokenizer: Tokenizer) -> ContextRule:
     stored = (
         job.stored.model.get("context_model") if "context_model" in job.stored.settings else None
     )
-    wanted = language_model.Reference(name, stored[1] if stored and stored[0] == name else None)
+    wanted = Reference(name, stored[1] if stored and stored[0] == name else None)
     return replace(rule, context_model=language_model.load(wanted).reference)

@@ -1,38 +1,23 @@
-"""Words that could replace a use, from a masked language model (Amrami and Goldberg 2019).
+"""Words that could replace a use, from a masked language model (Amrami and Goldberg 2019)."""
 
-Only this module imports PyTorch and transformers, and only when a model is loaded.
-"""
-
-import contextlib
-import functools
-import hashlib
-import platform
-import sys
 import threading
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from spark_lda.engines import stopping
 from spark_lda.errors import UsageError
+from spark_lda.pretrained import running
+from spark_lda.pretrained.hub import Purpose, Reference
 from spark_lda.printable import quoted
-from spark_lda.word_senses import model_hub
 
 PIECES = 9  # on each side of a use
 CHARACTERS = 16 * PIECES  # of text on each side, which is more than those take
 PROPOSED = 100
 _BATCH = 16  # uses, on a processor; a GPU takes sixteen times as many
-_loading = threading.Lock()
-
-
-class Reference(NamedTuple):
-    """A model on the Hugging Face hub with its commit, or in a folder with its files' hash."""
-
-    name: str
-    revision: str | None = None
+_PURPOSE = Purpose("context_model", "masked language model")
 
 
 class Passage(NamedTuple):
@@ -47,27 +32,7 @@ class Proposal(NamedTuple):
 
 
 def load(reference: Reference) -> "LanguageModel":
-    """Once in a process, whose threads share it."""
-    with _loading:
-        model = _loaded.get(reference) or LanguageModel(reference)
-        _loaded[reference] = _loaded[model.reference] = model
-        return model
-
-
-_loaded: dict[Reference, "LanguageModel"] = {}
-
-
-@contextlib.contextmanager
-def on_one_core() -> Iterator[None]:
-    """For a thread of a task, which has no more."""
-    import torch
-
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
+    return running.load(LanguageModel, reference)
 
 
 class LanguageModel:
@@ -76,42 +41,17 @@ class LanguageModel:
             import torch
             import transformers
         except ImportError:
-            raise UsageError(
-                "--context-model needs PyTorch and transformers: install this package with its "
-                "extra, [context], on the driver and the workers."
-            ) from None
-        name, revision = reference
-        is_folder = Path(name).is_dir()
-        transformers.logging.disable_progress_bar()
-        verbosity = transformers.logging.get_verbosity()
-        transformers.logging.set_verbosity_error()  # It would list every weight that goes unused.
-        try:
-            with model_hub.explaining(name):
-                given: dict[str, Any] = {}
-                if is_folder:
-                    found = _digest(Path(name))
-                else:
-                    cache = model_hub.cache_for(name, revision)
-                    found = model_hub.fetch(name, revision, cache)
-                    given = {"revision": found, "cache_dir": cache}
-                self._tokenizer = transformers.AutoTokenizer.from_pretrained(name, **given)
-                model, loading = transformers.AutoModelForMaskedLM.from_pretrained(
-                    name, dtype=torch.float32, output_loading_info=True, **given
-                )
-        finally:
-            transformers.logging.set_verbosity(verbosity)
+            raise running.missing_extra(_PURPOSE, "context") from None
+        name = reference.name
+        with running.fetched(reference, _PURPOSE) as (self.reference, given):
+            self._tokenizer = transformers.AutoTokenizer.from_pretrained(name, **given)
+            model, loading = transformers.AutoModelForMaskedLM.from_pretrained(
+                name, dtype=torch.float32, output_loading_info=True, **given
+            )
         if loading["missing_keys"] or self._tokenizer.mask_token_id is None:
             raise UsageError(f"--context-model cannot be {quoted(name)}, which fills in no masks.")
-        if revision not in (None, found):
-            raise UsageError(
-                f"{quoted(name)} is not the model that these senses were induced with."
-            )
-        self.reference = Reference(name, found)
-        self._device = "cuda" if torch.cuda.is_available() else "cpu"
-        self._model, self._batch = model.eval().to(self._device), threading.local()
+        self._model, self._device, self._batch = model, running.prepared(model), threading.local()
         self._words = self._whole_words(model.config.vocab_size)
-        if self._device == "cpu" and platform.machine() == "x86_64" and sys.platform == "linux":
-            _quantize(model)
         model.base_model.register_forward_hook(self._at_the_uses)
 
     def _whole_words(self, size: int) -> np.ndarray:
@@ -177,42 +117,3 @@ class LanguageModel:
         for uses in by_length.values():
             for start in range(0, len(uses), size):
                 yield tuple(zip(*uses[start : start + size], strict=True))
-
-
-def _quantize(model: Any) -> None:
-    """Make every linear layer multiply in 8 bits, which is about twice as quick."""
-    import torch
-
-    for layer in model.modules():
-        if type(layer).__name__ == "Linear":
-            weights = layer.weight.detach()
-            scales = weights.abs().amax(dim=1).clamp(min=1e-12) / 127
-            whole = (weights / scales[:, None]).round().to(torch.int8)
-            packed = torch.ops.onednn.qlinear_prepack(whole, None), scales, (0 * scales).long()
-            layer.forward = functools.partial(_linear, packed, layer.bias)
-
-
-def _linear(packed: tuple[Any, ...], bias: Any, values: Any) -> Any:
-    """Each row has a scale of its own, so that a use's words do not depend on its batch.
-
-    It takes 7 bits, as sums of larger products can overflow on a processor without VNNI.
-    """
-    import torch
-
-    rows = values.reshape(-1, values.shape[-1])
-    sizes = rows.abs().amax(dim=1, keepdim=True).clamp_(min=1e-12) / 63
-    whole, as_floats = (rows / sizes).add_(64.5).to(torch.uint8), (1.0, 0, torch.float32)
-    product = torch.ops.onednn.qlinear_pointwise(
-        whole, 1.0, 64, *packed, None, *as_floats, "none", [], ""
-    )
-    product.mul_(sizes)
-    return (product if bias is None else product.add_(bias)).reshape(*values.shape[:-1], -1)
-
-
-def _digest(folder: Path) -> str:
-    digest = hashlib.sha256()
-    for file in sorted(folder.iterdir()):
-        if file.suffix in (".safetensors", ".bin"):
-            with file.open("rb") as content:
-                digest.update(hashlib.file_digest(content, "sha256").digest())
-    return digest.hexdigest()[:40]

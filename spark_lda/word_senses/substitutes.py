@@ -1,20 +1,16 @@
 """Each use's substitutes, carried beside its document's text as two list columns."""
 
-import logging
-import math
-import time
 from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
-from spark_lda.batches import Batches, regroup, schema_of, with_columns
+from spark_lda.batches import Batches, schema_of, with_columns
 from spark_lda.corpus.reading.rows import tables
 from spark_lda.corpus.term_counts import stable_hashes
 from spark_lda.engines.base import Compute, Dataset
-from spark_lda.engines.checkpoints import CheckpointStore
-from spark_lda.engines.threads import in_threads
+from spark_lda.pretrained.passes import BUCKETS, ModelPass
 from spark_lda.storage.location import Location
 from spark_lda.word_senses import language_model
 from spark_lda.word_senses.contexts import (
@@ -28,12 +24,7 @@ from spark_lda.word_senses.induction import inducer
 from spark_lda.word_senses.language_model import CHARACTERS, Passage
 from spark_lda.word_senses.uses import Uses
 
-log = logging.getLogger(__name__)
-
-BUCKETS = 2**20  # of the uses' hashes. A checkpoint is a range of them.
-CHECKPOINT_USES = 5000  # for each core, which is a minute or two
 USE_SECONDS = 0.02  # about what a core takes for one
-_TRIAL_USES = 64
 _PASSAGES = dict.fromkeys(Passage._fields, pa.string()) | {"bucket": pa.int64()}
 
 
@@ -48,26 +39,13 @@ def with_substitutes(
         return rows
     keys = schema_of([rows.schema.field("id")], {SUBSTITUTES[0]: pa.int64()})
     schema, uses = schema_of(keys, {SUBSTITUTES[1]: pa.string()}), int(np.sum(targets["count"]))
-    store, folder = CheckpointStore(engine, schema), folder / inducer.SUBSTITUTES
-    saved, start = [], 0
-    while start < BUCKETS and (checkpoint := store.recover(folder / str(start))):
-        saved.append(checkpoint)
-        start = checkpoint.progress["end"]
     find = partial(_passages, rule, targets["target"].combine_chunks())
-    with rows.map(find, schema_of(keys, _PASSAGES)).cached() as passages:
-        if start < BUCKETS:
-            _estimate(engine, rule, passages, uses, 1 - start / BUCKETS)
-        propose = partial(_proposed, rule, engine.task_cores)
-        while start < BUCKETS:  # The cluster may grow from one checkpoint to the next.
-            step = math.ceil(BUCKETS * CHECKPOINT_USES * engine.cores / max(1, uses))
-            end, part = min(start + step, BUCKETS), folder / str(start)
-            tasks = engine.cores_for(USE_SECONDS * uses * (end - start) / BUCKETS)
-            some = passages.where_between("bucket", start, end - 1).place("bucket", tasks)
-            part.delete()
-            saved.append(store.save(some.map(propose, schema), part, {"end": end}))
-            log.info("Substitutes: %.0f%% are done.", 100 * end / BUCKETS)
-            start = end
-    return rows.join(store.read(saved).lists_by("id"), "id", how="left")
+    proposing = ModelPass(
+        "Substitutes", "uses", uses, USE_SECONDS, partial(_proposed, rule), schema
+    )
+    passages = rows.map(find, schema_of(keys, _PASSAGES))
+    found = proposing.run(engine, passages, folder / inducer.SUBSTITUTES)
+    return rows.join(found.lists_by("id"), "id", how="left")
 
 
 def added(table: pa.Table, rule: ContextRule, targets: pa.Array) -> pa.Table:
@@ -115,20 +93,9 @@ def _passages(rule: ContextRule, targets: pa.Array, batches: Batches) -> Iterato
             yield pa.table(places | texts | {"bucket": keys % np.uint64(BUCKETS)})
 
 
-def _of_rows(table: pa.Table) -> list[Passage]:
-    return [Passage(**row) for row in table.select(Passage._fields).to_pylist()]
-
-
-def _proposed(rule: ContextRule, threads: int, batches: Batches) -> Iterator[pa.Table]:
-    def propose(table: pa.Table) -> pa.Table:
-        with language_model.on_one_core():
-            words = _words(rule, _of_rows(table))
-        return table.select(["id", SUBSTITUTES[0]]).append_column(SUBSTITUTES[1], [words])
-
-    for table in regroup(batches, 2**21):
-        size = max(1, -(-len(table) // threads))
-        parts = (table.slice(first, size) for first in range(0, len(table), size))
-        yield from in_threads(propose, parts, threads)
+def _proposed(rule: ContextRule, table: pa.Table) -> pa.Table:
+    words = _words(rule, [Passage(**row) for row in table.select(Passage._fields).to_pylist()])
+    return table.select(["id", SUBSTITUTES[0]]).append_column(SUBSTITUTES[1], [words])
 
 
 def _words(rule: ContextRule, passages: Sequence[Passage]) -> list[str]:
@@ -148,25 +115,3 @@ def _words(rule: ContextRule, passages: Sequence[Passage]) -> list[str]:
         distinct.pop(lemma(use or " "), None)
         found.append(" ".join(list(distinct)[: rule.substitutes] + [UNSEEN_MARK] * (not is_seen)))
     return found
-
-
-def _estimate(
-    engine: Compute, rule: ContextRule, passages: Dataset, uses: int, share: float
-) -> None:
-    """Say how long this ``share`` of the uses will take, from a few that the driver tries."""
-    some = _of_rows(
-        passages.where_between("bucket", 0, BUCKETS * _TRIAL_USES // max(1, uses)).collect()
-    )
-    with language_model.on_one_core():
-        _words(rule, some[:1])
-        began = time.perf_counter()
-        _words(rule, some := some[: 2 * _TRIAL_USES])
-    if some:
-        seconds, cores = uses * share * (time.perf_counter() - began) / len(some), engine.cores
-        log.info(
-            "Substitutes for %s uses will take about %.1f minutes on %d cores%s.",
-            f"{round(uses * share):,}",
-            seconds / cores / 60,
-            cores,
-            ", or less as the cluster grows" if engine.cores_for(seconds) > cores else "",
-        )

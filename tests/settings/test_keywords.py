@@ -55,7 +55,7 @@ def test_the_keywords_for_editors_are_the_settings():
 def test_fit_shows_its_options(model, kind):
     options = kind.model_fields.keys() - {"input", "output", "overwrite", "topics"}
     parameters, shown = inspect.signature(model.fit).parameters, pydoc.render_doc(model.fit)
-    assert parameters.keys() - {"documents", "topics", "terms"} == options
+    assert parameters.keys() - {"documents", "topics", "terms", "embeddings"} == options
     for name in options:
         assert parameters[name].default == kind.model_fields[name].default
         assert f"    {name} : " in shown

@@ -9,7 +9,8 @@ import pytest
 import spark_lda
 from spark_lda import InferSettings, SenseModel, SensesSettings, TopicModel, UsageError
 from spark_lda.engines.checkpoints import CheckpointStore
-from spark_lda.word_senses import language_model, substitutes
+from spark_lda.pretrained import passes
+from spark_lda.word_senses import language_model
 from tests import jobs
 
 pytestmark = pytest.mark.context
@@ -75,11 +76,11 @@ def test_substitutes_survive_a_crash(source, induced, tmp_path, monkeypatch, cap
             raise KeyboardInterrupt
         return write(store, rows, folder, progress)
 
-    monkeypatch.setattr(substitutes, "CHECKPOINT_USES", 1)
+    monkeypatch.setattr(passes, "CHECKPOINT_ROWS", 1)
     monkeypatch.setattr(CheckpointStore, "save", crashing_once)
     with pytest.raises(KeyboardInterrupt):
         spark_lda.senses(SensesSettings(input=source, output=tmp_path, **OPTIONS))
-    monkeypatch.setattr(substitutes, "CHECKPOINT_USES", 1000)
+    monkeypatch.setattr(passes, "CHECKPOINT_ROWS", 1000)
     with caplog.at_level(logging.INFO, "spark_lda"):
         spark_lda.senses(SensesSettings(input=source, output=tmp_path))
     assert (written.count("0"), "will take about" in caplog.text) == (1, True)

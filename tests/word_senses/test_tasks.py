@@ -11,9 +11,11 @@ from spark_lda.engines.checkpoints import CheckpointStore
 from spark_lda.engines.process.dataset import ProcessDataset
 from spark_lda.engines.process.engine import ProcessEngine
 from spark_lda.job import starting
+from spark_lda.pretrained import passes, running
+from spark_lda.pretrained.hub import Reference
 from spark_lda.word_senses import language_model, substitutes, word_model
 from spark_lda.word_senses.induction import inducer
-from spark_lda.word_senses.language_model import Proposal, Reference
+from spark_lda.word_senses.language_model import Proposal
 from tests import jobs
 from tests.word_senses.test_job import FIELDS, documents, senses
 
@@ -31,7 +33,7 @@ def model():
     made_up = SimpleNamespace(reference=Reference("made-up", "1"), substitutes=around)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(language_model, "load", lambda reference: made_up)
-        patch.setattr(language_model, "on_one_core", contextlib.nullcontext)
+        patch.setattr(running, "on_one_core", contextlib.nullcontext)
         yield made_up
 
 
@@ -103,7 +105,7 @@ def tasks(engine, monkeypatch):
 
 
 def test_substitutes_keep_ahead_of_a_growing_cluster(check, engine, tasks, monkeypatch, caplog):
-    monkeypatch.setattr(substitutes, "CHECKPOINT_USES", 100)
+    monkeypatch.setattr(passes, "CHECKPOINT_ROWS", 100)
     monkeypatch.setattr(substitutes, "USE_SECONDS", 0.025)
     engine.cores_for = lambda seconds: max(2, round(seconds * 0.8))
     with caplog.at_level(logging.INFO, "spark_lda"):

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 import regex
 
 from spark_lda import limits
+from spark_lda.corpus.reading import vector_cells
 from spark_lda.corpus.reading.shapes import Problem, Shape
 from spark_lda.corpus.text import languages, spelling
 from spark_lda.corpus.text.rewriting import bytes_of
@@ -46,6 +47,7 @@ def check(
     """The problems of the bad rows, then a table of the good ones. ``place`` describes a row."""
     bad = np.zeros(table.num_rows, bool)
     columns = {}
+    checks = _CHECKS | {"embedding": lambda own: vector_cells.checked(own, shape.dimensions)}
 
     def problems(name: str, given: pa.Array, faults: Faults) -> Iterator[Problem]:
         for broken, reason in faults:
@@ -61,10 +63,10 @@ def check(
         given = columns[column] = (
             chunks.chunk(0) if chunks.num_chunks == 1 else chunks.combine_chunks()
         )
-        if column not in _CHECKS:
+        if column not in checks:
             continue
         given, faults = _readable(given)
-        columns[column], further = _CHECKS[column](given)
+        columns[column], further = checks[column](given)
         faults += further
         faults += _span(columns) if column == "end" else []
         yield from problems(shape.name_of(column), given, faults)
@@ -156,6 +158,12 @@ def _text(values: pa.Array) -> tuple[pa.Array, Faults]:
 def _language(values: pa.Array) -> tuple[pa.Array, Faults]:
     """A language that is missing is detected."""
     return _finite(values).cast(pa.string()), []
+
+
+def _link(values: pa.Array) -> tuple[pa.Array, Faults]:
+    """Null for a document that has no link."""
+    links = pc.utf8_trim_whitespace(_finite(values).cast(pa.string()))
+    return pc.if_else(pc.equal(links, ""), None, links), []
 
 
 def _tokens(values: pa.Array) -> tuple[pa.Array, Faults]:
@@ -300,7 +308,7 @@ def _stop_lists() -> list[frozenset[str]]:
 
 
 _CHECKS = {"id": _id, "text": _text, "tokens": _tokens, "count": _count, "term": _term}
-_CHECKS["language"] = _language
+_CHECKS |= {"language": _language, "link": _link}
 _CHECKS |= dict.fromkeys(
     ("relation", "argument", "subject", "predicate", "object", "target", "label"), _name
 )

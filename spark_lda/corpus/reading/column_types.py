@@ -26,6 +26,7 @@ _PLAIN = {
 _NAMES = {"int8": "tinyint", "int16": "smallint", "int32": "int", "int64": "bigint"}
 _NAMES |= {"bool": "boolean", "date32[day]": "date", "timestamp[us]": "timestamp_ntz"}
 _UNITS = {"Y": "Y", "A": "Y", "M": "M", "D": "D", "h": "h", "H": "h", "min": "m", "T": "m"}
+_ARRAYS = {"tokens": "an array of strings", "embedding": "an array of numbers"}
 _WEEKDAYS = ("SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT")
 
 
@@ -115,8 +116,9 @@ def locate(fields: Sequence[pa.Field], shape: Shape, where: str) -> dict[str, in
     for column in places.keys() - own:
         name, kind = fields[places[column]].name, fields[places[column]].type
         scalar = kind.value_type if is_list(kind) else kind
-        if is_list(kind) != (column == "tokens") or pa.types.is_nested(scalar):
-            wanted = "an array of strings" if column == "tokens" else "one value"
+        wanted = _ARRAYS.get(column, "one value")
+        is_written = column == "embedding" and kind == pa.string()
+        if (is_list(kind) != (column in _ARRAYS) and not is_written) or pa.types.is_nested(scalar):
             raise UsageError(
                 f"{where}: the column {name!r} is {name_of(kind):.80}, but {column} must be "
                 f"{wanted} a row. Name another with --{column}-column."

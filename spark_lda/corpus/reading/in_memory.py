@@ -302,3 +302,35 @@ def as_counts(matrix: Any, terms: pa.Array) -> pa.Table:
             "drops common words."
         )
     return _bags(cells.indptr, terms.take(cells.indices), cells.data)
+
+
+def as_tokens(table: pa.Table) -> pa.Table:
+    """A result of ``as_table``, with any terms and counts spelt out as tokens."""
+    if "counts" not in table.column_names:
+        return table
+    terms, counts = (table[name].combine_chunks() for name in ("terms", "counts"))
+    copies = counts.flatten().to_numpy()
+    offsets = np.append(0, np.cumsum(copies))[counts.offsets.to_numpy()].astype(np.int32)
+    tokens = terms.flatten().take(np.repeat(np.arange(len(copies)), copies))
+    return pa.table({"tokens": pa.ListArray.from_arrays(offsets, tokens)})
+
+
+def as_vectors(embeddings: Any, documents: int) -> pa.Array:
+    """A list of numbers for each document, from a matrix or from a sequence of vectors."""
+    is_whole = len(getattr(embeddings, "shape", ())) == 2 and not sparse.issparse(embeddings)
+    try:
+        if is_whole:
+            rows = np.asarray(embeddings)
+            offsets = np.arange(len(rows) + 1) * rows.shape[1]
+            numbers = rows.astype(np.result_type(rows.dtype, np.float32), copy=False).ravel()
+            lists = pa.LargeListArray.from_arrays(offsets, numbers)
+        else:
+            lists = pa.array(_unwrapped(embeddings), pa.large_list(pa.float64()), from_pandas=True)
+    except frames.CONVERSION_ERRORS:
+        raise UsageError(
+            f"embeddings cannot be {quoted(embeddings)}. Give an array with a row of numbers for "
+            "each document."
+        ) from None
+    if len(lists) != documents:
+        raise UsageError(f"embeddings has {len(lists):,} rows, for {documents:,} documents.")
+    return lists

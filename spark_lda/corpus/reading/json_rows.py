@@ -265,6 +265,8 @@ class JsonRows(Form):
         }
         if path := self._checked.get("tokens"):
             types[path] = pa.list_(pa.string()) if self._tokens_form is list else pa.string()
+        if path := self._checked.get("embedding"):
+            types[path] = pa.list_(pa.float64())
         return pa.schema(_struct(types | {(key,): pa.null() for key in self._unexpected}))
 
     def _objects(self, text: Text) -> Iterator[Iterable[Object]]:
@@ -365,6 +367,8 @@ def _scalar(column: str, value: Any) -> str | None:
         return value + "0" if is_like_thousands and value[-3:].isdigit() else value
     if _is_text(value):
         return value
+    if column == "embedding" and isinstance(value, list):
+        return _as_json(value)
     if column == "text" and isinstance(value, list):
         parts: list[Any] = [own.get("text") if isinstance(own, dict) else own for own in value]
         if not all(map(_is_text, parts)):

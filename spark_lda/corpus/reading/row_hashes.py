@@ -38,7 +38,10 @@ def fingerprint(table: pa.Table) -> int:
     """Like ``digest``, and several times quicker. Columns that are only carried are left out."""
     rows = np.zeros(len(table), np.uint64)
     for name in sorted(n for n in table.column_names if not n.startswith("carried")):
-        rows = (rows + _value_hashes(table[name].combine_chunks())) * _ODD
+        values = table[name].combine_chunks()
+        is_bytes = name == "embedding" and values.type == pa.binary()
+        own = hashes(values.fill_null("")).view(np.uint64) if is_bytes else _value_hashes(values)
+        rows = (rows + own) * _ODD
         rows ^= rows >> np.uint64(29)
     return int(rows.view(np.int64).sum()) % 2**64
 

@@ -22,7 +22,14 @@ _BOOKKEEPING = {"is_input": pa.bool_(), "rows": pa.int64(), "digest": pa.string(
 # The outputs' own columns, which --keep-columns cannot keep.
 _OF_DOCUMENTS = ("tokens", "topic", "distribution", "unknown_tokens", "held_out_tokens")
 _OF_USES = ("target", "position", "length", "sense", "probability", "is_novel")
-_TAKEN = {"id", *_OF_DOCUMENTS, "held_out_log_likelihood", "similarity", *_OF_USES}
+_TAKEN = {
+    "id",
+    *_OF_DOCUMENTS,
+    "held_out_log_likelihood",
+    "centred_embedding",
+    "similarity",
+    *_OF_USES,
+}
 
 
 class Rows(NamedTuple):

@@ -89,6 +89,7 @@ class Shape:
     header: tuple[str, ...] = ()  # for files that have none
     vocabulary: tuple[str, ...] = ()  # for files whose terms are numbers
     takes_parses: bool = False  # as documents
+    dimensions: int | None = None  # of the column ``embedding``, once they are known
     advice: str = ""  # for a missing column, where no option can name another
 
     def named(self, names: Mapping[str, str]) -> "Shape":
@@ -118,7 +119,7 @@ class Shape:
         It prefers the columns that the model was trained on, but for the ``stated`` settings.
         """
         own = {n: v for n, v in settings.items() if n.endswith("_column") and n not in stated}
-        names = {setting.removesuffix("_column"): name for setting, name in own.items()}
+        names = {setting.removesuffix("_column"): name for setting, name in own.items() if name}
         trained = {column: name for column, name in names.items() if name != column}
         for column, other in (("text", "tokens"), ("tokens", "text")):
             if trained.get(other) == NO_COLUMN and column in names:
@@ -128,6 +129,9 @@ class Shape:
     def with_language(self) -> "Shape":
         """The shape that also reads each document's language, if a column gives it."""
         return replace(self, optional=(*self.optional, "language"))
+
+    def requiring(self, column: str) -> "Shape":
+        return replace(self, choices=tuple((*choice, column) for choice in self.choices))
 
     def without_stray_language(self) -> "Shape":
         """For an input whose column ``language`` holds lists or records. A stated one stays."""

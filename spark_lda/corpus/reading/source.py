@@ -22,7 +22,7 @@ from spark_lda.corpus.reading import (
 from spark_lda.corpus.reading.column_types import Layout
 from spark_lda.corpus.reading.files import Files
 from spark_lda.corpus.reading.listing import MARKER, SYSTEM
-from spark_lda.corpus.reading.problems import Passes, Scan, Transform
+from spark_lda.corpus.reading.problems import Parser, Passes, Scan, Transform
 from spark_lda.corpus.reading.shapes import Shape, distinct
 from spark_lda.corpus.reading.text_files import Reader, names_columns
 from spark_lda.engines.base import Dataset, Engine
@@ -111,9 +111,9 @@ class Source:
         passes = Passes(name, [file.location for file in found.members], scan)
         return cls(name, found, settings, scan, passes, layout, engine.name == "spark", shape.keeps)
 
-    def as_rows(self, rows: Dataset) -> "Source":
+    def as_rows(self, rows: Dataset, parse: Parser = regroup) -> "Source":
         """With these rows, which were made of its checked ones, in place of its own."""
-        return replace(self, _scan=Scan(rows, regroup), _is_derived=True)
+        return replace(self, _scan=Scan(rows, parse), _is_derived=True)
 
     def map(self, transform: Transform, schema: pa.Schema) -> Dataset:
         """The rows that ``transform`` makes of each checked table, and rows that report problems.
@@ -144,6 +144,14 @@ class Source:
                 if file.name in str(error) and (damage := parquet_damage(file)):
                     raise parquet.not_parquet(str(file), damage) from None
             raise
+
+    @property
+    def skips_bad_rows(self) -> bool:
+        return self._settings.skip_bad_rows
+
+    def refuse_problems(self, findings: pa.Table, rows: int) -> None:
+        """As ``judge``, for a pass that is only a first look."""
+        problems.judge(findings, rows, self.name, self.skips_bad_rows, quotes=False)
 
     def judge(self, findings: pa.Table, rows: int) -> dict[str, Any]:
         """Stop at the input's first problem, or describe what was read for the manifest."""

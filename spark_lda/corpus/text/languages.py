@@ -55,11 +55,12 @@ def _lists() -> dict[str, str]:
     return {code: words for codes, words in pairs for code in codes.split()}
 
 
-def stated(column: pa.Array) -> pa.Array:
+def stated(column: pa.Array, takes_any_code: bool = False) -> pa.Array:
     """The code for each value such as German, de or de-AT; null for one that names no language."""
     values = column.dictionary_encode()
     starts = (re.split(r"[-_ (]", value.strip().lower())[0] for value in values.dictionary.tolist())
-    codes = [code_of(_VARIETIES.get(start, start)) for start in starts]
+    other = re.compile("(?!und|nan|na$)[a-z]{2,3}" if takes_any_code else "(?!)").fullmatch
+    codes = [code_of(_VARIETIES.get(own, own)) or (own if other(own) else None) for own in starts]
     return pa.array(codes, pa.string()).take(values.indices)
 
 

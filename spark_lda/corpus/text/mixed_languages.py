@@ -33,7 +33,8 @@ def mark(
     words = (is_listed, stream.texts[tokens], stream.terms[tokens])
     places = np.zeros(len(texts), int)
     if len(codes) > 1:
-        places = _of_texts(codes, texts, column, hits(*words, len(texts))[: len(codes)])
+        places = of_texts(codes, texts, column, hits(*words, len(texts))[: len(codes)])
+    stream.languages = places
     tokens = tokens[_function_words(*words, places)]
     if len(codes) == 1:  # Its own are the tokeniser's stop words, and need no mark.
         tokens = tokens[~is_listed[0, stream.terms[tokens]]]
@@ -55,7 +56,7 @@ def hits(is_listed: np.ndarray, owners: np.ndarray, terms: np.ndarray, texts: in
     return np.array([np.bincount(owners[own[terms]], minlength=texts) for own in is_listed])
 
 
-def _of_texts(
+def of_texts(
     codes: Sequence[str], texts: pa.Array, column: pa.Array | None, votes: np.ndarray
 ) -> np.ndarray:
     """Each text's place in ``codes``.

@@ -21,6 +21,9 @@ class Stream:
     lengths: np.ndarray
     tallies: Counter[str]
     is_given: bool = False  # as tokens, and not as running text
+    languages: np.ndarray | None = (
+        None  # each text's place among the tokeniser's, if it has several
+    )
 
     def respell(self, words: pa.Array) -> None:
         """Replace the dictionary with one that may repeat a word."""

@@ -51,6 +51,7 @@ class Words(NamedTuple):
     # The tokens left out for each of DROP_REASONS; words cut by the end of a line, as ``broken``;
     # and the texts in each language, as "language:" and its code.
     tallies: Counter[str]
+    languages: np.ndarray | None = None  # as in ``Stream``
 
 
 class Located(NamedTuple):
@@ -165,7 +166,8 @@ class Tokenizer:
         if not stream.is_given:
             tallies["broken"] = 0 if self.joins_hyphens else cleaning.broken_words(texts)
         kept = np.flatnonzero((kinds == CONTENT).take(stream.terms))  # Quicker than a mask.
-        return Words(stream.texts.take(kept), stream.terms.take(kept), stream.dictionary, tallies)
+        tokens = (stream.texts.take(kept), stream.terms.take(kept))
+        return Words(*tokens, stream.dictionary, tallies, stream.languages)
 
     def locate(self, table: pa.Table) -> Located:
         """The words of a table's ``tokens``, or else of its ``text``."""

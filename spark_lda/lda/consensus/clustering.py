@@ -29,13 +29,20 @@ class Search:
     count: int
     weights: np.ndarray  # of the documents
     terms: k_means.Points  # whether a document has each common term
+    languages: np.ndarray | None = None  # bool (languages, terms), if each has its own terms
 
     @classmethod
-    def of(cls, bags: Bags, count: int) -> "Search":
-        """Repeats are not counted, nor is a long document worth more, or one could be a cluster."""
-        has = sparse.csr_array((np.ones(len(bags.terms)), bags.terms, bags.offsets))[:, :_TERMS]
+    def of(cls, bags: Bags, count: int, languages: np.ndarray | None = None) -> "Search":
+        """Repeats are not counted, nor is a long document worth more, or one could be a cluster.
+
+        ``languages`` has a number for each term.
+        """
+        most = _TERMS * (1 if languages is None else min(4, int(languages.max()) + 1))
+        has = sparse.csr_array((np.ones(len(bags.terms)), bags.terms, bags.offsets))[:, :most]
         terms = k_means.Points.of(has, np.minimum(1, _FULL_WEIGHT / np.diff(bags.offsets)))
-        return cls(count, np.minimum(np.diff(bags.token_offsets()), _FULL_WEIGHT), terms)
+        if languages is not None:
+            languages = languages[: has.shape[1]] == np.unique(languages)[:, None]
+        return cls(count, np.minimum(np.diff(bags.token_offsets()), _FULL_WEIGHT), terms, languages)
 
     def clusters(
         self, mixes: sparse.csr_array, key: np.uint64, starts: Sequence[np.ndarray] = ()
@@ -53,7 +60,7 @@ class Search:
 
         def judged(centres: np.ndarray) -> tuple[float, k_means.Fit]:
             fit = k_means.lloyd(points, centres, _STEPS)
-            return float(_costs(self._counts(fit)).sum()), fit
+            return float(self._costs(self._counts(fit)).sum()), fit
 
         firsts = [points.summed(start, self.count).means() for start in starts]
         cost, best = min(map(judged, firsts or [drawn(self.count)]), key=itemgetter(0))
@@ -63,6 +70,12 @@ class Search:
             cost, best = min((cost, best), judged(self._merged(grown)), key=itemgetter(0))
         return k_means.lloyd(points, best.centres, _STEPS).nearest
 
+    def _costs(self, counts: np.ndarray) -> np.ndarray:
+        """Of the terms given their languages, so that a cluster gains nothing by being in one."""
+        if self.languages is None:
+            return _costs(counts)
+        return np.asarray(sum(_costs(counts[..., own]) for own in self.languages))
+
     def _counts(self, fit: k_means.Fit) -> np.ndarray:
         """(clusters, terms)."""
         return np.ascontiguousarray(self.terms.summed(fit.nearest, len(fit.masses)).centres.T)
@@ -70,14 +83,14 @@ class Search:
     def _merged(self, fit: k_means.Fit) -> np.ndarray:
         """``count`` centres, after merging again and again the neighbours that lose least by it."""
         size, counts, masses = len(fit.masses), self._counts(fit), fit.masses.copy()
-        sums, own = fit.centres * masses, _costs(counts)
+        sums, own = fit.centres * masses, self._costs(counts)
         borders = np.bincount(fit.nearest * size + fit.runner_up, minlength=size * size)
         nearest = np.argsort(-borders.reshape(size, size), axis=1, kind="stable")[:, :_NEIGHBOURS]
         losses = np.full((size, size), np.inf)
 
         def weigh(one: int, others: np.ndarray) -> None:
             others = others[others != one]
-            both = _costs(counts[one] + counts[others])
+            both = self._costs(counts[one] + counts[others])
             losses[one, others] = losses[others, one] = both - own[one] - own[others]
 
         for cluster, others in enumerate(nearest):
@@ -89,7 +102,7 @@ class Search:
             kept, gone = divmod(int(losses.argmin()), size)
             for values in (counts, masses, sums.T):
                 values[kept] += values[gone]
-            own[kept], is_left[gone] = _costs(counts[kept]), False
+            own[kept], is_left[gone] = self._costs(counts[kept]), False
             others = np.flatnonzero(np.isfinite(losses[[kept, gone]]).any(axis=0) & is_left)
             losses[gone] = losses[:, gone] = np.inf
             weigh(kept, others)

@@ -13,13 +13,14 @@ from scipy import sparse
 
 from spark_lda import limits
 from spark_lda.batches import pack, unpack
+from spark_lda.corpus.shards import Documents
 from spark_lda.engines.base import Engine
 from spark_lda.engines.machine import machine_cores, machine_memory
 from spark_lda.lda.consensus import ensemble
 from spark_lda.lda.inference.folding import FoldIn
 from spark_lda.lda.model.topic_terms import TopicTerms
 from spark_lda.lda.training.plan import Plan
-from spark_lda.sampling.bags import Bags
+from spark_lda.sampling.lda.directions import Directions
 from spark_lda.sampling.lda.priors import Priors
 from spark_lda.storage.location import Location
 
@@ -47,15 +48,15 @@ class Consensus:
 
     @classmethod
     def of(
-        cls, bags: Bags, plan: Plan, chains: int | None, share: float, threads: int
+        cls, sample: Documents | None, plan: Plan, chains: int | None, share: float, threads: int
     ) -> "Consensus | None":
         """From a sample with this ``share`` of the documents. None if one chain must do."""
-        documents, tokens = len(bags.offsets) - 1, int(bags.counts.sum())
-        if chains == 1 or not is_possible(plan.topics, documents):
+        if sample is None or chains == 1 or not is_possible(plan.topics, len(sample.ids)):
             return None
+        documents, tokens = len(sample.ids), int(sample.bags.counts.sum())
         chains = chains or default_chains(tokens, plan.topics)
         log.info("Finding the consensus of %d short chains.", chains)
-        clusters, stability, table, priors = ensemble.agreement(bags, plan, chains, threads)
+        clusters, stability, bags, table, priors = ensemble.agreement(sample, plan, chains, threads)
         shape = (plan.vocabulary_size, plan.topics)
         counts = sparse.csr_array((table.values, table.coordinates()), shape)
         pulls = sparse.csr_array((bags.counts, (bags.terms, clusters[bags.documents()])), shape)
@@ -67,10 +68,10 @@ class Consensus:
         priors = priors._replace(alpha=priors.alpha * (1 + _SOFTENING * pull))
         return cls(chains, counts, pulls, priors, stability)
 
-    def fold_in(self, seed: int) -> FoldIn:
+    def fold_in(self, plan: Plan) -> FoldIn:
         """A sampler of every document's first topics."""
-        topics = TopicTerms(self.counts.astype(np.float64), self.priors.beta)
-        return FoldIn(topics, self.priors.alpha, seed, _FOLD_IN_SWEEPS)
+        topics = TopicTerms(self.counts.astype(np.float64), self.priors.beta, plan.languages)
+        return FoldIn(topics, self.priors.alpha, plan.seed, _FOLD_IN_SWEEPS, self.priors.directions)
 
 
 def is_possible(topics: int, documents: float) -> bool:
@@ -110,14 +111,19 @@ def kept(file: Location, plan: Plan, find: Callable[[], Consensus | None]) -> Co
         counts, pulls = (sparse.csr_array(tuple(cells[n : n + 3]), shape) for n in (0, 3))
         for matrix in (counts, pulls):
             matrix.check_format()  # The kernels trust their indices.
-        return Consensus(int(chains), counts, pulls, Priors(alpha, float(beta)), stability)
+        own = None
+        if plan.dimensions:
+            vectors, weights, [kappa] = cells[6:]
+            own = Directions(vectors.reshape(plan.topics, plan.dimensions), weights, float(kappa))
+        return Consensus(int(chains), counts, pulls, Priors(alpha, float(beta), own), stability)
     if found := find():
         cells = [
             part for m in (found.counts, found.pulls) for part in (m.data, m.indices, m.indptr)
         ]
         sink = pa.BufferOutputStream()
-        numbers = (found.chains, *found.priors, found.stability)
-        table = pack([*(np.array(own, ndmin=1) for own in numbers), *cells])
+        numbers = (found.chains, *found.priors[:2], found.stability)
+        arrays = (*numbers, *cells, *(found.priors.directions or ()))
+        table = pack(np.array(own).ravel() for own in arrays)
         pq.write_table(table, sink, compression="zstd", write_page_checksum=True)
         file.write(bytes(sink.getvalue()))
     return found

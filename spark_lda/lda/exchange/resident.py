@@ -39,14 +39,14 @@ class Resident:
         self._sampler, self._peers, prior = sampler, peers, plan.prior.table
         if peers is None:
             self.table = sampler.counts(prior)
-            self.totals = self.table.totals(plan.topics)
+            self.totals = plan.totals(self.table)
             return
         self._syncer, own = Syncer(peers, sampler.threads, plan), sampler.counts()
         terms = np.union1d(own.terms, np.arange(*self._syncer.owned, dtype=np.int32))
         rows = prior.select(np.intersect1d(prior.terms, terms))
         self.table = sampler.threads.add([Counts.allocate(terms, 0), rows])
-        self.totals = prior.totals(plan.topics)
-        self._sync(Change.by(own, own.totals(plan.topics)), False)
+        self.totals = plan.totals(prior)
+        self._sync(Change.by(own, plan.totals(own)), False)
 
     @property
     def owned(self) -> Counts:

@@ -65,7 +65,7 @@ class Rounds:
             self._held = contextlib.ExitStack()
             self._rows = self._held.enter_context(self._mapped(work).detached())
             self.table = reduce.collect_sum(self._rows, self._plan, self._tasks, self.table)
-        self.totals = self.table.totals(self._plan.topics)
+        self.totals = self._plan.totals(self.table)
 
 
 def _sweep(

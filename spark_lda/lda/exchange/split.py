@@ -78,7 +78,7 @@ class SplitResident:
             costs += self._sampler.slice_costs(tokens, table, self.totals, priors)
             own = self._pieces[number][self._peers.rank]
             histograms.append(Histogram.of(table.between(own[0][0], own[-1][1]).trimmed().values))
-        tallies = self._sampler.tallies()
+        tallies = self._sampler.tallies(priors)
         return merged(
             self._peers, tallies._replace(term_counts=Histogram.merge(histograms), costs=costs)
         )

@@ -14,30 +14,32 @@ from spark_lda.lda.inference.predictor import Predictor
 from spark_lda.lda.model import document_topics
 
 
-def schema(id_type: pa.DataType) -> pa.Schema:
+def schema(id_type: pa.DataType, has_vectors: bool = False) -> pa.Schema:
     """The schema of the ``document_topics`` that ``infer`` writes."""
     counts = dict.fromkeys(("unknown_tokens", "held_out_tokens"), pa.int64())
     more = counts | {"held_out_log_likelihood": pa.float64()}
-    return schema_of(document_topics.schema(id_type), more)
+    return schema_of(document_topics.schema(id_type, has_vectors), more)
 
 
 def from_term_counts(
-    rows: Dataset, id_type: pa.DataType, predictor: Shared[Predictor], completes: bool
+    rows: Dataset,
+    id_type: pa.DataType,
+    predictor: Shared[Predictor],
+    completes: bool,
+    has_vectors: bool = False,
 ) -> Dataset:
     """``document_topics``, from rows whose ``data`` is a serialized ``TermCounts``.
 
     With ``completes``, document completion fills the held-out columns.
     """
-    return rows.map(partial(_from_term_counts, predictor, completes), schema(id_type))
+    return rows.map(partial(_from_term_counts, predictor, completes), schema(id_type, has_vectors))
 
 
 def _from_term_counts(
     predictor: Shared[Predictor], completes: bool, batches: Batches
 ) -> Iterator[pa.Table]:
     for cell in (cell for batch in batches for cell in batch["data"]):
-        ids, dictionary, _, *entries = TermCounts.from_bytes(cell.as_buffer())
-        bags = predictor.value.bags(len(ids), dictionary, *entries)
-        yield from predictor.value.rows(ids, *bags, completes)
+        yield from predictor.value.counted_rows(TermCounts.from_bytes(cell.as_buffer()), completes)
 
 
 def from_senses(rows: Dataset, predictor: Shared[Predictor]) -> Dataset:

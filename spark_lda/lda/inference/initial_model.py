@@ -8,12 +8,16 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from spark_lda.batches import with_columns
+from spark_lda.corpus import polylingual
 from spark_lda.corpus.vocabulary import Limits
 from spark_lda.errors import UsageError
 from spark_lda.lda.inference.folding import FoldIn
+from spark_lda.lda.model.embedding_space import Space
+from spark_lda.lda.model.languages import TermLanguages
 from spark_lda.lda.model.topic_terms import TopicTerms
 from spark_lda.lda.training.outputs import Trained
 from spark_lda.limits import SMALLEST_PRIOR
+from spark_lda.sampling.lda.directions import Directions
 from spark_lda.sampling.lda.priors import Priors
 from spark_lda.storage import formats
 from spark_lda.storage.saved import Saved
@@ -32,7 +36,8 @@ class InitialModel:
         self._saved, self.identity, self._share = saved, saved.identity, share
         self._topics = saved.table("topics")
         self._alpha = self._topics["alpha"].to_numpy()
-        self._terms = saved.table("vocabulary", ["term"])[0].combine_chunks()
+        self._terms = polylingual.keys_of(saved.table("vocabulary"))
+        self.space = Space.read(saved)
         self.all_names = self._topics["name"].to_pylist()
 
     def topics(self, stated: object) -> int:
@@ -61,6 +66,14 @@ class InitialModel:
         alphas = np.full(topics, alpha) if alpha else alphas
         return Priors(alphas, beta or self._saved.manifest["model"]["beta"])
 
+    def with_directions(self, priors: Priors) -> tuple[Priors, np.ndarray | float]:
+        """These priors with this model's directions, if it has any; and ``Plan.remembered``."""
+        if self.space is None:
+            return priors, 0
+        own = self.space.directions
+        sums = np.pad(own.sums, ((0, len(priors.alpha) - len(self._alpha)), (0, 0)))
+        return priors._replace(directions=Directions.of(sums, own.kappa)), sums * (self._share or 0)
+
     @cached_property
     def _model(self) -> TopicTerms:
         return TopicTerms.read(self._saved)
@@ -84,6 +97,8 @@ class InitialModel:
 
     def merged(self, batch: pa.Table, limits: Limits) -> pa.Table:
         """The vocabulary ``batch`` plus the remembered counts, of as many terms as may be."""
+        if "language" in batch.column_names:
+            return polylingual.with_languages(self.merged(batch.drop_columns("language"), limits))
         counts = self._decayed.sum(axis=1).astype(np.int64)
         earlier = pa.table([self._terms, counts], schema=batch.schema).filter(counts > 0)
         sums = pa.concat_tables([batch, earlier]).group_by("term").aggregate([("count", "sum")])
@@ -106,13 +121,13 @@ class InitialModel:
         counts.resize(len(terms), topics)
         return counts
 
-    def fold_in(self, terms: pa.ChunkedArray, batch: pa.Table, priors: Priors, seed: int) -> FoldIn:
+    def fold_in(self, vocabulary: pa.Table, batch: pa.Table, priors: Priors, seed: int) -> FoldIn:
         """A sampler of first topics for new documents, whose own vocabulary is ``batch``.
 
         A new term has no counts, so its document decides its topic. Added topics start from the
         terms that are far commoner in the batch than this model expects.
         """
-        known, topics = len(self._alpha), len(priors.alpha)
+        terms, known, topics = vocabulary["term"], len(self._alpha), len(priors.alpha)
         counts = self._over(terms, known, self._model.by_term)
         uses = batch["count"].take(pc.index_in(terms, batch["term"])).fill_null(0).to_numpy()
         if not (before := counts.sum(axis=1)) @ uses:
@@ -123,7 +138,8 @@ class InitialModel:
             novel = np.maximum(uses - _SURPRISE * (expected + np.sqrt(expected)), 0)
             added = [sparse.csr_array(novel[:, None])] * (topics - known)
             counts, alpha = sparse.hstack([counts, *added], "csr"), priors.alpha
-        return FoldIn(TopicTerms(counts, self._model.beta), alpha, seed, SWEEPS)
+        model = TopicTerms(counts, self._model.beta, TermLanguages.of(vocabulary))
+        return FoldIn(model, alpha, seed, SWEEPS, priors.directions)
 
     def complete(self, model: Trained) -> None:
         """Compare the new model with this one, and let its alphas speak for what it remembers too.

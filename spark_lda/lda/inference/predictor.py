@@ -1,19 +1,25 @@
 """From a table of new input to rows of ``document_topics``."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from spark_lda.arrays import some_of
+from spark_lda.corpus import polylingual, term_counts
+from spark_lda.corpus.term_counts import Read, TermCounts
 from spark_lda.corpus.text import sense_terms, token_labels
 from spark_lda.corpus.text.tokenizer import Tokenizer
 from spark_lda.engines.base import Compute, Shared
 from spark_lda.lda.inference.folding import FoldIn
+from spark_lda.lda.inference.lexicon import Lexicon
 from spark_lda.lda.model import document_topics, split_topics
+from spark_lda.lda.model.embedding_space import Space
 from spark_lda.lda.model.topic_terms import TopicTerms
 from spark_lda.sampling.bags import Bags
 from spark_lda.storage.saved import Saved
@@ -30,6 +36,8 @@ class Predictor:
     fold_in: FoldIn
     preference: np.ndarray  # from ``document_topics.preference``
     coverage: float  # the share of the training tokens that the vocabulary has
+    space: Space | None = None
+    codes: tuple[str, ...] = ()  # the languages among which training detected, for ``counting``
 
     @classmethod
     def read(cls, saved: Saved, seed: int, sweeps: int) -> "Predictor":
@@ -38,13 +46,27 @@ class Predictor:
             column.to_numpy() for column in saved.table("topics", ["alpha", "weight"])
         )
         facts, settings = saved.manifest["model"], saved.manifest["settings"]
+        space = Space.read(saved)
         return cls(
             saved.table("vocabulary", ["term"])[0].combine_chunks(),
             Tokenizer.of_model(facts),
-            FoldIn(TopicTerms.read(saved).spilled(), alpha, seed, sweeps),
+            FoldIn(
+                TopicTerms.read(saved).spilled(), alpha, seed, sweeps, space and space.directions
+            ),
             document_topics.preference(weights, settings.get("document_topic", "likeliest")),
-            _coverage(saved.manifest["input"]),
+            _coverage(saved.manifest["input"], "term_languages" in facts),
+            space,
+            tuple(facts.get("term_languages", ())),
         )
+
+    @cached_property
+    def counting(self) -> Callable[[pa.Table], Read]:
+        """Counts the terms of a table of documents, for ``counted_rows``."""
+        tokenizer = self.tokenizer.for_vocabulary(self.terms)
+        if not (self.codes or self.space):
+            return partial(term_counts.from_documents, tokenizer)
+        codes = self.codes or tokenizer.languages or (polylingual.UNKNOWN,)
+        return polylingual.Counting(tokenizer, codes, is_keyed=False, takes_any_code=True)
 
     def shared(self, engine: Compute) -> AbstractContextManager[Shared["Predictor"]]:
         def with_model(model: TopicTerms) -> Predictor:
@@ -59,15 +81,40 @@ class Predictor:
         owners: np.ndarray,
         terms: np.ndarray,
         counts: np.ndarray,
+        labels: pa.Array | None = None,
     ) -> tuple[Bags, np.ndarray]:
         """Bags over the model's vocabulary, and each document's number of unknown tokens.
 
         As in ``TermCounts``, document ``owners[i]`` has ``dictionary[terms[i]]`` ``counts[i]``
-        times.
+        times. ``labels`` are the documents' languages, as they were stated or detected.
         """
-        numbers = pc.index_in(dictionary, self.terms).fill_null(-1).to_numpy()[terms]
+        if self._lexicon:
+            numbers = self._lexicon.numbers(documents, dictionary, owners, terms, counts, labels)
+        else:
+            numbers = pc.index_in(dictionary, self.terms).fill_null(-1).to_numpy()[terms]
         unknown = np.bincount(owners[numbers < 0], counts[numbers < 0], documents)
         return Bags.collect(owners, numbers, counts, documents), unknown.astype(np.int64)
+
+    @cached_property
+    def _lexicon(self) -> Lexicon | None:
+        model = self.fold_in.model
+        return model.languages and Lexicon(self.terms, model.term_totals, model.languages)
+
+    def counted_rows(self, counted: TermCounts, completes: bool) -> Iterator[pa.Table]:
+        """As ``rows``, from the result of ``counting``."""
+        ids, dictionary, _, owners, terms, counts, extras = counted
+        labels = None if extras is None else extras.field("language")
+        bags, unknown = self.bags(len(ids), dictionary, owners, terms, counts, labels)
+        vectors = None
+        if self.space and extras is not None:
+            if languages := self.fold_in.model.languages:  # Its words may have overruled its label.
+                found = pa.array(languages.codes).take(languages.of_documents(bags))
+                labels = pc.if_else(np.diff(bags.offsets) > 0, found, labels)
+            own = pa.StructArray.from_arrays(
+                [labels, extras.field("embedding")], fields=list(extras.type)
+            )
+            vectors = self.space.means.centred(own)
+        return self.rows(ids, bags, unknown, completes, vectors)
 
     def text_bags(self, table: pa.Table) -> tuple[Bags, np.ndarray]:
         """As ``bags``, for a table of documents, which may carry their words' senses."""
@@ -93,7 +140,12 @@ class Predictor:
         return np.asarray((known > 0) & (known >= counted * self.coverage / 2))
 
     def rows(
-        self, ids: pa.Array, bags: Bags, unknown: np.ndarray, completes: bool
+        self,
+        ids: pa.Array,
+        bags: Bags,
+        unknown: np.ndarray,
+        completes: bool,
+        vectors: np.ndarray | None = None,
     ) -> Iterator[pa.Table]:
         """Tables of ``document_topics``, from the result of ``bags`` or ``text_bags``.
 
@@ -101,21 +153,24 @@ class Predictor:
         """
         for span, block in self.fold_in.blocks(bags):
             lengths = np.diff(block.token_offsets())
-            mixes = self.fold_in.mixes(block)
+            mixes = self.fold_in.mixes(block, own := some_of(vectors, span))
             has_topic = self.has_evidence(lengths, unknown[span])
-            table = document_topics.table(ids[span], lengths, mixes, self.preference, has_topic)
+            table = document_topics.table(
+                ids[span], lengths, mixes, self.preference, has_topic, own
+            )
             table = table.append_column("unknown_tokens", [unknown[span]])
             if completes:
-                tokens, log_likelihood = self.fold_in.completion(block)
+                tokens, log_likelihood = self.fold_in.completion(block, own)
                 table = table.append_column("held_out_tokens", [tokens])
                 table = table.append_column("held_out_log_likelihood", [log_likelihood])
             yield table
 
 
-def _coverage(report: dict[str, Any]) -> float:
-    """From the ``input`` of a model's manifest."""
+def _coverage(report: dict[str, Any], has_languages: bool) -> float:
+    """From the ``input`` of a model's manifest. Common terms are otherwise stop words."""
+    reasons = _OUT_OF_VOCABULARY + ("common_terms",) * has_languages
     kept, dropped = report["kept"]["tokens"], report["dropped_tokens"]
-    return float(kept / (kept + sum(dropped.get(reason, 0) for reason in _OUT_OF_VOCABULARY)))
+    return float(kept / (kept + sum(dropped.get(reason, 0) for reason in reasons)))
 
 
 def without_topic(rejected: int, documents: int, known: int, unknown: int) -> str:

@@ -4,13 +4,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+VECTOR = "centred_embedding"
 _SMALLEST = 0.5  # of an even share; a smaller topic gains no more by being small
 
 
-def schema(id_type: pa.DataType) -> pa.Schema:
+def schema(id_type: pa.DataType, has_vectors: bool = False) -> pa.Schema:
     """The schema of ``document_topics``, for documents with ids of this type."""
     columns = {"id": id_type, "tokens": pa.int64(), "topic": pa.int32()}
-    return pa.schema(columns | {"distribution": pa.list_(pa.float32())})
+    columns["distribution"] = pa.list_(pa.float32())
+    return pa.schema(columns | ({VECTOR: pa.list_(pa.int8())} if has_vectors else {}))
 
 
 def mixes(counts: np.ndarray, alpha: np.ndarray) -> np.ndarray:
@@ -35,24 +37,23 @@ def table(
     tokens: np.ndarray,
     distributions: np.ndarray,
     preference: np.ndarray,
-    has_topic: np.ndarray | None = None,
+    has_topic: np.ndarray,
+    vectors: np.ndarray | None = None,
 ) -> pa.Table:
     """Rows of ``document_topics``, from each document's length and its P(topic | document).
 
-    ``topic`` is null but for the documents in ``has_topic``: by default, those with a token.
+    ``topic`` is null but for the documents in ``has_topic``, and those that have a vector.
     """
-    is_null = tokens == 0 if has_topic is None else ~has_topic
-    offsets = np.arange(len(ids) + 1, dtype=np.int32) * np.int32(distributions.shape[1])
-    return pa.table(
-        {
-            "id": ids,
-            "tokens": tokens,
-            "topic": pa.array(
-                (distributions * preference).argmax(axis=1), pa.int32(), mask=is_null
-            ),
-            "distribution": pa.ListArray.from_arrays(offsets, distributions.ravel()),
-        }
-    )
+    is_null = ~(has_topic if vectors is None else has_topic | vectors.any(axis=1))
+    topics = pa.array((distributions * preference).argmax(axis=1), pa.int32(), mask=is_null)
+    columns = {"id": ids, "tokens": tokens, "topic": topics, "distribution": lists(distributions)}
+    return pa.table(columns | ({} if vectors is None else {VECTOR: lists(vectors)}))
+
+
+def lists(rows: np.ndarray) -> pa.Array:
+    """The inverse of ``matrix``."""
+    offsets = np.arange(len(rows) + 1, dtype=np.int32) * np.int32(rows.shape[1])
+    return pa.ListArray.from_arrays(offsets, rows.ravel())
 
 
 def matrix(distributions: pa.ChunkedArray, topics: int) -> np.ndarray:

@@ -116,3 +116,17 @@ def in_reading_order(topics: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
         return "junk" in marks or "empty" in marks, "background" in marks, -row["weight"]
 
     return sorted(topics, key=rank)
+
+
+def rows(topics: pa.Table) -> list[dict[str, Any]]:
+    """The table ``topics`` as Python's objects, with a dict for Arrow's map."""
+    found: list[dict[str, Any]] = topics.to_pylist()
+    for row in found if "terms_by_language" in topics.column_names else ():
+        row["terms_by_language"] = dict(row["terms_by_language"])
+    return found
+
+
+def by_language(topic: Mapping[str, Any]) -> dict[str, list[str]]:
+    """A topic's terms in each language where it has some, if the model has several."""
+    lists = dict(topic.get("terms_by_language") or ())
+    return {code: terms for code, terms in lists.items() if terms} if len(lists) > 1 else {}

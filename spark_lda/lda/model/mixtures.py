@@ -19,6 +19,14 @@ def probabilities(
     """For each i, the sum over k of P(``terms[i]`` | k) * ``mixes[rows[i], k]``."""
     if not (within(terms, model.shape[0]) and within(rows, len(mixes))):
         raise RunError("A table names a term that the model lacks. Run the model's job again.")
+    if model.languages:
+        result, own = np.zeros(len(terms)), model.languages.numbers[terms]
+        for language in np.unique(own).tolist():
+            some = own == language
+            result[some] = probabilities(
+                model.in_language(language), terms[some], mixes, rows[some]
+            )
+        return result
     scaled, entries = mixes * model.scales, (terms.astype(np.int64), rows.astype(np.int64))
     result = model.beta * scaled.sum(axis=1)[rows]
     for topics, table in model.parts(by_term=True):

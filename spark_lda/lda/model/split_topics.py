@@ -12,7 +12,7 @@ from scipy import sparse
 
 from spark_lda.arrays import cuts
 from spark_lda.lda.model.topic_parts import Part, Spilled
-from spark_lda.lda.model.topic_terms import TopicTerms, typical_places
+from spark_lda.lda.model.topic_terms import Abridged, TopicTerms, typical_places
 
 if TYPE_CHECKING:
     from spark_lda.engines.base import Compute, Shared
@@ -96,7 +96,7 @@ class SplitTopics(TopicTerms):
             chosen, edges = np.concatenate(cells), np.cumsum([0, *map(len, cells)])
             layout = (counts.data[chosen], counts.indices[chosen], edges.astype(np.int32))
             kept.append(sparse.csc_array(layout, counts.shape))
-        return _Abridged(sparse.hstack(kept, "csc"), self)
+        return Abridged(sparse.hstack(kept, "csc"), self)
 
     def _leading(self, terms: np.ndarray, counts: np.ndarray) -> np.ndarray:
         first = np.arange(min(len(terms), LEADING_TERMS))
@@ -118,18 +118,6 @@ class SplitTopics(TopicTerms):
         """Without what the driver has worked out for itself, and may be large."""
         state = {"_read": self._read, "shape": self.shape, "beta": self.beta}
         return state | {"_known_sums": self._sums}
-
-
-class _Abridged(TopicTerms):
-    """Each topic's leading terms, already ranked. Its sums are those of the whole model."""
-
-    def __init__(self, counts: sparse.csc_array, whole: SplitTopics) -> None:
-        super().__init__(counts, whole.beta)
-        self.totals, self.term_totals = whole.totals, whole.term_totals
-        self.summed_chances = whole.summed_chances
-
-    def ranked(self) -> TopicTerms:
-        return self
 
 
 def _values(parts: Sequence[Spilled]) -> Iterator[Part]:

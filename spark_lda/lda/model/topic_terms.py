@@ -10,6 +10,7 @@ from scipy import sparse
 
 from spark_lda.arrays import largest
 from spark_lda.lda.model import labels, topic_parts
+from spark_lda.lda.model.languages import TermLanguages
 from spark_lda.lda.model.topic_parts import Matrix, Part
 from spark_lda.storage.saved import Saved
 
@@ -20,6 +21,7 @@ TYPICAL_TERMS = 5  # where a few must do
 # second is the one that Sievert and Shirley (2014) found most readable.
 LIFT = 0.4
 TYPICAL_SHARE = 0.05  # of the top term's count; a topic of one word is not named by its strays
+_SHOWN_SHARE = 0.25
 CELLS_SCHEMA = pa.schema(
     {
         "topic": pa.int32(),
@@ -36,10 +38,15 @@ class TopicTerms:
 
     ``counts`` is n_wk, as (terms, topics). Code that must take a model of any size leaves that and
     ``by_term`` alone, because ``SplitTopics`` would have to load them.
+
+    Where each of the ``languages`` has its own terms, that is the probability of a term and its
+    language. ``in_language`` gives the one that the sampler uses.
     """
 
-    def __init__(self, counts: Matrix, beta: float) -> None:
-        self.counts, self.beta = counts, beta
+    languages: TermLanguages | None = None
+
+    def __init__(self, counts: Matrix, beta: float, languages: TermLanguages | None = None) -> None:
+        self.counts, self.beta, self.languages = counts, beta, languages
         self.shape: tuple[int, int] = counts.shape
 
     @staticmethod
@@ -62,7 +69,10 @@ class TopicTerms:
         if len(ranges) > 1:
             return SplitTopics(read, shape, beta)
         [whole] = read()
-        return TopicTerms(whole.counts, beta)
+        languages = None
+        if "term_languages" in facts:
+            languages = TermLanguages.of(saved.table("vocabulary", ["count", "language"]))
+        return TopicTerms(whole.counts, beta, languages)
 
     def parts(self, by_term: bool = False) -> Iterator[Part]:
         """The counts of some topics at a time, in order. With ``by_term`` they are in CSR form."""
@@ -75,6 +85,56 @@ class TopicTerms:
     def row_blocks(self) -> Iterator[sparse.csr_array]:
         """n_wk for some terms at a time, in order."""
         yield self.by_term
+
+    def in_language(self, language: int) -> "TopicTerms":
+        """The model for that language's terms: (n_wk + beta) / (its n_k + its V beta)."""
+        assert self.languages is not None
+        model = TopicTerms(self.by_term, self.beta)
+        model.scales = 1 / (
+            self.language_totals[language] + self.languages.sizes[language] * self.beta
+        )
+        return model
+
+    @cached_property
+    def language_totals(self) -> np.ndarray:
+        """n_k, as (languages, topics)."""
+        assert self.languages is not None
+        cells = (self.languages.numbers, np.arange(self.shape[0]))
+        return np.asarray(
+            (sparse.csr_array((np.ones(self.shape[0]), cells)) @ self.counts).toarray()
+        )
+
+    def for_reading(self) -> "TopicTerms":
+        """From ``ranked`` counts: each topic's terms in one language, with the whole model's sums.
+
+        That is the corpus's first language, unless the topic has far more tokens in another.
+        """
+        if self.languages is None:
+            return self
+        totals, counts = self.language_totals, self.counts
+        shown = np.where(totals[0] >= _SHOWN_SHARE * totals.max(axis=0), 0, totals.argmax(axis=0))
+        kept = np.flatnonzero(
+            self.languages.numbers[counts.indices] == np.repeat(shown, np.diff(counts.indptr))
+        )
+        edges = np.searchsorted(kept, counts.indptr).astype(counts.indptr.dtype)
+        cells = (counts.data[kept], counts.indices[kept], edges)
+        return Abridged(sparse.csc_array(cells, self.shape), self)
+
+    def terms_by_language(self, terms: pa.Array) -> pa.Array:
+        """The column of that name in ``topics``, from ``ranked`` counts."""
+        assert self.languages is not None
+        rows = []
+        for row in starmap(slice, pairwise(self.counts.indptr)):
+            numbers = self.counts.indices[row]
+            own = self.languages.numbers[numbers]
+            tops = (numbers[own == place][:TOP_TERMS] for place in range(len(self.languages.codes)))
+            rows.append(
+                [
+                    (code, terms.take(top).tolist())
+                    for code, top in zip(self.languages.codes, tops, strict=True)
+                ]
+            )
+        return pa.array(rows, pa.map_(pa.string(), pa.list_(pa.string())))
 
     def abridged(self) -> "TopicTerms":
         """A model that has at least each topic's leading terms, and fits in memory."""
@@ -138,7 +198,7 @@ class TopicTerms:
             order = np.argsort(-by_topic.data[row], kind="stable")
             for cells in (by_topic.indices, by_topic.data):
                 cells[row] = cells[row][order]
-        return TopicTerms(by_topic, self.beta)
+        return TopicTerms(by_topic, self.beta, self.languages)
 
     def cells(self, terms: pa.Array, first_topic: int = 0) -> Iterator[pa.Table]:
         """The output's ``topic_terms`` in parts, from ``ranked`` counts."""
@@ -175,6 +235,18 @@ class TopicTerms:
                 "name": labels.names(typical, self.weights, names),
             }
         )
+
+
+class Abridged(TopicTerms):
+    """Each topic's leading terms, already ranked. Its sums are those of the whole model."""
+
+    def __init__(self, counts: sparse.csc_array, whole: TopicTerms) -> None:
+        super().__init__(counts, whole.beta)
+        self.totals, self.term_totals = whole.totals, whole.term_totals
+        self.summed_chances = whole.summed_chances
+
+    def ranked(self) -> TopicTerms:
+        return self
 
 
 def typical_places(terms: np.ndarray, counts: np.ndarray, term_totals: np.ndarray) -> np.ndarray:

@@ -75,13 +75,14 @@ class Sampler(ABC):
 
     def measure(self, table: Counts, totals: np.ndarray, priors: Priors) -> Statistics:
         """The statistics of these shards' documents."""
-        return self.tallies()._replace(costs=self._costs(table, totals, priors))
+        return self.tallies(priors)._replace(costs=self._costs(table, totals, priors))
 
-    def tallies(self) -> Statistics:
+    def tallies(self, priors: Priors) -> Statistics:
         """Those statistics of the documents that need no table."""
         total, step = Statistics.none(), 4 * self.threads.count  # Each grows with the topics.
         for first in range(0, len(self.shards), step):
-            some = self.threads.map(Shard.tallies, self.shards[first : first + step])
+            shards = self.shards[first : first + step]
+            some = self.threads.map(lambda shard: shard.tallies(priors), shards)
             total = Statistics.merge([total, *some])
         return total
 
@@ -95,7 +96,7 @@ class Sampler(ABC):
         self, shard: Shard, table: Counts, rows: np.ndarray, totals: np.ndarray, priors: Priors
     ) -> np.ndarray:
         every = 1 + (int(totals.sum()) - self._plan.prior.tokens) // _TOKENS_LEFT_OUT
-        return shard.costs(table, rows, totals, priors, self._plan.vocabulary_size, every)
+        return shard.costs(table, rows, totals, priors, self._plan.language_sizes, every)
 
     def _rows(self, shard: Shard, table: Counts) -> np.ndarray:
         if shard.number not in self._table_rows:

@@ -70,11 +70,12 @@ class FrozenSampler(Sampler):
             if not hasattr(self._per_thread, "memory"):
                 terms = max(map(len, order.rows))
                 self._per_thread.memory = frozen.Memory.allocate(rows.width, terms)
-            key = stream_key(self._plan.chain_seed, "frozen sweep", shard.number, sweep)
-            model = (rows, totals, shard.priors(warmed), smoothing)
-            self._kernel.sweep(
-                shard.tokens, order.rows[position], *model, key, self._per_thread.memory
-            )
+            for number, part in enumerate(shard.parts):
+                names = (shard.number, sweep, number) if number else (shard.number, sweep)
+                key = stream_key(self._plan.chain_seed, "frozen sweep", *names)
+                model = (rows, shard.totals_of(part, totals), shard.priors(warmed, part))
+                own = (float(np.ravel(smoothing)[part.language]), key, self._per_thread.memory)
+                self._kernel.sweep(part.tokens, order.rows[position], *model, *own)
             order.record(position)
 
         self.threads.map(sample, range(len(self.shards)))
@@ -94,7 +95,7 @@ class FrozenSampler(Sampler):
     def _recount(self, order: TermOrder) -> None:
         def count(part: slice) -> tuple[Counts, np.ndarray]:
             table = order.count(part)
-            return table, table.totals(self._plan.topics)
+            return table, self._plan.totals(table)
 
         tables, totals = zip(*self.threads.map(count, self._ranges), strict=True)
         self._counts = counts.concatenate(tables, self.threads.map)

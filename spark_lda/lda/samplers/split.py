@@ -78,7 +78,7 @@ class SplitSampler(Sampler):
                 self._per_thread.memory = frozen.Memory.allocate(rows.width, terms)
             shard, memory = part.shard, self._per_thread.memory
             key = stream_key(self._plan.chain_seed, "frozen sweep", shard.number, sweep)
-            model = (rows, totals, shard.priors(warmed), smoothing)
+            model = (rows, totals, shard.priors(warmed, *shard.parts), float(smoothing))
             frozen.sweep(shard.tokens, part.rows, *model, key, memory, part.spans)
 
         self.threads.map(sample, tokens.parts)

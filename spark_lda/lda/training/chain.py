@@ -1,5 +1,6 @@
 """The training loop, written once for every exchange."""
 
+import base64
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -8,6 +9,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from spark_lda.lda.training.plan import LEARN_FROM, Plan, Schedule, TraceRow
+from spark_lda.sampling.lda.directions import Directions
 from spark_lda.sampling.lda.priors import Priors, learn_priors, log_likelihood
 from spark_lda.sampling.lda.statistics import Statistics
 from spark_lda.storage.formats.checkpoints import tested_from
@@ -28,8 +30,8 @@ class Progress:
         return schedule.cut(self.trace, self.tested_from)
 
     def to_json(self) -> dict[str, Any]:
-        alpha, beta = self.priors
-        return {
+        alpha, beta, own = self.priors
+        saved = {
             "sweep": self.sweep,
             "seconds": self.seconds,
             "alpha": alpha.tolist(),
@@ -37,10 +39,19 @@ class Progress:
             "tested_from": self.tested_from,
             "trace": [list(row) for row in self.trace],
         }
+        if own is not None:
+            vectors = base64.b64encode(own.vectors.astype("<i2").tobytes()).decode()
+            saved["directions"] = [vectors, own.weights.tolist(), own.kappa]
+        return saved
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Progress":
         priors = Priors(np.array(saved["alpha"], np.float64), float(saved["beta"]))
+        if "directions" in saved:
+            text, weights, kappa = saved["directions"]
+            vectors = np.frombuffer(base64.b64decode(text), "<i2").reshape(len(weights), -1)
+            own = Directions(vectors.astype(np.int16), np.array(weights, np.float32), kappa)
+            priors = priors._replace(directions=own)
         trace = tuple(TraceRow(*row) for row in saved["trace"])
         return cls(saved["sweep"], saved["seconds"], priors, trace, tested_from(saved))
 
@@ -102,13 +113,14 @@ def syncs(
         seconds = interval.start.seconds + time.perf_counter() - began
         if schedule.measures(sweep) or sweep == schedule.sweeps:
             statistics = exchange.measure(priors)
-            state = (statistics, exchange.totals, priors, plan.vocabulary_size)
-            fit = log_likelihood(*state, plan.prior.histogram, plan.prior.totals)
+            state = (statistics, exchange.totals, priors, plan.language_sizes)
+            fit = log_likelihood(*state, plan.prior.histogram, plan.totals(plan.prior.table))
             trace += (TraceRow(sweep, seconds, fit, *statistics.cross_entropies),)
             if plan.learn_priors and schedule.measures(sweep) and sweep >= LEARN_FROM:
                 learned = learn_priors(*state)
                 # An alpha learned under the warm-up's beta would starve the smaller topics.
                 priors = learned if sweep > schedule.warm_up else priors._replace(beta=learned.beta)
+            priors = plan.redirected(priors, statistics) if schedule.measures(sweep) else priors
             late = late or schedule.cut(trace, sweep) != schedule  # Earlier rows were tested.
         progress = replace(progress, sweep=sweep, seconds=seconds, priors=priors, trace=trace)
         yield progress

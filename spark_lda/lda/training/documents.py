@@ -30,6 +30,7 @@ class DocumentTable(NamedTuple):
     id_type: pa.DataType
     rule: str  # the setting ``document_topic``
     kept: Kept
+    has_vectors: bool = False
 
 
 @dataclass(frozen=True)
@@ -45,12 +46,11 @@ class Sums:
 
 @dataclass(frozen=True)
 class Judge:
-    alpha: np.ndarray
     topic_terms: Shared[TopicTerms] | None  # None where no token is held out
     tallied: np.ndarray  # the terms for ``Tally.of``
 
-    def sums(self, block: Block, mixes: np.ndarray) -> Sums:
-        cost = np.zeros(2)
+    def sums(self, block: Block) -> Sums:
+        cost, mixes = np.zeros(2), block.mixes
         if self.topic_terms is not None:
             held = block.held_out.without_zeros()
             chances = probabilities(self.topic_terms.value, held.terms, mixes, held.documents())
@@ -65,7 +65,7 @@ def described(
     # Sums grow with the topics. A split model has too many for the driver to get each shard's.
     accumulator = None if result.plan.is_split else engine.accumulator()
     preference = document_topics.preference(weights, to.rule) if to else None
-    schema = document_topics.schema(to.id_type if to else pa.string())
+    schema = document_topics.schema(to.id_type if to else pa.string(), bool(to and to.has_vectors))
     rows = result.map_documents(_Describer(judge, preference, accumulator), schema)
     if to:  # Small row groups let a query read one document without the rest.
         to.kept.added_to(rows).write(to.folder, group_bytes=2**23)
@@ -88,20 +88,19 @@ class _Describer:
     sums: dict[int, Sums] = field(default_factory=dict)
 
     def __call__(self, block: Block) -> pa.Table:
-        mixes = document_topics.mixes(block.counts, self.judge.alpha)
         if self.accumulator is not None:
-            (shard, first), sums = block.name, self.judge.sums(block, mixes)
+            (shard, first), sums = block.name, self.judge.sums(block)
             self.sums[shard] = self.sums[shard] + sums if first else sums
             self.accumulator.add({shard: self.sums[shard]})
         if self.preference is None:
             return document_topics.schema(pa.string()).empty_table()
         lengths = np.diff(block.training.token_offsets())
-        return document_topics.table(block.ids, lengths, mixes, self.preference)
+        rows = (block.ids, lengths, block.mixes, self.preference)
+        return document_topics.table(*rows, lengths > 0, block.vectors)
 
 
 def _shard_sums(judge: Judge, shard: int, blocks: Iterable[Block]) -> Batches:
-    each = (judge.sums(own, document_topics.mixes(own.counts, judge.alpha)) for own in blocks)
-    yield _encoded(shard, reduce(add, each))
+    yield _encoded(shard, reduce(add, map(judge.sums, blocks)))
 
 
 def _added(batches: Batches) -> Iterator[pa.RecordBatch]:

@@ -16,6 +16,7 @@ from spark_lda.lda.training.plan import Plan
 log = logging.getLogger(__name__)
 
 SUMMED_TOKENS = 2**21  # for which there is a task, once the chain has ended
+_VECTOR_COPIES = 3  # as a task receives them, as it joins them, and in their order
 
 
 def check_limits(plan: Plan, term_counts: np.ndarray, shard_tokens: np.ndarray) -> None:
@@ -71,6 +72,7 @@ def check_memory(
     term_counts: np.ndarray,
     tokens: np.ndarray,
     is_gathered: bool = False,
+    documents: int = 0,
 ) -> None:
     """Refuse a model that would pass any of the limits. ``tokens`` are each shard's.
 
@@ -80,6 +82,7 @@ def check_memory(
         task_bytes(plan, layout, term_counts, tokens),
         CELL * most_cells(plan, term_counts),
     )
+    task += _VECTOR_COPIES * plan.dimensions * documents // layout.tasks
     together = memory_in_use() + task * layout.tasks
     if layout.exchange == "rounds":  # The engine holds the state from before a pass and after it.
         together += 2 * (_snapshot_bytes(plan) + 2) * int(tokens.sum())

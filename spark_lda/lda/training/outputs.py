@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_lda.batches import with_columns
+from spark_lda.corpus import polylingual
 from spark_lda.engines.base import Compute, Shared
 from spark_lda.lda.model import diagnostics, labels
 from spark_lda.lda.model.topic_terms import TopicTerms
@@ -56,12 +57,21 @@ class Trained:
             schema=pa.schema(zip(TraceRow._fields, kinds, strict=True)),
         )
         numbers = pa.array(np.arange(len(vocabulary), dtype=np.int32))
-        tables = {"topics": ranked.topics(terms.value, progress.priors.alpha, names)}
+        words, by_language = polylingual.words_of(vocabulary), {}
+        if ranked.languages:
+            by_language["terms_by_language"], ranked = (
+                ranked.terms_by_language(words),
+                ranked.for_reading(),
+            )
+        tables = {"topics": ranked.topics(words, progress.priors.alpha, names)}
         agreed = pa.nulls(plan.topics, pa.float64()) if stability is None else stability
         tables["topics"] = with_columns(
-            tables["topics"], **diagnostics.of_topics(ranked), stability=agreed
+            tables["topics"], **diagnostics.of_topics(ranked), stability=agreed, **by_language
         )
-        tables |= {"vocabulary": vocabulary.append_column("term_id", numbers), "trace": trace}
+        tables |= {
+            "vocabulary": with_columns(vocabulary, term=words, term_id=numbers),
+            "trace": trace,
+        }
         metrics = {
             "log_likelihood": progress.trace[-1].log_likelihood,
             "sampling_seconds": progress.seconds,
@@ -82,7 +92,7 @@ class Trained:
         """Cost the held-out tokens and judge the topics. On the way, write ``document_topics``."""
         topic_terms = self.topic_terms if self.result.plan.held_out else None
         tallied, weights = np.stack([self.top, self.typical]), self.tables["topics"]["weight"]
-        judge = Judge(self.result.progress.priors.alpha, topic_terms, tallied)
+        judge = Judge(topic_terms, tallied)
         sums = described(engine, self.result, judge, weights.to_numpy(), to)
         tally, (tokens, bits) = sums.tally, sums.held_out
         self.mean_mix = tally.mean_mix
@@ -96,6 +106,9 @@ class Trained:
             topic | {name: topic[name][:LISTED_TERMS] for name in terms}
             for topic in listed.sort_by([("weight", "descending")])[:LISTED_TOPICS].to_pylist()
         ]
+        for topic in self.facts["largest_topics"] if self.result.plan.languages else ():
+            own = topics["terms_by_language"][topic["topic"]].as_py()
+            topic["terms_by_language"] = {code: top[:LISTED_TERMS] for code, top in own}
         self.metrics |= {
             "held_out_tokens": int(tokens),
             "cross_entropy": bits / tokens if tokens else None,

@@ -7,9 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spark_lda.corpus.shards import Documents
+from spark_lda.lda.model.languages import TermLanguages
 from spark_lda.lda.training.prior_counts import NO_COUNTS, PriorCounts
 from spark_lda.sampling.bags import Bags
+from spark_lda.sampling.lda import directions
+from spark_lda.sampling.lda.conditions import Conditions
+from spark_lda.sampling.lda.counts import Counts
 from spark_lda.sampling.lda.priors import Priors
+from spark_lda.sampling.lda.statistics import Statistics
 from spark_lda.sampling.primitives.random import stream_key
 
 MEASURE_EVERY = 10  # sweeps between rows of the trace, and between updates of the priors
@@ -118,6 +124,44 @@ class Plan:
     prior: PriorCounts = NO_COUNTS
     chain: int = 0  # among several, which hold out the same tokens
     slices: int = 1  # of the vocabulary, which are ``term_ranges``
+    languages: TermLanguages | None = None  # where each has terms of its own
+    has_links: bool = False  # Documents with one key are then linked.
+    dimensions: int = 0  # of the documents' embeddings
+    remembered: np.ndarray | float = 0  # what an earlier model adds to ``Directions.sums``
+
+    @property
+    def language_sizes(self) -> int | np.ndarray:
+        """V, or each language's."""
+        return self.languages.sizes if self.languages else self.vocabulary_size
+
+    def totals(self, table: Counts) -> np.ndarray:
+        """A table's n_k, or each language's end to end."""
+        if self.languages is None:
+            return table.totals(self.topics)
+        shape = (len(self.languages.codes), self.topics)
+        return table.totals_by(self.languages.numbers, shape).ravel()
+
+    def redirected(self, priors: Priors, statistics: Statistics) -> Priors:
+        """With the directions that suit the documents' present topics, if they have vectors."""
+        if not self.dimensions:
+            return priors
+        given = (statistics.vector_sums, self.topics, priors.directions, self.remembered)
+        return priors._replace(directions=directions.learned(*given))
+
+    def arranged(self, documents: Documents) -> tuple[Documents, Conditions | None]:
+        """A shard's documents in the order that ``Conditions`` asks for, and those."""
+        if not (self.languages or self.has_links or self.dimensions):
+            return documents, None
+        languages = np.zeros(len(documents.keys), np.int16)
+        languages = self.languages.of_documents(documents.bags) if self.languages else languages
+        order, links = np.argsort(languages, kind="stable"), None
+        if self.has_links:
+            links = np.unique(documents.keys, return_inverse=True)[1]
+            lengths = np.bincount(links, np.diff(documents.bags.token_offsets()))
+            order = np.lexsort((links, -lengths[links], languages))
+            links = links[order]
+        documents = documents.take(order) if (np.diff(order) < 0).any() else documents
+        return documents, Conditions(languages[order], links, documents.vectors)
 
     @property
     def is_split(self) -> bool:
@@ -131,13 +175,13 @@ class Plan:
         """The training tokens and the held-out tokens of the documents with these keys."""
         return bags.split(keys, self.held_out, stream_key(self.seed, "held out"))
 
-    def warmed(self, sweep: int, priors: Priors) -> tuple[Priors, float]:
+    def warmed(self, sweep: int, priors: Priors) -> tuple[Priors, float | np.ndarray]:
         """The priors to sample with, where the model's are ``priors``; and V beta.
 
         In the warm-up, beta's logarithm falls as a square root: slowly at first, while topics form.
         V beta keeps its value. A larger one would hide n_k, and big topics would starve small ones.
         """
-        beta, smoothing = priors.beta, self.vocabulary_size * priors.beta
+        beta, smoothing = priors.beta, self.language_sizes * priors.beta
         if sweep <= self.schedule.warm_up and beta < self.first_beta:
             left = math.sqrt(1 - (sweep - 1) / self.schedule.warm_up)
             # Rounding hides last-digit differences between maths libraries from the chain.

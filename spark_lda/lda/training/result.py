@@ -8,15 +8,19 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
+from spark_lda.arrays import some_of
 from spark_lda.batches import Batches, release_memory
 from spark_lda.engines.base import Dataset
 from spark_lda.lda.exchange import reduce
+from spark_lda.lda.model import document_topics
 from spark_lda.lda.samplers.threads import Threads
 from spark_lda.lda.training import state
 from spark_lda.lda.training.chain import Progress
 from spark_lda.lda.training.plan import Plan, Schedule
 from spark_lda.sampling.bags import Bags
+from spark_lda.sampling.lda.conditions import Conditions
 from spark_lda.sampling.lda.counts import Counts
+from spark_lda.sampling.lda.directions import document_priors
 from spark_lda.sampling.lda.priors import Priors
 from spark_lda.sampling.lda.shard import document_counts
 
@@ -36,6 +40,8 @@ class Block:
     training: Bags
     held_out: Bags
     counts: np.ndarray  # float64 (documents, topics): n_dk, averaged over the snapshots
+    mixes: np.ndarray  # P(topic | document), which its link and its vector have a say in
+    vectors: np.ndarray | None
     snapshots: list[np.ndarray]  # the topics of the training tokens
     positions: np.ndarray  # of the tokens in their texts, where the corpus has them
 
@@ -63,7 +69,8 @@ class Result:
 
     def map_shards(self, describe: ShardStep, schema: pa.Schema) -> Dataset:
         """The rows that ``describe`` makes of each shard's number and blocks."""
-        return self.rows.map(partial(_each_shard, self.plan, describe), schema)
+        priors = self.progress.priors
+        return self.rows.map(partial(_each_shard, self.plan, priors, describe), schema)
 
 
 def summed_counts(plan: Plan, batches: Batches) -> Counts:
@@ -84,9 +91,9 @@ def _term_counts(plan: Plan, tasks: int, batches: Batches) -> Batches:
     release_memory()
 
 
-def _each_shard(plan: Plan, describe: ShardStep, batches: Batches) -> Batches:
+def _each_shard(plan: Plan, priors: Priors, describe: ShardStep, batches: Batches) -> Batches:
     for stored in state.read(batches, plan):
-        yield from describe(stored.number, _blocks(plan, stored))
+        yield from describe(stored.number, _blocks(plan, priors, stored))
     release_memory()
 
 
@@ -97,23 +104,31 @@ def _describe(
         yield from describe(block).to_batches(2**16)
 
 
-def _blocks(plan: Plan, stored: state.ShardRows) -> Iterator[Block]:
-    documents, training, held_out = stored.documents(plan)
+def _blocks(plan: Plan, priors: Priors, stored: state.ShardRows) -> Iterator[Block]:
+    documents, training, held_out, conditions = stored.documents(plan)
     offsets, snapshots = training.token_offsets(), [stored.topics[s] for s in sorted(stored.topics)]
     size = max(1, _CELLS_AT_ONCE // plan.topics)
     if len(training.terms) > _ENTRIES_AT_ONCE:  # Otherwise the blocks reuse what was freed.
         release_memory()
-    last = 0
+    conditions, last = conditions or Conditions(), 0
+    links, vectors = conditions.links, conditions.prior_vectors()
+    by_link = None if links is None else conditions.link_counts(offsets, snapshots, plan.topics)
     while (first := last) < len(documents.ids):
         filled = np.searchsorted(training.offsets, training.offsets[first] + _ENTRIES_AT_ONCE)
         last = min(first + size, int(filled), len(documents.ids))
+        rows = slice(first, last)
+        counts = document_counts(offsets[first : last + 1], snapshots, plan.topics)
+        shared = counts if by_link is None or links is None else by_link[links[rows]].toarray()
+        alpha = document_priors(priors.directions, some_of(vectors, rows), priors.alpha)
         yield Block(
             (stored.number, first),
             documents.ids[first:last],
             documents.keys[first:last],
             training.slice(first, last),
             held_out.slice(first, last),
-            document_counts(offsets[first : last + 1], snapshots, plan.topics),
+            counts,
+            document_topics.mixes(shared, alpha),
+            some_of(documents.vectors, rows),
             [topics[offsets[first] : offsets[last]] for topics in snapshots],
             documents.positions[offsets[first] : offsets[last]],
         )
@@ -130,7 +145,7 @@ def pooled(chains: Sequence[Result]) -> Result:
         renamed = {sweep: next(sweeps) for sweep in own[-each:]}
         moved = partial(_moved, chain.plan, number * first.plan.topics, renamed)
         parts.append(chain.rows.map(moved, state.SCHEMA))
-    alphas, betas = zip(*(chain.progress.priors for chain in chains), strict=True)
+    alphas, betas, _ = zip(*(chain.progress.priors for chain in chains), strict=True)
     priors = Priors(np.concatenate(alphas) / len(chains), float(np.mean(betas)) / len(chains))
     plan = replace(first.plan, topics=len(priors.alpha), schedule=schedule)
     rows = functools.reduce(lambda one, other: one.union(other), parts)

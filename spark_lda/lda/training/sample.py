@@ -20,12 +20,11 @@ def share_for(documents: int, tokens: int) -> float:
     return min(1, min(DOCUMENTS, TOKENS / min(tokens / documents, LONGEST)) / documents)
 
 
-def sample(rows: Dataset, plan: Plan, share: float) -> Bags:
-    """Some of the documents in rows of ``shards.SCHEMA``, longest first and none empty."""
+def sample(rows: Dataset, plan: Plan, share: float) -> shards.Documents | None:
+    """Some of the documents in rows of ``shards.SCHEMA``, longest first and none empty; or None."""
     found = rows.map(partial(_sampled, plan, share), shards.SCHEMA).collect()
     parts = [from_bytes(cell.as_buffer()) for cell in found["data"]]
-    none = np.empty(0, np.int32)
-    return shards.assemble(parts).bags if parts else Bags(np.zeros(1, np.int64), none, none)
+    return shards.assemble(parts) if parts else None
 
 
 def _sampled(plan: Plan, share: float, batches: Batches) -> list[pa.RecordBatch]:

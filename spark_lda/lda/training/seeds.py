@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
+from spark_lda.corpus import polylingual
 from spark_lda.corpus.text.tokenizer import Tokenizer
 from spark_lda.errors import UsageError
 from spark_lda.printable import quoted
@@ -80,21 +81,26 @@ class Seeds:
         return missing and f"These seed words are not in the vocabulary: {missing}. {_REMEDY}"
 
     def counts(
-        self, uses: pa.Table, terms: pa.ChunkedArray, numbers: dict[int, str], topics: int
+        self, uses: pa.Table, vocabulary: pa.Table, numbers: dict[int, str], topics: int
     ) -> sparse.csr_array:
         """c_wk, as (terms, topics): the weight times each seed's ``count`` in ``uses``."""
+        terms = vocabulary["term"]
         counts = uses["count"].take(pc.index_in(terms, uses["term"])).fill_null(0).to_numpy()
         prior, number_of = (
             sparse.dok_array((len(terms), topics)),
             {v: k for k, v in numbers.items()},
         )
-        for (name, _), row in zip(self.listed, self._rows(terms), strict=True):
+        for (name, _), row in zip(
+            self.listed, self._rows(polylingual.words_of(vocabulary)), strict=True
+        ):
             if row is not None:
                 prior[row, number_of[name]] = math.ceil(self._weight * counts[row])
         return prior.tocsr()
 
 
-def first_topics(seeds: sparse.csr_array, seed: int, bags: Bags) -> np.ndarray:
+def first_topics(
+    seeds: sparse.csr_array, seed: int, bags: Bags, vectors: object = None
+) -> np.ndarray:
     """A document starts whole in the topic that it has the most seeds of, and any other at random.
 
     A prior alone would seldom outweigh the pull of a random start. ``seeds`` is ``Seeds.counts``.

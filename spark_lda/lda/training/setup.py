@@ -14,6 +14,7 @@ from spark_lda.corpus import shards
 from spark_lda.corpus.survey import Survey
 from spark_lda.engines.base import Dataset, Engine, Shared
 from spark_lda.errors import UsageError
+from spark_lda.lda.model.languages import TermLanguages
 from spark_lda.lda.training import memory
 from spark_lda.lda.training.chain import Progress
 from spark_lda.lda.training.checkpoints import Checkpoints
@@ -25,7 +26,6 @@ from spark_lda.lda.training.sample import sample
 from spark_lda.lda.training.starts import Start, started
 from spark_lda.lda.training.trainer import Trainer
 from spark_lda.progress import Meter, detail
-from spark_lda.sampling.bags import Bags
 from spark_lda.sampling.lda.priors import Priors
 from spark_lda.settings.training import MOST_SWEEPS
 from spark_lda.storage.folder import OutputFolder
@@ -93,6 +93,9 @@ class Training:
             first_beta=first_beta(counts, topics, chosen["beta"]),
             prior=prior,
             slices=chosen["slices"],
+            languages=TermLanguages.of(corpus.vocabulary),
+            has_links=corpus.has_links,
+            dimensions=corpus.means.dimensions if corpus.means else 0,
         )
         priors = Priors(np.full(topics, chosen["alpha"], np.float64), float(chosen["beta"]))
         self.start = Progress(0, 0.0, priors)
@@ -108,7 +111,9 @@ class Training:
         layout = self._placement.layout
         has_several = (chosen["chains"] or 1) > 1 and not chosen.get("consensus")
         is_gathered = bool(has_several or chosen["init_model"] or chosen.get("is_trial"))
-        memory.check_memory(engine.memory_limits(), plan, layout, counts, sizes, is_gathered)
+        documents = corpus.report["kept"].get("documents", 0)
+        sized = (plan, layout, counts, sizes, is_gathered, documents)
+        memory.check_memory(engine.memory_limits(), *sized)
         detail(
             "Exchange: %s (%s). Shards: %d; tasks: %d; threads in each: %d.",
             layout.exchange, layout.reason, plan.shards, layout.tasks, layout.threads,
@@ -121,7 +126,9 @@ class Training:
             detail("Some cores are idle. --shards %d would use all, but changes the result.", cores)
         self._tokens = round(tokens * (1 - plan.held_out))
 
-    def sample(self, vocabulary: pa.Table, encode: Encoder, share: float) -> Bags:
+    def sample(
+        self, vocabulary: pa.Table, encode: Encoder, share: float
+    ) -> shards.Documents | None:
         """The training tokens of a ``share`` of the documents, on the driver."""
         with self.engine.share(vocabulary["term"].combine_chunks()) as terms:
             return sample(encode(terms, self._bucket_shards), self.plan, share)

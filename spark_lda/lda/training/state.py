@@ -20,6 +20,7 @@ from spark_lda.engines.base import Dataset
 from spark_lda.errors import RunError
 from spark_lda.lda.training.plan import Plan
 from spark_lda.sampling.bags import Bags
+from spark_lda.sampling.lda.conditions import Conditions
 from spark_lda.sampling.lda.shard import Shard
 
 SCHEMA = pa.schema(
@@ -53,9 +54,9 @@ class ShardRows:
     corpus: list[pa.Buffer]
     topics: dict[int, np.ndarray]  # by sweep
 
-    def documents(self, plan: Plan) -> tuple[Documents, Bags, Bags]:
-        """The documents, their training tokens and their held-out tokens."""
-        documents = assemble([from_bytes(data) for data in self.corpus])
+    def documents(self, plan: Plan) -> tuple[Documents, Bags, Bags, Conditions | None]:
+        """The documents, their training tokens, their held-out tokens and their conditions."""
+        documents, conditions = plan.arranged(assemble([from_bytes(own) for own in self.corpus]))
         training, held_out = plan.split(documents.bags, documents.keys)
         # These come from a checkpoint's files, and the kernels use them as indices.
         tokens = training.counts.sum(dtype=np.int64)
@@ -67,12 +68,12 @@ class ShardRows:
                 "The checkpoint does not fit this run's documents. Delete _spark_lda/checkpoints "
                 "in the output, and run the job again."
             )
-        return documents, training, held_out
+        return documents, training, held_out, conditions
 
     def shard(self, plan: Plan, sweep: int) -> Shard:
         """The shard, ready to sample, with the topics that it has after ``sweep``."""
-        documents, training, held_out = self.documents(plan)
-        shard = Shard(self.number, training, held_out, plan.topics)
+        documents, training, held_out, conditions = self.documents(plan)
+        shard = Shard(self.number, training, held_out, plan.topics, conditions)
         if sweep > plan.first_sweep:
             shard.tokens.topics[:] = self.topics[sweep]
             if sweep not in plan.schedule.snapshot_sweeps():

@@ -28,17 +28,20 @@ from spark_lda.storage.location import Location
 def averaged(result: Result) -> TopicTerms:
     """The whole model, on the driver."""
     counts = _mean(result.plan, _matrix(result.plan, result.term_counts()), slice(None))
-    return TopicTerms(counts, result.progress.priors.beta)
+    return TopicTerms(counts, result.progress.priors.beta, result.plan.languages)
 
 
 def written(
-    result: Result, terms: Shared[pa.Array], folder: Location
+    result: Result, terms: Shared[pa.Array], words: pa.Array, folder: Location
 ) -> tuple[TopicTerms, TopicTerms]:
-    """Write the table to ``folder``. Returns the model, and that abridged and ranked."""
+    """Write the table to ``folder``. Returns the model, and that abridged and ranked.
+
+    ``words`` is ``polylingual.words_of`` the ``terms``, which differ only in a model that is whole.
+    """
     plan, beta = result.plan, result.progress.priors.beta
     if not plan.is_split:
         model = averaged(result)
-        folder.write_table((ranked := model.ranked()).cells(terms.value))
+        folder.write_table((ranked := model.ranked()).cells(words))
         return model, ranked
     ranges = topic_parts.topic_ranges(plan.topics, plan.slices)
     rows = result.rows.map(partial(_by_topics, plan, ranges), state.SCHEMA)

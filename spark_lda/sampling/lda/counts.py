@@ -73,6 +73,12 @@ class Counts(NamedTuple):
         _totals(self, totals)
         return totals
 
+    def totals_by(self, groups: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+        """The same for each group of terms, as ``shape``. ``groups`` has every term's."""
+        totals = np.zeros(shape, np.int64)
+        _totals_by(self, groups, totals)
+        return totals
+
 
 def concatenate(tables: Sequence[Counts], each: Map | None = None) -> Counts:
     """One table with the rows of all these, in order. ``each`` shares out a large one's copying."""
@@ -192,3 +198,10 @@ def _totals(table: Counts, totals: np.ndarray) -> None:
     """Add each cell to its topic's entry in ``totals``, int64 (topics,)."""
     for cell in range(table.offsets[0], table.offsets[-1]):
         totals[raw(table.topics)[cell]] += raw(table.values)[cell]
+
+
+@kernel
+def _totals_by(table: Counts, groups: np.ndarray, totals: np.ndarray) -> None:
+    for row, term in enumerate(table.terms):
+        for cell in range(table.offsets[row], table.offsets[row + 1]):
+            totals[groups[term], table.topics[cell]] += table.values[cell]

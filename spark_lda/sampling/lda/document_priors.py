@@ -1,6 +1,6 @@
 """Each document's prior on the topics, as the kernels read it.
 
-A kernel's ``alpha`` is float64. It has the shape (topics,) or (1, topics) where all the documents
+A kernel's ``alpha`` is floats. It has the shape (topics,) or (1, topics) where all the documents
 share one prior, and otherwise (documents, topics).
 """
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spark_lda.limits import LARGEST_PRIOR, SMALLEST_PRIOR
+from spark_lda.sampling.lda.directions import Directions
 from spark_lda.sampling.lda.statistics import Histogram, Statistics
 
 ITERATIONS = 10
@@ -13,23 +14,25 @@ ITERATIONS = 10
 class Priors(NamedTuple):
     alpha: np.ndarray  # float64 (topics,); from ``Shard.priors``, as ``document_priors`` says
     beta: float
+    directions: Directions | None = None  # where the documents have embeddings
 
 
 def log_likelihood(
     statistics: Statistics,
     totals: np.ndarray,
     priors: Priors,
-    vocabulary_size: int,
+    vocabulary_size: int | np.ndarray,
     given: Histogram | None = None,
     given_totals: np.ndarray | int = 0,
 ) -> float:
     """log P(terms, topics | alpha, beta) per token, in nats.
 
     ``given`` and ``given_totals`` describe any part of n_wk and n_k that is a prior, and no tokens.
+    With several languages, ``vocabulary_size`` has each one's, and the totals are end to end.
     """
     from scipy.special import gammaln  # Slow to import, and only training needs it.
 
-    alpha, beta = priors
+    alpha, beta, _ = priors
     # log P(topics | alpha)
     lengths, documents = statistics.document_lengths
     keys, cells = statistics.document_counts
@@ -41,18 +44,18 @@ def log_likelihood(
     total += (cells * (gammaln(counts + beta) - gammaln(beta))).sum()
     if given is not None:
         total -= (given.frequencies * (gammaln(given.values + beta) - gammaln(beta))).sum()
-    smoothing = vocabulary_size * beta
+    smoothing = np.repeat(vocabulary_size, len(alpha)) * beta
     total -= (gammaln(totals + smoothing) - gammaln(given_totals + smoothing)).sum()
     return float(total / (totals - given_totals).sum())
 
 
 def learn_priors(
-    statistics: Statistics, totals: np.ndarray, priors: Priors, vocabulary_size: int
+    statistics: Statistics, totals: np.ndarray, priors: Priors, vocabulary_size: int | np.ndarray
 ) -> Priors:
     """Priors under which the present counts are likelier, by Minka's fixed-point iteration."""
     from scipy.special import digamma
 
-    alpha, beta = priors
+    alpha, beta, _ = priors
     lengths, documents = statistics.document_lengths
     keys, document_cells = statistics.document_counts
     topics, document_counts = keys >> 32, keys & 0xFFFFFFFF
@@ -64,10 +67,11 @@ def learn_priors(
         alpha = _clip_and_round(alpha * np.bincount(topics, gains, len(alpha)) / cost)
 
         gain = (term_cells * (digamma(term_counts + beta) - digamma(beta))).sum()
-        smoothing = vocabulary_size * beta
-        cost = vocabulary_size * (digamma(totals + smoothing) - digamma(smoothing)).sum()
+        smoothing = np.reshape(vocabulary_size, (-1, 1)) * beta
+        costs = digamma(totals.reshape(-1, len(alpha)) + smoothing) - digamma(smoothing)
+        cost = (vocabulary_size * costs.sum(axis=1)).sum()
         beta = float(_clip_and_round(beta * gain / cost))
-    return Priors(alpha, beta)
+    return priors._replace(alpha=alpha, beta=beta)
 
 
 def _clip_and_round(prior: np.ndarray) -> np.ndarray:

@@ -1,11 +1,13 @@
 """One shard of a corpus: its tokens, their topics, and what can be counted from them."""
 
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from spark_lda.sampling.bags import Bags
 from spark_lda.sampling.lda import held_out, interleaved, leave_one_out, rows, sequential
+from spark_lda.sampling.lda.conditions import Conditions, Versions
 from spark_lda.sampling.lda.counts import Counts, add_to_row, flush_row, scratch_row
 from spark_lda.sampling.lda.priors import Priors
 from spark_lda.sampling.lda.statistics import BITS_UNIT, SMALL, Histogram, Statistics
@@ -17,14 +19,25 @@ from spark_lda.sampling.primitives.simd import as_int64, raw
 _STRAYS_EVERY = 5
 
 
+class Part(NamedTuple):
+    """Some documents in one language, which a kernel takes at once. Its tokens are a view."""
+
+    tokens: Tokens
+    held_out: Bags
+    language: int
+    versions: slice
+    long: int  # the first document that is for the interleaved sweep
+    long_pairs: int  # before that
+
+
 class Shard:
     """Tokens in a fixed order, each with a topic.
 
     ``training`` and ``hidden`` are the two halves of ``Bags.split``. Methods that take a table
     also take ``table_rows``, the row in it of each of ``self.terms``.
 
-    ``affinities``, float64 (documents, topics), gives each document a prior of its own: the model's
-    alpha times that row. By default they all have the model's.
+    With several languages, ``totals`` has each one's n_k end to end, and ``smoothing`` and
+    ``vocabulary_size`` have a value for each.
     """
 
     def __init__(
@@ -33,30 +46,42 @@ class Shard:
         training: Bags,
         hidden: Bags,
         topic_count: int,
-        affinities: np.ndarray | None = None,
+        conditions: Conditions | None = None,
     ) -> None:
         self.number = number
         self.topic_count = topic_count
-        self._affinities = np.ones((1, topic_count)) if affinities is None else affinities
         present = np.bincount(training.terms) > 0
         self.terms = np.flatnonzero(present).astype(np.int32)
         local = (np.cumsum(present, dtype=np.int32) - 1)[training.terms]
         self.uses = np.bincount(local, training.counts, len(self.terms)).astype(np.int64)
-        self._held_out = hidden._replace(terms=local).without_zeros()
+        held = hidden._replace(terms=local).without_zeros()
         bags = training._replace(terms=local).without_zeros()
         self.tokens, self.first_pairs = Tokens.of(bags), bags.offsets[:-1]
-        self._lengths = Histogram.of(np.diff(self.tokens.offsets))
-        first = interleaved.first_document(self.tokens, len(self.terms), topic_count)
-        long, short = self.tokens.split(first, bags.offsets[first])
-        parts = [
-            (sequential.sweep, long, slice(first)),
-            (interleaved.sweep, short, slice(first, None)),
-        ]
-        self._parts = [part for part in parts if len(part[1].offsets) > 1]
+        self._versions = Versions(self.tokens, conditions, topic_count) if conditions else None
+        if self._versions is None:
+            self.parts = [self._part(self.tokens, bags.offsets, held, 0, slice(None))]
+            return
+        self.parts = []
+        for language, run in self._versions.runs():
+            firsts = self._versions.firsts[run.start : run.stop + 1]
+            pairs, hides = bags.offsets[firsts], held._replace(offsets=held.offsets[firsts])
+            own = (self.tokens.part(firsts, pairs[0]), pairs, hides.slice(0, len(firsts) - 1))
+            self.parts.append(self._part(*own, language, run))
 
-    def priors(self, model: Priors) -> Priors:
+    def _part(
+        self, tokens: Tokens, pairs: np.ndarray, held: Bags, language: int, versions: slice
+    ) -> Part:
+        long = interleaved.first_document(tokens, len(self.terms), self.topic_count)
+        return Part(tokens, held, language, versions, long, pairs[long] - pairs[0])
+
+    def priors(self, model: Priors, part: Part) -> Priors:
         """The priors as the kernels take them: with one row of alpha, or one for each document."""
-        return model._replace(alpha=model.alpha * self._affinities)
+        alpha = self._versions.alpha(model, part.versions) if self._versions else model.alpha[None]
+        return Priors(alpha, model.beta)
+
+    def totals_of(self, part: Part, totals: np.ndarray) -> np.ndarray:
+        """A view of those of its language."""
+        return totals[part.language * self.topic_count :][: self.topic_count]
 
     def start(self, seed: int) -> None:
         """Give every token a topic uniformly at random."""
@@ -97,7 +122,7 @@ class Shard:
         table_rows: np.ndarray,
         totals: np.ndarray,
         priors: Priors,
-        smoothing: float,
+        smoothing: float | np.ndarray,
         seed: int,
         sweeps: Iterable[int],
         buffer: rows.RowBuffer,
@@ -108,26 +133,36 @@ class Shard:
         altered: the result is this shard's change to each. ``smoothing`` is V beta.
         """
         working, own_totals = buffer.load(table, table_rows, self.uses), totals.copy()
-        alpha, beta = self.priors(priors)
         for sweep in sweeps:
-            for part, (sampler, tokens, documents) in enumerate(self._parts):
-                key = stream_key(seed, "sweep", self.number, sweep, part)
-                part_alpha = alpha[documents] if len(alpha) > 1 else alpha
-                sampler(tokens, working, own_totals, part_alpha, beta, smoothing, key)
+            stream = 0
+            for part in self.parts:
+                (alpha, beta, _), own = self.priors(priors, part), self.totals_of(part, own_totals)
+                long, short = part.tokens.split(part.long, part.long_pairs)
+                for sampler, tokens, documents in (
+                    (sequential.sweep, long, slice(part.long)),
+                    (interleaved.sweep, short, slice(part.long, None)),
+                ):
+                    if len(tokens.offsets) > 1:
+                        key = stream_key(seed, "sweep", self.number, sweep, stream)
+                        model = (working, own, alpha[documents] if len(alpha) > 1 else alpha, beta)
+                        sampler(tokens, *model, float(np.ravel(smoothing)[part.language]), key)
+                        stream += 1
         changes = rows.changes(working, table, table_rows, len(self.tokens.topics))
         return changes, own_totals - totals
 
-    def tallies(self) -> Statistics:
-        """Histograms of the shard's document lengths and n_dk. The other statistics are empty."""
+    def tallies(self, priors: Priors) -> Statistics:
+        """The statistics that need no table: of the lengths, of n_dk and of the vectors."""
+        tokens = self._versions.by_link() if self._versions else self.tokens
         small = np.zeros((self.topic_count, SMALL), np.int64)
-        large = np.empty(len(self.tokens.topics) // SMALL, np.int64)
-        filled = _tally(self.tokens, np.zeros(self.topic_count, np.int64), small, large)
+        large = np.empty(len(tokens.topics) // SMALL, np.int64)
+        filled = _tally(tokens, np.zeros(self.topic_count, np.int64), small, large)
         topics, values = np.nonzero(small)
         tallied = Histogram(topics << 32 | values, small[topics, values])
-        in_documents = Histogram.merge([tallied, Histogram.of(large[:filled])])
-        return Statistics.none()._replace(
-            document_lengths=self._lengths, document_counts=in_documents
+        found = Statistics.none()._replace(
+            document_lengths=Histogram.of(np.diff(tokens.offsets)),
+            document_counts=Histogram.merge([tallied, Histogram.of(large[:filled])]),
         )
+        return found._replace(vector_sums=self._versions.tally(priors)) if self._versions else found
 
     def costs(
         self,
@@ -135,7 +170,7 @@ class Shard:
         table_rows: np.ndarray,
         totals: np.ndarray,
         priors: Priors,
-        vocabulary_size: int,
+        vocabulary_size: int | np.ndarray,
         every: int,
     ) -> np.ndarray:
         """``Statistics.costs``, over the terms whose row is not -1.
@@ -143,12 +178,18 @@ class Shard:
         ``table`` and ``totals`` are as in ``sweep``. One training token in ``every`` is predicted
         from all the others.
         """
-        model = (table, table_rows, totals + vocabulary_size * priors.beta, self.priors(priors))
-        costs = (
-            held_out.cost(self.tokens, self._held_out, *model),
-            leave_one_out.cost(self.tokens, *model, every),
-        )
-        return np.array([(tokens, round(cost * BITS_UNIT)) for tokens, cost in costs], np.int64)
+        smoothed = totals + np.repeat(vocabulary_size, self.topic_count) * priors.beta
+        sums = np.zeros((2, 2), np.int64)
+        for part in self.parts:
+            own = self.priors(priors, part)
+            own = own._replace(alpha=own.alpha.astype(np.float64))
+            model = (table, table_rows, self.totals_of(part, smoothed), own)
+            costs = (
+                held_out.cost(part.tokens, part.held_out, *model),
+                leave_one_out.cost(part.tokens, *model, every),
+            )
+            sums += [(tokens, round(cost * BITS_UNIT)) for tokens, cost in costs]
+        return sums
 
 
 def document_counts(offsets: np.ndarray, snapshots: list[np.ndarray], topics: int) -> np.ndarray:

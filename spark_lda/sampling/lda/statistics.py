@@ -49,6 +49,7 @@ class Statistics(NamedTuple):
     # int64 (2, 2): tokens, and their cost in units of 1 / BITS_UNIT bits. The first row is of the
     # held-out tokens, and the second of training tokens that were each left out in turn.
     costs: np.ndarray
+    vector_sums: np.ndarray = np.zeros(0, np.int64)  # ``directions.tally``, if there are vectors
 
     @classmethod
     def none(cls) -> "Statistics":
@@ -59,30 +60,32 @@ class Statistics(NamedTuple):
     @classmethod
     def merge(cls, parts: Sequence["Statistics"]) -> "Statistics":
         """The statistics of all the shards that ``parts`` describe."""
+        sums = [p.vector_sums for p in parts if len(p.vector_sums)] or [parts[0].vector_sums]
         return cls(
             Histogram.merge([part.document_lengths for part in parts]),
             Histogram.merge([part.document_counts for part in parts]),
             Histogram.merge([part.term_counts for part in parts]),
             np.sum([part.costs for part in parts], axis=0),
+            np.asarray(sum(sums[1:], sums[0])),
         )
 
     @classmethod
     def from_arrays(cls, arrays: Sequence[np.ndarray]) -> "Statistics":
         """The inverse of ``arrays``."""
         lengths, documents, terms = (Histogram(*arrays[i : i + 2]) for i in (0, 2, 4))
-        return cls(lengths, documents, terms, arrays[6].reshape(2, 2))
+        return cls(lengths, documents, terms, arrays[6].reshape(2, 2), arrays[7])
 
     def arrays(self) -> list[np.ndarray]:
         """All the fields as a flat list, to send to another task."""
         histograms = (*self.document_lengths, *self.document_counts, *self.term_counts)
-        return [*histograms, self.costs.ravel()]
+        return [*histograms, self.costs.ravel(), self.vector_sums]
 
     def split(self, parts: int) -> list["Statistics"]:
         """Statistics that merge to these, split as in ``Histogram.split``."""
-        costs = [self.costs, *[0 * self.costs] * (parts - 1)]
+        sums = [(self.costs, self.vector_sums)] + [Statistics.none()[3:]] * (parts - 1)
         histograms = (self.document_lengths, self.document_counts, self.term_counts)
-        shares = zip(*(histogram.split(parts) for histogram in histograms), costs, strict=True)
-        return list(map(Statistics._make, shares))
+        shares = zip(*(histogram.split(parts) for histogram in histograms), sums, strict=True)
+        return [Statistics._make([*own, *summed]) for *own, summed in shares]
 
     def with_terms(self, counts: np.ndarray) -> "Statistics":
         """A copy whose ``term_counts`` is the histogram of ``counts``, the non-zero n_wk."""

@@ -24,6 +24,12 @@ class Tokens(NamedTuple):
         terms, copies = (np.pad(values, (0, LOOK_AHEAD)) for values in (bags.terms, bags.counts))
         return cls(offsets, terms, copies, np.zeros(offsets[-1], np.uint16))
 
+    def part(self, firsts: np.ndarray, pair: int) -> "Tokens":
+        """A view with a document from each of ``firsts`` to the next. They start at ``pair``."""
+        offsets = self.offsets[firsts]
+        topics = self.topics[offsets[0] : offsets[-1]]
+        return Tokens(offsets - offsets[0], self.terms[pair:], self.copies[pair:], topics)
+
     def split(self, document: int, pair: int) -> tuple["Tokens", "Tokens"]:
         """Views of the documents before ``document``, and of the rest, which start at ``pair``.
 

@@ -24,7 +24,7 @@ def read():
             count_terms, found = partial(term_counts.from_documents, Tokenizer()), {}
             with surveyed(source, Rules("documents", count_terms, 0, min_term_count)) as corpus:
                 for cell in corpus.term_counts.collect()["data"]:
-                    ids, words, _, *entries = term_counts.TermCounts.from_bytes(cell.as_buffer())
+                    ids, words, _, *entries, _ = term_counts.TermCounts.from_bytes(cell.as_buffer())
                     found |= {name: Counter() for name in ids.to_pylist()}
                     for owner, term, count in zip(*entries, strict=True):
                         found[ids[owner].as_py()][words[term].as_py()] += count

@@ -1,12 +1,15 @@
 """Fetch a model from the Hugging Face hub, and tell a wrong name from a hub that is down."""
 
 import contextlib
+import hashlib
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from spark_lda.caches import cache_root, is_writable
 from spark_lda.errors import RunError, UsageError, cause, causes, is_full_disk, out_of_memory
+from spark_lda.option_names import flag
 from spark_lda.printable import quoted
 
 # Of each of these, transformers takes the first that the model has.
@@ -17,6 +20,47 @@ _FILES = (
 )
 # By name, as the hub's client has used three libraries for HTTP.
 _NO_ANSWER = {"TransportError", "ConnectionError", "Timeout", "ChunkedEncodingError"}
+
+
+class Reference(NamedTuple):
+    """A model on the Hugging Face hub with its commit, or in a folder with its files' hash."""
+
+    name: str
+    revision: str | None = None
+
+
+class Purpose(NamedTuple):
+    """What a model is wanted for."""
+
+    setting: str  # that names it
+    kind: str  # as in "Name a ... on the hub"
+    files: tuple[str, ...] = ()  # that it may have beside a tokeniser and weights
+
+
+def located(reference: Reference, purpose: Purpose) -> tuple[Reference, dict[str, Any]]:
+    """The model with its revision, and the keywords that load it. Call it within ``explaining``."""
+    name, revision = reference
+    given: dict[str, Any] = {}
+    if Path(name).is_dir():
+        found = _digest(Path(name))
+    else:
+        cache = cache_for(name, revision)
+        found = fetch(name, revision, cache, purpose.files)
+        given = {"revision": found, "cache_dir": cache}
+    if revision not in (None, found):
+        raise UsageError(
+            f"{quoted(name)} is not the {purpose.kind} that this model was trained with."
+        )
+    return Reference(name, found), given
+
+
+def _digest(folder: Path) -> str:
+    digest = hashlib.sha256()
+    for file in sorted(folder.iterdir()):
+        if file.suffix in (".safetensors", ".bin"):
+            with file.open("rb") as content:
+                digest.update(hashlib.file_digest(content, "sha256").digest())
+    return digest.hexdigest()[:40]
 
 
 def cache_for(name: str, revision: str | None) -> Path:
@@ -33,7 +77,7 @@ def cache_for(name: str, revision: str | None) -> Path:
     return root / "hub"
 
 
-def fetch(name: str, revision: str | None, cache: Path) -> str:
+def fetch(name: str, revision: str | None, cache: Path, others: tuple[str, ...] = ()) -> str:
     """Bring the model into the cache, and return its commit.
 
     Left to fetch these files itself, transformers takes one that the hub fails to send for one that
@@ -44,7 +88,7 @@ def fetch(name: str, revision: str | None, cache: Path) -> str:
     commit = Path(
         hf_hub_download(name, "config.json", revision=revision, cache_dir=cache)
     ).parent.name
-    for choices in () if constants.HF_HUB_OFFLINE else _FILES:
+    for choices in () if constants.HF_HUB_OFFLINE else (*_FILES, *zip(others)):
         for file in choices:
             if _has(name, file, commit, cache):
                 break
@@ -66,22 +110,25 @@ def _has(name: str, file: str, commit: str, cache: Path) -> bool:
 
 
 @contextlib.contextmanager
-def explaining(name: str) -> Iterator[None]:
+def explaining(name: str, purpose: Purpose) -> Iterator[None]:
     """Raise ``RunError`` for a failure that may pass, and ``UsageError`` for a wrong model."""
+    option = flag(purpose.setting)
     try:
         yield
+    except UsageError:
+        raise
     except Exception as error:
         if outage := _outage(error):
             raise RunError(
                 f"The model hub did not send {quoted(name)} ({outage}). Run the same command "
-                "again, or give --context-model a folder that holds the model."
+                f"again, or give {option} a folder that holds the model."
             ) from None
         is_machines = is_full_disk(error) or out_of_memory(error)
         if is_machines or not isinstance(error, OSError | ValueError):
             raise
         raise UsageError(
-            f"--context-model cannot be {quoted(name)}: {cause(error)} Name a masked "
-            "language model on the Hugging Face hub, or a folder that every worker has."
+            f"{option} cannot be {quoted(name)}: {cause(error)} Name a {purpose.kind} "
+            "on the Hugging Face hub, or a folder that every worker has."
         ) from None
 
 

@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from spark_lda import RunError, UsageError
-from spark_lda.word_senses import model_hub
+from spark_lda.pretrained import hub as model_hub
 
 pytestmark = pytest.mark.context
 
@@ -70,7 +70,7 @@ def hub(tmp_path, monkeypatch):
 
 
 def fetch(name="owls/model", revision=None):
-    with model_hub.explaining(name):
+    with model_hub.explaining(name, model_hub.Purpose("context_model", "masked language model")):
         return model_hub.fetch(name, revision, model_hub.cache_for(name, revision))
 
 

@@ -1,0 +1,1 @@
+"""Documents as vectors: where they come from, and how they join the shards."""

@@ -1,0 +1,1 @@
+"""Pretrained neural models: fetching them, running them, and passes that apply them."""
