@@ -79,15 +79,18 @@ def _linked(id_keys: np.ndarray, table: pa.Table) -> np.ndarray:
     return np.where(np.asarray(links.is_valid()), ~stable_hashes(links.fill_null("")), id_keys)
 
 
-def check_links(counted: Dataset, id_type: pa.DataType) -> None:
-    """The survey finds a repeated id only within a link, so this takes a pass over its counts."""
-    require_unique(counted.map(_ids, pa.schema({"id": id_type})))
-    sizes = counted.map(_largest_link, pa.schema({"size": pa.int64()})).collect()
-    if (largest := pc.max(sizes["size"]).as_py()) > limits.LINKED:
+def linked_documents(counted: Dataset, id_type: pa.DataType) -> int:
+    """How many of a survey's documents share their link with another. Refuses bad links."""
+    require_unique(counted.map(_ids, pa.schema({"id": id_type})))  # The survey looks within links.
+    sizes = counted.map(
+        _link_sizes, pa.schema(dict.fromkeys(("most", "sum"), pa.int64()))
+    ).collect()
+    if (largest := pc.max(sizes["most"]).as_py()) > limits.LINKED:
         raise UsageError(
             f"{largest:,} documents have one value of {flag('link_column')}, past the limit of "
             f"{limits.LINKED:,}. Leave it empty for a document that has no translation."
         )
+    return int(pc.sum(sizes["sum"]).as_py())
 
 
 def _ids(batches: Batches) -> Iterator[pa.Table]:
@@ -95,10 +98,10 @@ def _ids(batches: Batches) -> Iterator[pa.Table]:
         yield pa.table({"id": TermCounts.from_bytes(cell.as_buffer()).ids})
 
 
-def _largest_link(batches: Batches) -> Iterator[pa.Table]:
+def _link_sizes(batches: Batches) -> Iterator[pa.Table]:
     for cell in (cell for batch in batches for cell in batch["data"]):
         sizes = np.unique(TermCounts.from_bytes(cell.as_buffer()).keys, return_counts=True)[1]
-        yield pa.table({"size": [sizes.max()]})
+        yield pa.table({"most": [sizes.max()], "sum": [sizes[sizes > 1].sum()]})
 
 
 def keys(codes: pa.Array | str, words: pa.Array) -> pa.Array:

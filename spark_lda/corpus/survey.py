@@ -79,7 +79,7 @@ class Survey:
     limits: Limits  # with their defaults
     common_terms: list[str]  # those that were in too many documents
     is_bags: bool  # whether the input was counts, and not words in order
-    has_links: bool = False
+    linked: int = 0  # documents that share their link with another
     means: Means | None = None  # where the documents have embeddings
 
     def encode(self, terms: Shared[pa.Array], bucket_shards: np.ndarray) -> Dataset:

@@ -35,6 +35,8 @@ from spark_lda.storage.saved import Saved
 
 log = logging.getLogger(__name__)
 
+_LINKED_ALPHA = 50  # in all, at most, as in MALLET
+
 
 @contextlib.contextmanager
 def opened(
@@ -61,6 +63,8 @@ def opened(
             log.info("Using %d classes, to suit the size of the input.", settings.topics)
         if isinstance(settings.topics, int) and resolved(settings).get("consensus"):
             settings = _with_chains(settings, settings.topics, kept["documents"], kept["tokens"])
+        if getattr(settings, "link_column", None):
+            settings = _for_matching(settings, kept["tokens"] / kept["documents"])
         is_whole = rules.is_keyed or getattr(settings, "has_conditions", False)
         slices = (
             1
@@ -75,6 +79,17 @@ def opened(
         limits = corpus.limits._asdict() | {"min_term_count": corpus.min_term_count}
         identity |= {name: value for name, value in limits.items() if name in identity}
         yield Run(engine, settings, source, corpus, columns, output, identity)
+
+
+def _for_matching(settings: TrainingSettings, length: float) -> TrainingSettings:
+    """With the priors for linked documents of this mean length, unless the settings decide them.
+
+    A learned alpha is small. A text and its translation then each pick their own few minor topics.
+    """
+    stated = (settings.alpha, settings.beta, settings.learn_priors, settings.init_model)
+    if not isinstance(settings.topics, int) or stated != (None,) * len(stated):
+        return settings
+    return settings.model_copy(update={"alpha": min(_LINKED_ALPHA, length / 2) / settings.topics})
 
 
 def _with_chains(

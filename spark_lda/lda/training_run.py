@@ -17,19 +17,19 @@ from spark_lda.corpus.shards import Documents
 from spark_lda.corpus.survey import Survey
 from spark_lda.engines.base import Engine
 from spark_lda.lda import choosing
-from spark_lda.lda.consensus import steering
+from spark_lda.lda.consensus import pilot, steering
 from spark_lda.lda.consensus.steering import Consensus
+from spark_lda.lda.inference.folding import FoldIn
 from spark_lda.lda.model import diagnostics, split_topics
 from spark_lda.lda.training import sample
 from spark_lda.lda.training.chain import Progress
 from spark_lda.lda.training.documents import DocumentTable
 from spark_lda.lda.training.outputs import Trained
+from spark_lda.lda.training.plan import Plan
 from spark_lda.lda.training.prior_counts import NO_COUNTS, PriorCounts
 from spark_lda.lda.training.setup import Finished, Training
-from spark_lda.lda.training.starts import Start, by_vector, folded_in
+from spark_lda.lda.training.starts import Start, folded_in
 from spark_lda.lda.training.topic_table import averaged, written
-from spark_lda.sampling.lda.directions import Directions, k_means
-from spark_lda.sampling.primitives.random import stream_key
 from spark_lda.settings import TrainingSettings, resolved
 from spark_lda.storage.folder import OutputFolder
 from spark_lda.storage.location import Location
@@ -96,9 +96,9 @@ class Run:
                 )
         elif len(folders) == 1:
             folders = [folder]
-        if first_topics is None and (own := self._k_means(training)):
-            start = replace(start, priors=start.priors._replace(directions=own))
-            first_topics = partial(by_vector, own)
+        if first_topics is None and (aligned := self._aligned(training)):
+            start = replace(start, priors=start.priors._replace(directions=aligned.directions))
+            first_topics = folded_in(stack.enter_context(self.engine.share(aligned)))
         chain = partial(training.chain, first_topics=first_topics, pulls=pulls)
         self.chains = [
             stack.enter_context(chain(self.corpus.vocabulary, encode, place, start, number=number))
@@ -106,29 +106,38 @@ class Run:
         ]
         return min(self.chains, key=lambda own: own.result.progress.trace[-1].leave_one_out or 0)
 
-    @property
-    def _sampled_share(self) -> float:
-        kept = self.corpus.report["kept"]
-        return sample.share_for(kept["documents"], kept["tokens"])
+    def _needs_links(self, plan: Plan) -> bool:
+        """Whether the linked documents must form the topics, and the others then join those.
 
-    def _sample(self, training: Training) -> Documents | None:
-        return training.sample(self.corpus.vocabulary, self.corpus.encode, self._sampled_share)
+        From a start that they all share, the others would form topics in one language each.
+        """
+        linked, documents = self.corpus.linked, self.corpus.report["kept"]["documents"]
+        is_enough = steering.DOCUMENTS_A_TOPIC * plan.topics <= linked < documents
+        return is_enough and plan.is_multilingual and not plan.dimensions
 
-    def _k_means(self, training: Training) -> Directions | None:
-        """The first directions of a chain that has vectors, and no other start."""
-        plan = training.plan
-        sampled = self._sample(training) if plan.dimensions else None
-        if sampled is None or sampled.vectors is None:
+    def _sample(self, training: Training) -> tuple[Documents | None, float]:
+        """Some documents on the driver, and about what share of the corpus they are."""
+        kept, are_linked = self.corpus.report["kept"], self._needs_links(training.plan)
+        part = self.corpus.linked / kept["documents"] if are_linked else 1
+        share = sample.share_for(kept["documents"] * part, kept["tokens"] * part)
+        drawn = training.sample(self.corpus.vocabulary, self.corpus.encode, share, are_linked)
+        return drawn, share * part
+
+    def _aligned(self, training: Training) -> FoldIn | None:
+        """The start of a chain that has vectors or only some links, and no other start."""
+        plan, priors = training.plan, training.start.priors
+        if not (plan.dimensions or (plan.has_links and self._needs_links(plan))):
             return None
-        return k_means(sampled.vectors, plan.topics, stream_key(plan.seed, "k-means"))
+        drawn, _ = self._sample(training)
+        return drawn and pilot.aligned(drawn, plan, priors)
 
     def _consensus(self, training: Training, file: Location) -> Consensus | None:
         """That of some short chains, if the corpus allows one. It is kept in ``file``."""
         plan, chains = training.plan, self.identity["chains"]
 
         def find() -> Consensus | None:
-            threads = steering.threads_for(self.engine)
-            return Consensus.of(self._sample(training), plan, chains, self._sampled_share, threads)
+            drawn, share = self._sample(training)
+            return Consensus.of(drawn, plan, chains, share, steering.threads_for(self.engine))
 
         self.output.begin()
         found = steering.kept(file, plan, find)

@@ -9,6 +9,7 @@ from spark_lda.corpus import excerpt, polylingual
 from spark_lda.corpus.language_choice import languages_of
 from spark_lda.corpus.polylingual import Counting
 from spark_lda.corpus.reading import shapes
+from spark_lda.corpus.reading.problems import warn
 from spark_lda.corpus.reading.rows import Rows, checked_rows
 from spark_lda.corpus.reading.source import Source
 from spark_lda.corpus.survey import Rules, recounted
@@ -88,8 +89,15 @@ class Conditions:
 
     def before_admission(self, run: Run, stack: contextlib.ExitStack) -> None:
         if self.job.settings.link_column:
-            polylingual.check_links(run.corpus.term_counts, self.source.id_type)
-            run.corpus = replace(run.corpus, has_links=True)
+            linked = polylingual.linked_documents(run.corpus.term_counts, self.source.id_type)
+            run.corpus, run.corpus.report["linked_documents"] = (
+                replace(run.corpus, linked=linked),
+                linked,
+            )
+            if not linked:
+                warn(
+                    run.corpus.report, f"No two documents have one value of {flag('link_column')}."
+                )
         if self.model:  # It reads the words that the survey's hash leaves out, and their order.
             self._rows = stack.enter_context(
                 checked_rows(self.source, embedding.columns(self.source))

@@ -13,7 +13,6 @@ from spark_lda.corpus.shards import Documents
 from spark_lda.lda.consensus.clustering import Search
 from spark_lda.lda.consensus.pilot import pilot
 from spark_lda.lda.training.plan import Plan
-from spark_lda.lda.training.starts import by_vector
 from spark_lda.sampling.bags import Bags
 from spark_lda.sampling.lda import directions
 from spark_lda.sampling.lda.conditions import Conditions
@@ -54,7 +53,7 @@ def agreement(documents: Documents, plan: Plan, chains: int, threads: int) -> Ag
     documents, conditions = plan.arranged(documents)
     topics, bags, vectors = plan.topics, documents.bags, conditions and conditions.prior_vectors()
     search = Search.of(
-        bags, topics, plan.languages.numbers if _is_mixed(plan) and plan.languages else None
+        bags, topics, plan.languages.numbers if plan.is_multilingual and plan.languages else None
     )
     meaning = []
     if vectors is not None:  # They weigh as much as the mixes, and as much in a short document.
@@ -77,10 +76,6 @@ def agreement(documents: Documents, plan: Plan, chains: int, threads: int) -> Ag
     own = None if vectors is None else Directions.of_clusters(vectors, whole, topics)
     piloted = pilot(bags, conditions, whole, plan, Priors(_alpha(bags, topics), _PILOT_BETA, own))
     return Agreement(whole, stability, bags, *piloted)
-
-
-def _is_mixed(plan: Plan) -> bool:
-    return np.size(plan.language_sizes) > 1
 
 
 def _alpha(bags: Bags, topics: int) -> np.ndarray:
@@ -109,9 +104,9 @@ def _root_mixes(
     topics, own, snapshots = plan.topics, None, []
     shard = Shard(0, bags, bags._replace(counts=np.zeros_like(bags.counts)), topics, conditions)
     offsets = shard.tokens.offsets
-    if conditions and _is_mixed(plan) and (vectors := conditions.prior_vectors()) is not None:
+    if conditions and plan.is_multilingual and (vectors := conditions.prior_vectors()) is not None:
         own = directions.k_means(vectors, topics, stream_key(seed, "k-means"))
-        shard.tokens.topics[:] = by_vector(own, bags, vectors)
+        shard.tokens.topics[:] = np.repeat(directions.nearest(own, vectors), np.diff(offsets))
     else:
         (shard.deal if _mean_length(bags) < _SHORT else shard.start)(seed)
     table = shard.counts()

@@ -16,9 +16,8 @@ from spark_lda.batches import pack, unpack
 from spark_lda.corpus.shards import Documents
 from spark_lda.engines.base import Engine
 from spark_lda.engines.machine import machine_cores, machine_memory
-from spark_lda.lda.consensus import ensemble
+from spark_lda.lda.consensus import ensemble, pilot
 from spark_lda.lda.inference.folding import FoldIn
-from spark_lda.lda.model.topic_terms import TopicTerms
 from spark_lda.lda.training.plan import Plan
 from spark_lda.sampling.lda.directions import Directions
 from spark_lda.sampling.lda.priors import Priors
@@ -31,7 +30,6 @@ DOCUMENTS_A_TOPIC = 5  # at least; clusters of fewer say nothing of topics
 _PULL = 32  # tokens of the prior for each document, at most
 _LEAST_PULL = 0.1  # for each token; a weaker one is dropped
 _SOFTENING = 1.5  # Alpha grows by this times the pull.
-_FOLD_IN_SWEEPS = 2
 _THREAD_BYTES = 2**28  # A short chain takes about a third of this.
 _ON_THE_DRIVER = ("driver", "all tasks")
 
@@ -70,8 +68,7 @@ class Consensus:
 
     def fold_in(self, plan: Plan) -> FoldIn:
         """A sampler of every document's first topics."""
-        topics = TopicTerms(self.counts.astype(np.float64), self.priors.beta, plan.languages)
-        return FoldIn(topics, self.priors.alpha, plan.seed, _FOLD_IN_SWEEPS, self.priors.directions)
+        return pilot.fold_in(self.counts, plan, self.priors)
 
 
 def is_possible(topics: int, documents: float) -> bool:

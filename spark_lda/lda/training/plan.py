@@ -134,6 +134,10 @@ class Plan:
         """V, or each language's."""
         return self.languages.sizes if self.languages else self.vocabulary_size
 
+    @property
+    def is_multilingual(self) -> bool:
+        return np.size(self.language_sizes) > 1
+
     def totals(self, table: Counts) -> np.ndarray:
         """A table's n_k, or each language's end to end."""
         if self.languages is None:

@@ -15,24 +15,30 @@ DOCUMENTS, TOKENS = 2**15, 2**21  # at most, give or take the luck of the draw
 LONGEST = 2**10  # tokens of one document
 
 
-def share_for(documents: int, tokens: int) -> float:
+def share_for(documents: float, tokens: float) -> float:
     """The share of the documents that is sampled from a corpus of these sizes."""
     return min(1, min(DOCUMENTS, TOKENS / min(tokens / documents, LONGEST)) / documents)
 
 
-def sample(rows: Dataset, plan: Plan, share: float) -> shards.Documents | None:
+def sample(
+    rows: Dataset, plan: Plan, share: float, are_linked: bool = False
+) -> shards.Documents | None:
     """Some of the documents in rows of ``shards.SCHEMA``, longest first and none empty; or None."""
-    found = rows.map(partial(_sampled, plan, share), shards.SCHEMA).collect()
+    found = rows.map(partial(_sampled, plan, share, are_linked), shards.SCHEMA).collect()
     parts = [from_bytes(cell.as_buffer()) for cell in found["data"]]
     return shards.assemble(parts) if parts else None
 
 
-def _sampled(plan: Plan, share: float, batches: Batches) -> list[pa.RecordBatch]:
+def _sampled(plan: Plan, share: float, are_linked: bool, batches: Batches) -> list[pa.RecordBatch]:
     rows = []
     for cell in (cell for batch in batches for cell in batch["data"]):
         documents = shards.assemble([from_bytes(cell.as_buffer())])
         # A key's low bits choose its shard.
-        drawn = documents.take(np.flatnonzero(documents.keys >> np.uint64(32) < share * 2**32))
+        is_drawn = documents.keys >> np.uint64(32) < share * 2**32
+        if are_linked:  # A row has whole links.
+            _, links, sizes = np.unique(documents.keys, return_inverse=True, return_counts=True)
+            is_drawn &= sizes[links] > 1
+        drawn = documents.take(np.flatnonzero(is_drawn))
         drawn = drawn._replace(bags=_thinned(plan.split(drawn.bags, drawn.keys)[0]))
         if len(kept := np.flatnonzero(np.diff(drawn.bags.offsets))):
             rows.append(drawn.take(kept).row(0))

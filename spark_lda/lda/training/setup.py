@@ -94,7 +94,7 @@ class Training:
             prior=prior,
             slices=chosen["slices"],
             languages=TermLanguages.of(corpus.vocabulary),
-            has_links=corpus.has_links,
+            has_links=corpus.linked > 0,
             dimensions=corpus.means.dimensions if corpus.means else 0,
         )
         priors = Priors(np.full(topics, chosen["alpha"], np.float64), float(chosen["beta"]))
@@ -127,11 +127,11 @@ class Training:
         self._tokens = round(tokens * (1 - plan.held_out))
 
     def sample(
-        self, vocabulary: pa.Table, encode: Encoder, share: float
+        self, vocabulary: pa.Table, encode: Encoder, share: float, are_linked: bool
     ) -> shards.Documents | None:
-        """The training tokens of a ``share`` of the documents, on the driver."""
+        """The training tokens of a ``share`` of the documents, or of the linked ones."""
         with self.engine.share(vocabulary["term"].combine_chunks()) as terms:
-            return sample(encode(terms, self._bucket_shards), self.plan, share)
+            return sample(encode(terms, self._bucket_shards), self.plan, share, are_linked)
 
     @contextlib.contextmanager
     def chain(

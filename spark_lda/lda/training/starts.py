@@ -11,7 +11,6 @@ from spark_lda.engines.base import Dataset, Shared
 from spark_lda.lda.inference.folding import FoldIn
 from spark_lda.lda.training.plan import Plan
 from spark_lda.sampling.bags import Bags
-from spark_lda.sampling.lda.directions import Directions, nearest
 
 # The first topic of each token, given some documents and any vectors of theirs.
 Start = Callable[[Bags, np.ndarray | None], np.ndarray]
@@ -19,12 +18,6 @@ Start = Callable[[Bags, np.ndarray | None], np.ndarray]
 
 def folded_in(fold_in: Shared[FoldIn]) -> Start:
     return lambda bags, vectors: fold_in.value.token_topics(bags, vectors)
-
-
-def by_vector(own: Directions, bags: Bags, vectors: np.ndarray | None) -> np.ndarray:
-    """Each document starts whole in the topic that is nearest its vector."""
-    assert vectors is not None
-    return np.repeat(nearest(own, vectors), np.diff(bags.token_offsets()))
 
 
 def started(rows: Dataset, plan: Plan, start: Start) -> Dataset:
