@@ -87,10 +87,10 @@ test-hosts: java $(VENV)/.test $(HADOOP)/.jars
 	DEBIAN_FRONTEND=noninteractive apt-get install --quiet=2 --no-install-recommends iproute2 nftables vde2 vde-wirefilter; } || exit 1; done
 	$(WITH_JAVA) MINICLUSTER_JARS=$(HADOOP)/minicluster $(BIN)/python -m pytest -m hosts tests/engines/test_hosts.py
 
-# Senses from a small real language model, which it downloads. TORCH may name a lighter build.
+# Senses and topics from small real models, which it downloads. TORCH may name a lighter build.
 TORCH ?= torch
 test-context: java $(VENV)/.test
-	$(BIN)/pip install --quiet '$(TORCH)' --editable '.[context]'
+	$(BIN)/pip install --quiet '$(TORCH)' --editable '.[context,embeddings]'
 	$(WITH_JAVA) $(BIN)/python -m pytest -m context
 
 # Each benchmark once, on tiny made-up corpora.

@@ -3,6 +3,7 @@
 import itertools
 import sys
 from collections.abc import Iterator
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -84,8 +85,6 @@ def _systems(options: Options, file: Path) -> Iterator[dict[str, Any]]:
 def _bertopic(
     options: Options, file: Path, topics: int, seed: int
 ) -> tuple[Any, Any, float] | None:
-    from importlib.util import find_spec
-
     if not find_spec("bertopic"):
         return None
     result = options.work / "bertopic.npz"

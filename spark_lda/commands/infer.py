@@ -130,6 +130,8 @@ def _input(
             raise UsageError(f"{model.path} was trained without embeddings. Give it none.")
     elif settings.embedding_column or not (embedder := space.embedder(settings.embedding_model)):
         shape = replace(shape.requiring("embedding"), dimensions=space.means.dimensions)
+        column = settings.embedding_column or trained["embedding_column"]
+        job = replace(job, settings=settings.model_copy(update={"embedding_column": column}))
     return job.source(shape.as_trained(trained, settings.model_fields_set)), rules, embedder
 
 

@@ -25,6 +25,10 @@ def write(folder):
     tables = dict.fromkeys(("newsgroups", "bbc", "wikipedia"), documents)
     tables |= dict.fromkeys(("senseval", "semeval2010"), _marked_uses(random))
     tables["subtitles"], tables["sp10k_ratings"] = _pairs_and_ratings(random)
+    tables["stackoverflow"], tables["office_help"] = (
+        _embedded(random, documents),
+        _translated(random),
+    )
     for name, rows in tables.items():
         pq.write_table(pa.Table.from_pylist(rows), folder / f"{name}.parquet")
     _write_sgml(documents, folder)
@@ -41,6 +45,27 @@ def _documents(random):
         {"id": f"d{number}", "text": _text(random, theme, LENGTH), "label": theme}
         for number, theme in enumerate(themes)
     ]
+
+
+def _embedded(random, documents):
+    centres = dict(zip(WORDS, random.normal(size=(len(WORDS), 12)), strict=True))
+    noise = random.normal(0, 0.2, (len(documents), 12))
+    return [
+        row | {"embedding": centres[row["label"]] + own}
+        for row, own in zip(documents, noise, strict=True)
+    ]
+
+
+def _translated(random):
+    """Each mixes two themes in its own shares. A German word is the English one with an ending."""
+    rows = []
+    for pair in range(DOCUMENTS):
+        main, other = random.choice(list(WORDS), 2, replace=False).tolist()
+        words = f"{_text(random, main, LENGTH)} {_text(random, other, random.integers(20))}".split()
+        for code, joint in (("en", " and the "), ("de", "ung und die ")):
+            row = {"id": len(rows), "pair": str(pair), "language": code, "label": main}
+            rows.append(row | {"text": "".join(word + joint for word in words)})
+    return _embedded(random, rows)
 
 
 def _marked_uses(random):

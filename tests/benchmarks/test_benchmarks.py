@@ -254,3 +254,19 @@ def test_clustering(run):
     found = column(rows, "model", "nmi")
     assert list(found) == ["LDA", "SA-SLDA", "SA-SLDA, shuffled", "CO-SLDA"]
     assert min(found.values()) > 0.8
+
+
+def test_embeddings(run, monkeypatch):
+    monkeypatch.setattr("benchmarks.embeddings.find_spec", lambda name: None)  # It takes a minute.
+    rows, sizes = run("embeddings", CORPORA=("stackoverflow",), SEEDS=1, SIZES=(200, 700))
+    scores = column(rows, "system", "NMI")
+    assert scores == {"words alone": 1, "k-means": 1, "BERTopic": "absent", "spark-lda": 1}
+    assert rows[-1]["NPMI"] > 0.9
+    assert [row["documents"] for row in sizes] == [200, 700]
+
+
+def test_languages(run):
+    cases = {"office_help": ("en", "de", THEMES)}
+    embedded, linked = run("languages", CORPORA=cases, SEEDS=1, UNSEEN=20, PEER_SWEEPS=50)
+    assert (embedded[-1]["NMI with language"], embedded[-1]["NMI with label"]) == (0, 1)
+    assert min(column(linked, "system", "found").values()) > 0.6

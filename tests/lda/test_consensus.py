@@ -7,6 +7,7 @@ from scipy import sparse
 
 import spark_lda
 from spark_lda import TopicModel, TopicsSettings, UsageError
+from spark_lda.corpus.shards import Documents
 from spark_lda.lda.consensus import ensemble, steering
 from spark_lda.lda.model import labels
 from spark_lda.lda.training import sample
@@ -88,7 +89,8 @@ def test_any_engine_exchange_or_order_of_rows_gives_the_same(engine, source, agr
 
 def test_the_number_of_threads_changes_nothing():
     counts = planted(200, 30)[0]
-    one, three = (ensemble.agreement(bags_of(counts), plan_for(counts, 5), 4, n) for n in (1, 3))
+    documents = Documents(pa.array(range(200)), np.arange(200), bags_of(counts))
+    one, three = (ensemble.agreement(documents, plan_for(counts, 5), 4, n) for n in (1, 3))
     np.testing.assert_equal(one, three)
 
 
@@ -173,9 +175,9 @@ def test_a_large_corpus_is_sampled(tmp_path, monkeypatch):
     monkeypatch.setattr(sample, "DOCUMENTS", 300)
     sizes, real = [], ensemble.agreement
 
-    def agreement(bags, *others):
-        sizes.append(len(bags.offsets) - 1)
-        return real(bags, *others)
+    def agreement(documents, *others):
+        sizes.append(len(documents.ids))
+        return real(documents, *others)
 
     monkeypatch.setattr(ensemble, "agreement", agreement)
     default(source, tmp_path / "m", engine="process")

@@ -22,6 +22,7 @@ _LEFT_OVER = 0.02  # of the prior, at least, so that a document's words can over
 _SHARE_UNIT, _MOMENT_UNIT = 2**8, 2**20
 _STEPS_A_NAT = 16
 _FALLS = np.exp(-np.arange(256) / _STEPS_A_NAT).astype(np.float32)  # the same from any library
+_TRIES = 6  # documents, of which the best becomes the next centre
 _CELLS_AT_ONCE = 2**20
 
 
@@ -138,9 +139,17 @@ def learned(
 
 
 def k_means(vectors: np.ndarray, topics: int, key: np.uint64, steps: int = 10) -> Directions:
-    """Spherical k-means, from documents that are drawn at random."""
-    drawn = np.resize(np.random.default_rng(int(key)).permutation(len(vectors)), topics)
-    directions = Directions.of(vectors[drawn] / DOCUMENT_NORM)
+    """Spherical k-means. It starts by greedy k-means++ on a few documents for each topic."""
+    random = np.random.default_rng(int(key))
+    some = random.permutation(vectors)[: min(32 * topics, 2**13)].astype(np.float32)
+    products, drawn = np.full(len(some), -(DOCUMENT_NORM**2), np.float64), []
+    for _ in range(topics):
+        ends = np.cumsum(np.maximum(DOCUMENT_NORM**2 - products, 1))
+        tried = np.searchsorted(ends, random.random(_TRIES) * ends[-1])
+        gains = np.maximum(some[tried] @ some.T, products)
+        products = gains[best := gains.sum(axis=1).argmax()]
+        drawn.append(tried[best])
+    directions = Directions.of(some[drawn].astype(np.float64) / DOCUMENT_NORM)
     for _ in range(steps):
         directions = Directions.of_clusters(vectors, nearest(directions, vectors), topics)
     return directions
