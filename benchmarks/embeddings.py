@@ -24,7 +24,7 @@ from spark_lda.pretrained.hub import Reference
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 CORPORA = ("stackoverflow", "clinc", "newsgroups")
-SEEDS = 3
+SEEDS, BERTOPIC_SEEDS = 3, 1  # It takes minutes.
 SIZES = (20_000, 200_000, 1_000_000)  # of the first corpus, repeated
 _TOP = 10
 
@@ -85,7 +85,7 @@ def _systems(options: Options, file: Path) -> Iterator[dict[str, Any]]:
 def _bertopic(
     options: Options, file: Path, topics: int, seed: int
 ) -> tuple[Any, Any, float] | None:
-    if not find_spec("bertopic"):
+    if seed >= BERTOPIC_SEEDS or not find_spec("bertopic"):
         return None
     result = options.work / "bertopic.npz"
     command = [sys.executable, "-m", "benchmarks.peers.bertopic_script", file, topics, seed, result]

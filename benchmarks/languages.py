@@ -20,7 +20,7 @@ from spark_lda.corpus.text.tokenizer import Tokenizer
 MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 # The language of the queries, that of their translations, and the number of topics.
 CORPORA = {"office_help": ("en", "de", 100), "kyoto": ("en", "ja", 200)}
-SEEDS, UNSEEN, PEER_SWEEPS = 3, 500, 200
+SEEDS, UNSEEN, PEER_SWEEPS = 3, 500, 150
 SOME = 0.2  # of the links, which are kept in one run
 
 
@@ -75,7 +75,8 @@ def _linked(options: Options, name: str) -> Iterator[dict[str, Any]]:
             "spark-lda": found,
             f"with {SOME:.0%} of the links": _ours(seen, unseen, topics, seed, SOME)[1],
         }
-        runs["topica"] = _topica(model, seen, unseen, topics, seed)
+        if seed == 0:  # It takes minutes.
+            runs["topica"] = _topica(model, seen, unseen, topics, seed)
         for system, own in runs.items():
             scores.setdefault(system, []).append(own)
     for system, each in scores.items():
@@ -97,7 +98,7 @@ def _ours(
 def _topica(
     model: TopicModel, seen: pd.DataFrame, unseen: pd.DataFrame, topics: int, seed: int
 ) -> dict[str, float]:
-    """It is given the tokens that the product kept, and its time leaves out the tokenising."""
+    """It has the product's tokens and priors. Its time leaves out the tokenising."""
     import topica
 
     tokenizer, known = Tokenizer.of_model(model.manifest["model"]), set(model.terms())
@@ -109,8 +110,9 @@ def _topica(
             found[row] += [word] * (word in known)
         return found
 
+    alpha = model.manifest["settings"]["alpha"]
     peer = topica.PolylingualLDA(
-        topics, iters=PEER_SWEEPS, optimize_burn_in=PEER_SWEEPS // 5, seed=seed
+        topics, alpha=alpha, iters=PEER_SWEEPS, optimize_alpha=False, seed=seed
     )
     data, began = {code: tokens(seen[code]) for code in seen}, time.perf_counter()
     peer.fit(data, progress=False)

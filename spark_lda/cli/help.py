@@ -23,7 +23,7 @@ class Page(NamedTuple):
 PAGES = {
     "topics": Page(
         "text_column id_column keep_columns overwrite topics seed_words embedding_model sweeps "
-        "seed stop_words extra_stop_words lemmatize phrases master verbose config",
+        "seed stop_words extra_stop_words lemmatize master verbose config",
         (
             "--input messages.csv --output model",
             "--input messages.csv --output model --topics auto",

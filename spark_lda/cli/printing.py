@@ -82,7 +82,8 @@ def _largest_topics(manifest: dict[str, Any]) -> Iterator[str]:
         agreement = f"{stability(topic):>9}  " * has_stability
         yield f"{topic['topic']:5d} {topic['weight']:6.1%}  {agreement}{terms}"
         for code, own in labels.by_language(topic).items():
-            yield f"{'':14}{' ' * len(agreement)}  {printable(code)}: {printable(', '.join(own))}"
+            if own != topic["top_terms"]:  # The line above is in that language.
+                yield " " * (14 + len(agreement)) + printable(f"{code}: {', '.join(own)}")
     if more := manifest["settings"]["topics"] - len(largest):
         yield f"...and {more} smaller ones."
     if legend := labels.legend(largest):

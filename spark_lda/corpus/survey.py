@@ -229,11 +229,9 @@ def _survey(source: Source, gathered: Dataset, tasks: int, rules: Rules) -> Surv
     terms = sums[_TERM].rename_columns(["term", "count", "documents"])
     has_terms, is_text = rules.min_term_count is not None, bool(total["texts"])
     terms = terms.append_column("is_known", [_is_known(terms["term"], rules.known_terms)])
-    among = _documents_in(terms, total) if rules.is_keyed else total["ids"]
-    chosen = vocabulary.choose(
-        with_columns(terms, among=np.broadcast_to(among, len(terms)).copy()),
-        total["ids"], rules.limits, rules.min_term_count or 1, is_text,
-    )  # fmt: skip
+    among = _documents_in(terms, total) if rules.is_keyed else None
+    limited = (rules.limits, rules.min_term_count or 1, is_text, among)
+    chosen = vocabulary.choose(terms, total["ids"], *limited)
     if rules.is_keyed:  # A term that is too common in one language is no stop word in the others.
         keyed = polylingual.with_languages(chosen.vocabulary)
         chosen = chosen._replace(vocabulary=keyed, common_terms=[])
@@ -285,7 +283,7 @@ def _documents_in(terms: pa.Table, total: Counter[str]) -> np.ndarray:
     """For each key, the documents in its language; or all, if those are too few to judge it by."""
     codes = polylingual.with_languages(terms)["language"].combine_chunks().dictionary_encode()
     counts = np.array(
-        [total[polylingual.DOCUMENTS_IN + code] for code in codes.dictionary.tolist()]
+        [total[polylingual.DOCUMENTS_IN + code] for code in codes.dictionary.tolist()], int
     )
     counts = np.where(counts < vocabulary.COMMON_FROM_DOCUMENTS, total["ids"], counts)
     return np.asarray(counts[codes.indices.to_numpy()])

@@ -39,17 +39,24 @@ def min_term_count(rare: dict[int, int], tokens: int) -> int:
 
 
 def choose(
-    terms: pa.Table, documents: int, stated: Limits, min_count: int, is_text: bool
+    terms: pa.Table,
+    documents: int,
+    stated: Limits,
+    min_count: int,
+    is_text: bool,
+    among: np.ndarray | None = None,
 ) -> Chosen:
-    """``terms`` has the ``count`` and the ``documents`` of each term with ``min_count`` uses, and
-    the documents ``among`` which it could occur.
+    """``terms`` has the ``count`` and the ``documents`` of each term with ``min_count`` uses.
+
+    Where they are in several languages, ``among`` has the documents in each one's.
 
     One that ``is_known`` to an earlier model is neither too rare nor too common. Only running text
     has defaults: whoever made tokens or bags has chosen their terms.
     """
+    terms = terms if among is None else terms.append_column("among", [among])
     terms = terms.sort_by([("count", "descending"), ("term", "ascending")])
     counts, spread = terms["count"].to_numpy(), terms["documents"].to_numpy()
-    reach = spread / terms["among"].to_numpy()
+    reach = spread / (documents if among is None else terms["among"].to_numpy())
     defaults = _defaults(counts, reach, documents, min_count) if is_text else Limits()
     least, share, most = (
         limit if limit is not None else defaults[n] for n, limit in enumerate(stated)

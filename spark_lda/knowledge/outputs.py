@@ -146,6 +146,4 @@ def _generalizations(
 def _mixes(alpha: np.ndarray, costs: HeldOutCosts, block: Block) -> pa.Table:
     costs.add(block, mixes := document_topics.mixes(block.counts, alpha))
     lengths = np.diff(block.training.token_offsets())
-    return document_topics.table(block.ids, lengths, mixes, np.ones(1), lengths > 0).select(
-        _MIXES.names
-    )
+    return document_topics.table(block.ids, lengths, mixes, np.ones(1)).select(_MIXES.names)

@@ -65,7 +65,7 @@ def opened(
             settings = _with_chains(settings, settings.topics, kept["documents"], kept["tokens"])
         if getattr(settings, "link_column", None):
             settings = _for_matching(settings, kept["tokens"] / kept["documents"])
-        is_whole = rules.is_keyed or getattr(settings, "has_conditions", False)
+        is_whole = rules.is_keyed or getattr(settings, "_has_conditions", False)
         slices = (
             1
             if is_whole

@@ -35,7 +35,8 @@ def add(saved: Saved, contents: Contents, names: Mapping[int, str], room: int) -
     numbers, is_brief = [row["topic"] for row in rows], len(rows) > _FEW_TOPICS
     terms = saved.table("vocabulary", ["term"])[0].combine_chunks()
     listed, top_roots = {}, {}
-    for topic, counts in _counts(model, set(numbers)):
+    readable = model.ranked().for_reading() if model.languages else model
+    for topic, counts in _counts(readable, set(numbers)):
         own = (counts.indices, counts.data, model.term_totals, terms)
         listed[topic] = _terms(*own, 12 if is_brief else 20)
         top_roots[topic] = changes.top_roots(counts).copy()  # without the room for every term
@@ -57,6 +58,7 @@ def add(saved: Saved, contents: Contents, names: Mapping[int, str], room: int) -
             "scores": [_short(row[name]) for name in _SCORES],
             "place": places[place],
             "terms": listed[row["topic"]],
+            "languages": {code: own[:10] for code, own in labels.by_language(row).items()},
             "glosses": contexts(row),
             "documents": passages.get(row["topic"])
             or [[cut(own), []] for own in row["typical_documents"]],

@@ -195,7 +195,7 @@ class TopicsSettings(
     _alpha_sum = 5.0
 
     @property
-    def has_conditions(self) -> bool:
+    def _has_conditions(self) -> bool:
         """Whether the documents have links or embeddings."""
         return bool(self.link_column or self.embedding_model or self.embedding_column)
 

@@ -33,7 +33,7 @@ log = logging.getLogger(__name__)
 
 def apply_to(job: Job[TopicsSettings]) -> bool:
     """A run that builds on a model with terms for each language has them too."""
-    return job.settings.has_conditions or "term_languages" in job.stored.model
+    return job.settings._has_conditions or "term_languages" in job.stored.model
 
 
 @dataclass

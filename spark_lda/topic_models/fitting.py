@@ -33,12 +33,12 @@ def topics(
             raise UsageError("Give embeddings, embedding_model or embedding_column: only one.")
         options = {**options, "embedding_column": _GIVEN}
     settings = settings_for(TopicsSettings, options)
-    takes_bags = settings.senses == "none" and not settings.has_conditions
+    takes_bags = settings.senses == "none" and not settings._has_conditions
     shape = shapes.DOCUMENTS_OR_BAGS if takes_bags else shapes.DOCUMENTS
-    if settings.has_conditions:
+    if settings._has_conditions:
         shape = replace(shape, optional=(*shape.optional, "link", "embedding"))
     shape = as_set(shape.with_language(), settings)
-    data = inputs.documents(documents, shape, terms, spells_out=settings.has_conditions)
+    data = inputs.documents(documents, shape, terms, spells_out=settings._has_conditions)
     if embeddings is not None:
         if not isinstance(data, pa.Table):
             raise UsageError("A Spark frame must hold its own vectors. Name embedding_column.")

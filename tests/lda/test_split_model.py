@@ -101,7 +101,7 @@ def test_slices_do_not_change_what_a_state_measures():
         assert isinstance(exchange, Resident) == (slices == 1)
         found.append(exchange.measure(whole_run(plan).start.priors).arrays())
     for whole, split in zip(*found, strict=True):
-        np.testing.assert_allclose(split, whole, atol=12 * (whole.max() > 2**20))
+        np.testing.assert_allclose(split, whole, atol=12 * (whole.max(initial=0) > 2**20))
 
 
 def test_a_split_chain_finds_planted_topics():

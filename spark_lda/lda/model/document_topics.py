@@ -37,13 +37,15 @@ def table(
     tokens: np.ndarray,
     distributions: np.ndarray,
     preference: np.ndarray,
-    has_topic: np.ndarray,
+    has_topic: np.ndarray | None = None,
     vectors: np.ndarray | None = None,
 ) -> pa.Table:
     """Rows of ``document_topics``, from each document's length and its P(topic | document).
 
-    ``topic`` is null but for the documents in ``has_topic``, and those that have a vector.
+    ``topic`` is null but for the documents in ``has_topic``, which by default are those with a
+    token, and for those with a vector.
     """
+    has_topic = tokens > 0 if has_topic is None else has_topic
     is_null = ~(has_topic if vectors is None else has_topic | vectors.any(axis=1))
     topics = pa.array((distributions * preference).argmax(axis=1), pa.int32(), mask=is_null)
     columns = {"id": ids, "tokens": tokens, "topic": topics, "distribution": lists(distributions)}

@@ -39,6 +39,8 @@ function termsPart(topic) {
     make("h4", "", `Its ${called.term}s `, make("small", "", "dark: here; pale: in the whole corpus")),
     make("label", "slider quiet", "distinctive", slider, "frequent"),
     bars,
+    ...Object.entries(topic.languages).map(([code, terms]) =>
+      make("p", "language", make("b", "", `${code}: `), terms.join(", "))),
   );
 }
 
