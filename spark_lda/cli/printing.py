@@ -214,6 +214,9 @@ def _branches(nodes: list[dict[str, Any]]) -> Iterator[str]:
 def _sense(row: dict[str, Any]) -> str:
     title = f"{row['target']}#{row['sense']}  {row['share']:.0%}, {row['count']:,} uses"
     lines = [f"{title}: {', '.join(row['top_words'])}"]
+    if translations := row.get("translations"):
+        listed = (f"{code}: {', '.join(words)}" for code, words in translations.items())
+        lines.append(f"  = {'; '.join(listed)}")
     for text, span in zip_longest(row["examples"], row.get("example_spans") or ()):
         start, end = span or (0, 0)  # Format 1 marks nothing.
         lines.append(

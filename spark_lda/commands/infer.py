@@ -139,10 +139,19 @@ def _senses(job: Job[InferSettings], model: Saved, output: OutputFolder) -> dict
     engine, settings = job.engine, job.settings
     instances = settings.instances or model.manifest["settings"].get("instances", False)
     shape = shapes.INSTANCES if instances else shapes.DOCUMENTS_OR_PARSES
-    source = job.source(shape.as_trained(model.manifest["settings"], settings.model_fields_set))
+    trained, rule = (
+        model.manifest["settings"],
+        ContextRule.read(model.manifest, settings.context_model),
+    )
+    has_languages = (
+        model.command == "senses" and not instances and len(rule.tokenizer.languages) > 1
+    )
+    more = ["language"] * (has_languages and trained.get("language_column", NO_COLUMN) != NO_COLUMN)
+    shape = shape.with_language() if more else shape
+    source = job.source(shape.as_trained(trained, settings.model_fields_set))
     with contextlib.ExitStack() as stack:
         stack.enter_context(output.claimed(source, model))
-        documents, report = stack.enter_context(read_documents(source, instances))
+        documents, report = stack.enter_context(read_documents(source, instances, more))
         kept = stack.enter_context(kept_columns(source))
         unused = ["perplexity"] if model.has("topics") else ["perplexity", "seed", "sweeps"]
         for warning in idle(settings, unused, "with this model of senses"):
@@ -151,7 +160,6 @@ def _senses(job: Job[InferSettings], model: Saved, output: OutputFolder) -> dict
         if finished := output.admit(identity | kept.identity, report):
             return finished
 
-        rule = ContextRule.read(model.manifest, settings.context_model)
         models = saved_table(engine, model, "sense_models")
         known = models.select("target").collect()[0].combine_chunks()
         found = targets.count(documents, rule, known).collect().sort_by("target")

@@ -80,7 +80,9 @@ class _Text(_Job, total=False):
     keep_columns: str | Collection[str]
     keep_markup: bool
     keep_numbers: bool
+    language_column: str
     lemmatize: str | None
+    link_column: str | None
     max_contexts: int
     max_senses: int
     min_sense_share: float
@@ -105,8 +107,6 @@ class TopicsKeywords(_Training, _Text, total=False):
     document_topic: Literal["distinctive", "likeliest"]
     embedding_column: str | None
     embedding_model: str | PathLike[str] | None
-    language_column: str
-    link_column: str | None
     max_document_share: float | None
     max_terms: int | None
     min_document_count: int | None

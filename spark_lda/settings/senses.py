@@ -1,15 +1,17 @@
 """The settings of sense induction."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
 from spark_lda import limits
+from spark_lda.option_names import flag
 from spark_lda.settings.base import (
     DocumentColumns,
     InstanceColumns,
     JobSettings,
     KeptColumns,
+    LanguageColumn,
     PathText,
     Positive,
     Prior,
@@ -98,6 +100,7 @@ class SenseTopicSettings(InductionSettings):
 class SensesSettings(
     Seeded,
     KeptColumns,
+    LanguageColumn,
     InstanceColumns,
     DocumentColumns,
     InductionSettings,
@@ -125,6 +128,15 @@ class SensesSettings(
     """Passes of the sampler over each word's contexts."""
     checkpoint_every: Positive | None = None
     """Words between checkpoints. By default a minute or two of work."""
+    link_column: str | None = None
+    """Documents with one value in this column are translations of each other. Each sense then gets
+    its likeliest translations."""
+
+    @model_validator(mode="after")
+    def _links_whole_documents(self) -> Self:
+        if self.link_column and self.instances:
+            raise ValueError(f"{flag('link_column')} cannot go with {flag('instances')}. Drop one.")
+        return self
 
     def _incidental(self) -> set[str]:
         return {"checkpoint_every", "context_model"}  # Its revision counts instead.

@@ -10,6 +10,7 @@ from typing import Any
 import pyarrow as pa
 
 from spark_lda.corpus.reading import shapes, treebanks, word_lists
+from spark_lda.corpus.reading.problems import warn
 from spark_lda.corpus.reading.rows import kept_columns, read_documents
 from spark_lda.corpus.reading.source import as_set
 from spark_lda.engines.base import Dataset
@@ -17,7 +18,7 @@ from spark_lda.engines.sums import summed
 from spark_lda.job import tokenizing
 from spark_lda.job.starting import Data, Session, started
 from spark_lda.models import fitting, inputs
-from spark_lda.option_names import as_keywords
+from spark_lda.option_names import as_keywords, flag
 from spark_lda.settings import SensesSettings, identity_of
 from spark_lda.storage.bundle import Bundle
 from spark_lda.word_senses import inducing
@@ -25,6 +26,7 @@ from spark_lda.word_senses.contexts import ContextRule
 from spark_lda.word_senses.induction import outputs, targets
 from spark_lda.word_senses.induction.inducer import Inducer
 from spark_lda.word_senses.substitutes import with_substitutes
+from spark_lda.word_senses.translation import linking, passages
 from spark_lda.word_senses.word_model import HdpParameters
 
 log = logging.getLogger(__name__)
@@ -56,9 +58,7 @@ def senses(settings: SensesSettings, *, spark: Session = None, data: Data = None
     """
     with contextlib.ExitStack() as stack:
         job = stack.enter_context(started("senses", settings, spark, data))
-        source = job.source(
-            shapes.INSTANCES if job.settings.instances else shapes.DOCUMENTS_OR_PARSES
-        )
+        source = job.source(_shape(job.settings))
         tokenizer, job = tokenizing.tokenizer(job, source), inducing.with_defaults(job)
         engine, settings, rule = job.engine, job.settings, inducing.context_rule(job, tokenizer)
         wanted = word_lists.targets(engine, settings.targets, settings.encoding)
@@ -68,7 +68,11 @@ def senses(settings: SensesSettings, *, spark: Session = None, data: Data = None
         output.facts |= rule.facts()
         stack.enter_context(output.claimed(source))
         log.info("Reading %s", source.name)
-        rows = stack.enter_context(read_documents(source, settings.instances))
+        is_mixed = len(tokenizer.languages) > 1 and not settings.instances
+        more = ["language", "link"] if settings.link_column else ["language"] * is_mixed
+        rows = stack.enter_context(read_documents(source, settings.instances, more))
+        if settings.link_column:
+            passages.check_links(rows.dataset)
         kept = stack.enter_context(kept_columns(source))
         if wanted and not settings.instances:
             wanted = _as_spelt(wanted, rows.dataset, rule)
@@ -87,8 +91,24 @@ def senses(settings: SensesSettings, *, spark: Session = None, data: Data = None
         documents = with_substitutes(engine, rows.dataset, rule, found, output.checkpoints)
         induced = inducer.run(documents, parameters, output.checkpoints)
 
+        translated = None
+        if settings.link_column:
+            log.info("Translating the senses.")
+            translated = stack.enter_context(
+                linking.translations(engine, rows.dataset, induced.occurrences, tokenizer)
+            )
+            if not summed(translated.select("sense"), lambda t: {"senses": len(t)})["senses"]:
+                warn(
+                    rows.report,
+                    "No sense has a translation. The targets must occur in several documents that "
+                    f"share their {flag('link_column')} with one in another language. Tokens need "
+                    f"{flag('language_column')} too.",
+                )
+
         log.info("Writing %s", output.root)
-        metrics = outputs.write(engine, induced, rows.dataset, output, kept, settings.snippets)
+        metrics = outputs.write(
+            engine, induced, rows.dataset, output, kept, settings.snippets, translated
+        )
         report = rows.report | {
             "kept": {"targets": len(found), "uses": uses},
             "missing_targets": missing,
@@ -103,11 +123,16 @@ def senses(settings: SensesSettings, *, spark: Session = None, data: Data = None
 def fitted(documents: Any, options: Mapping[str, Any]) -> Bundle:
     """The job's output for a caller's documents or marked uses, in memory."""
     settings = fitting.settings_for(SensesSettings, options)
+    read = inputs.uses if settings.instances else inputs.documents
+    return fitting.run(senses, settings, read(documents, as_set(_shape(settings), settings)))
+
+
+def _shape(settings: SensesSettings) -> shapes.Shape:
     if settings.instances:
-        data = inputs.uses(documents, as_set(shapes.INSTANCES, settings))
-    else:
-        data = inputs.documents(documents, as_set(shapes.DOCUMENTS, settings))
-    return fitting.run(senses, settings, data)
+        return shapes.INSTANCES
+    if settings.link_column:
+        return shapes.DOCUMENTS.with_language().requiring("link")
+    return shapes.DOCUMENTS_OR_PARSES.with_language()
 
 
 def _as_spelt(wanted: list[str], documents: Dataset, rule: ContextRule) -> list[str]:

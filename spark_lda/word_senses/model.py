@@ -116,7 +116,8 @@ class SenseModel(Model):
         -------
         list of dict
             Its rows of the ``senses`` table, the commonest sense first. Among the keys are
-            ``sense``, ``share``, ``top_words`` and ``examples``.
+            ``sense``, ``share``, ``top_words`` and ``examples``. A model with a ``link_column``
+            also has ``translations``: a list of words for each language's code.
 
         Examples
         --------
@@ -126,7 +127,10 @@ class SenseModel(Model):
         found = self._saved.rows_with("senses", "target", lookup.checked(target, "target"))
         if not len(found):
             raise lookup.unknown(self._targets, target, "target")
-        return list(found.sort_by("sense").to_pylist())
+        rows: list[dict[str, Any]] = found.sort_by("sense").to_pylist()
+        if "translations" in found.column_names:
+            return [row | {"translations": dict(row["translations"] or ())} for row in rows]
+        return rows
 
     def concordance(self, target: str, sense: int) -> list[dict[str, Any]]:
         """Show typical occurrences of a sense, in context.

@@ -1,7 +1,7 @@
 """An input's checked rows, read once and kept, with the hash of their content."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -78,9 +78,11 @@ def _first_id(batches: Batches) -> Iterator[pa.Table]:
 
 
 @contextlib.contextmanager
-def read_documents(source: Source, instances: bool = False) -> Iterator[Rows]:
-    """A document has ``text`` or ``tokens``, and a null for the other."""
-    fields = {"id": source.id_type, "text": pa.string()}
+def read_documents(
+    source: Source, instances: bool = False, more: Sequence[str] = ()
+) -> Iterator[Rows]:
+    """A document has ``text`` or ``tokens``, a null for the other, and ``more`` columns of text."""
+    fields = {"id": source.id_type} | dict.fromkeys(("text", *more), pa.string())
     if instances:
         fields |= {"target": pa.string(), "start": pa.int64(), "end": pa.int64()}
     else:

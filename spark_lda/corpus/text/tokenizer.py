@@ -171,7 +171,7 @@ class Tokenizer:
 
     def locate(self, table: pa.Table) -> Located:
         """The words of a table's ``tokens``, or else of its ``text``."""
-        stream = self.stream(words_column(table), with_starts=True)
+        stream = self.stream(words_column(table), with_starts=True, language=language_column(table))
         kinds = self.kinds(stream)
         kept = (kinds != NO_WORD)[stream.terms]
         spelt = pc.utf8_ltrim(stream.dictionary, STOPPED) if self.stop_lists else stream.dictionary

@@ -62,7 +62,9 @@ def reuse(
     output.check_rows("occurrences", pc.sum(found["count"]).as_py())
     models.write(output.staged("sense_models"))
     senses, quotes = saved_table(engine, saved, "senses"), snippets is not False
-    (senses if quotes else senses.map(_without_examples, SENSES)).write(output.staged("senses"))
+    (senses if quotes else senses.map(_without_examples, senses.schema)).write(
+        output.staged("senses")
+    )
     lines = models.select("target").map(lambda _: (), CONCORDANCE)
     if quotes and saved.has("concordance"):
         lines = saved_table(engine, saved, "concordance")

@@ -45,8 +45,12 @@ def write(
     output: OutputFolder,
     kept: Kept,
     snippets: bool | None,
+    translations: Dataset | None = None,
 ) -> dict[str, Any]:
-    """Stage TABLES. ``rows`` is the input, which examples quote. Returns the manifest's metrics."""
+    """Stage TABLES. ``rows`` is the input, which examples quote. Returns the manifest's metrics.
+
+    ``translations`` has that column for some values of ``target`` and ``sense``.
+    """
     kept.added_to(induced.occurrences).write(output.staged("occurrences"))
     induced.words.select(*MODEL.names).write(output.staged("sense_models"), group_bytes=2**22)
 
@@ -63,7 +67,10 @@ def write(
     )
     examples = lines.select(*_EXAMPLE, *_PARTS).lists_by("target")
     senses = words.select("target", "summaries").join(examples, "target", how="left")
-    senses.map(_senses, SENSES).write(output.staged("senses"))
+    senses = senses.map(_senses, SENSES)
+    if translations is not None:
+        senses = senses.join(translations, "target", "sense", how="left")
+    senses.write(output.staged("senses"))
 
     sizes = induced.words.select("target", "senses", "capped").collect()
     total = pc.sum(sizes["senses"]).as_py()
