@@ -13,7 +13,7 @@ NAMES = (
     *("default_job", "first_answer", "choosing", "steering", "batches", "shards"),  # quality
     *("embeddings", "languages"),
     *("cores", "executors", "exchange", "large_inputs", "split_model"),  # scaling
-    *("knowledge", "senses", "clustering"),
+    *("knowledge", "senses", "clustering", "sense_retrieval"),
 )
 
 

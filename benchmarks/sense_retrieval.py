@@ -15,7 +15,7 @@ from spark_lda.corpus.text import languages
 from spark_lda.corpus.text.tokenizer import Tokenizer
 
 # The language of the queries, that of their translations, and the number of topics.
-CORPORA = {"office_help": ("en", "de", 100), "kyoto": ("en", "ja", 200)}
+CORPORA = {"office_help": ("en", "de", 100)}
 SEEDS, UNSEEN, SWEEPS = 3, 500, 300
 NO_SENSE = -1
 

@@ -25,6 +25,7 @@ _TABLE_NAME = r"(\w+|`[^`]+`)(\.(\w+|`[^`]+`)){0,2}"
 _FILE_NAME = r"(?i).*\.(parquet|pq|csv|tsv|txt|jsonl?|ndjson|conllu|gz|xls[xm]?|docx?|pdf|eml)"
 # Bytes of memory at a job's peak for each byte of text, about as measured on newsgroups.
 _MEMORY_FOR_WORDS, _MEMORY_FOR_SENSES = 10, 30
+_MEMORY_FOR_TRANSLATIONS = 200  # of senses, as measured on kyoto: they count pairs of words
 _MEMORY_FOR_A_ROW = 500  # besides its text: its id, its hash and its place in each table
 
 
@@ -131,4 +132,6 @@ def _memory_needed(settings: ReadingSettings) -> int:
         isinstance(settings, SensesSettings) or getattr(settings, "senses", "none") != "none"
     )
     for_a_byte = _MEMORY_FOR_SENSES if has_senses else _MEMORY_FOR_WORDS
+    if isinstance(settings, SensesSettings) and settings.link_column:
+        for_a_byte = _MEMORY_FOR_TRANSLATIONS
     return round(for_a_byte * size.text + _MEMORY_FOR_A_ROW * size.rows)

@@ -96,6 +96,7 @@ def _pairs_and_ratings(random):
 def _write_sgml(documents, folder):
     stories = [
         f'<REUTERS NEWID="{number}"><TOPICS><D>{row["label"]}</D></TOPICS>'
+        f"<TITLE>{' '.join(row['text'].split()[:8])}</TITLE>"
         f"<BODY>{row['text']}</BODY></REUTERS>"
         for number, row in enumerate(documents)
     ]

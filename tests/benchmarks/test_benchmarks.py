@@ -249,8 +249,23 @@ def test_senses(run, monkeypatch):
         assert found["spark-lda"] > 0.8
 
 
+def test_sense_retrieval(run, data):
+    from tests.word_senses import test_translations as planted
+
+    jobs.write(data / "banks.parquet", planted.as_text(planted.documents()))
+    sizes = {"SEEDS": 1, "UNSEEN": 10, "SWEEPS": 50}
+    [rows] = run("sense_retrieval", CORPORA={"banks": ("en", "de", 2)}, **sizes)
+    found = column(rows, "topics over", "found")
+    assert list(found) == ["words", "senses", "senses, shuffled"]
+    assert min(found.values()) >= 0.2  # The two subjects, at least, are told apart.
+    assert rows[0]["senses"] == 1 < rows[1]["senses"] == rows[2]["senses"]
+
+
 def test_clustering(run):
-    [rows] = run("clustering", SEEDS=1, CORPORA={"reuters20": {"sweeps": 200}})
+    sets = {"SHORT_SETS": ("reuters20 titles", "bbc"), "SHORT_SEEDS": 1, "SHORT_SWEEPS": 100}
+    rows, short = run("clustering", SEEDS=1, CORPORA={"reuters20": {"sweeps": 200}}, **sets)
+    assert [row["model"] for row in short] == ["LDA", "SA-SLDA", "SA-SLDA, shuffled"] * 2
+    assert min(row["nmi"] for row in short) > 0.7
     found = column(rows, "model", "nmi")
     assert list(found) == ["LDA", "SA-SLDA", "SA-SLDA, shuffled", "CO-SLDA"]
     assert min(found.values()) > 0.8

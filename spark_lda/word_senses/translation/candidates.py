@@ -113,5 +113,7 @@ def _best(batches: Batches) -> Iterator[pa.Table]:
         words, dice = (table[name].combine_chunks() for name in ("word", "dice"))
         targets = table["target"].take(pc.list_parent_indices(words))
         rows = pa.table([targets, words.flatten(), dice.flatten()], schema=_SCORES)
-        rows = rows.sort_by([("target", "ascending"), ("dice", "descending"), ("word", "ascending")])
+        rows = rows.sort_by(
+            [("target", "ascending"), ("dice", "descending"), ("word", "ascending")]
+        )
         yield rows.filter(_ranks(rows["target"].to_numpy()) < MOST)

@@ -21,7 +21,9 @@ from spark_lda.word_senses.translation import candidates, passages
 from spark_lda.word_senses.translation.passages import NO_SENSE, Paired
 
 MOST_WORDS = 3  # for a sense in one language
-LEAST_LINKS, LEAST_SHARE = 2, 0.1  # of the sense's uses that have a passage in that language
+# The share is of the sense's uses that have a passage in that language. Below it are many frequent
+# words that were left over, where the true translation is part of a compound or of a phrase.
+LEAST_LINKS, LEAST_SHARE = 2, 0.2
 _UNLINKED = ""  # in place of a word
 _SENSE = {"target": pa.string(), "sense": pa.int32()}
 _LINKS = schema_of(
