@@ -1,7 +1,6 @@
 """The sense paper's conjecture: do topics over senses find a document's translation more often?"""
 
 import tempfile
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -50,7 +49,7 @@ def _systems(
     documents["id"] = documents.index
     is_unseen = documents["pair"].isin(pairs.sample(UNSEEN, random_state=seed).index)
     with tempfile.TemporaryDirectory(dir=options.work) as folder:
-        tokens = _tagged(documents, is_unseen, Path(folder), seed)
+        tokens = _tagged(documents, is_unseen, folder, seed)
     senses = tokens["sense"]
     counts = tokens[senses != NO_SENSE].groupby("word")["sense"].nunique()
     systems = {
@@ -66,7 +65,7 @@ def _systems(
             tokens=[lists.get(number, []) for number in documents["id"]]
         )
         with tempfile.TemporaryDirectory(dir=options.work) as folder:
-            mixes = _mixes(given, is_unseen, CORPORA[name][2], Path(folder), seed)
+            mixes = _mixes(given, is_unseen, CORPORA[name][2], folder, seed)
         queries, translations = np.split(np.sqrt(mixes), 2)
         nearest = (queries @ translations.T).argmax(axis=1)  # by Hellinger distance
         found[system] = {
@@ -76,15 +75,15 @@ def _systems(
     return found
 
 
-def _tagged(documents: pd.DataFrame, is_unseen: pd.Series, folder: Path, seed: int) -> pd.DataFrame:
+def _tagged(documents: pd.DataFrame, is_unseen: pd.Series, folder: str, seed: int) -> pd.DataFrame:
     """Every content word, with its document's ``id`` and a sense from the training documents."""
-    model, new = folder / "senses", folder / "new"
+    model, new = f"{folder}/senses", f"{folder}/new"
     settings = SensesSettings(output=model, seed=seed, engine="process", snippets=False)
     manifest = spark_lda.senses(settings, data=documents[~is_unseen])
     tagging = InferSettings(model=model, output=new, engine="process")
     spark_lda.infer(tagging, data=documents[is_unseen])
     columns = ["id", "position", "sense"]
-    uses = pd.concat(pd.read_parquet(own / "occurrences", columns=columns) for own in (model, new))
+    uses = pd.concat(pd.read_parquet(f"{own}/occurrences", columns=columns) for own in (model, new))
     table = pa.table({name: documents[name].tolist() for name in ("text", "language")})
     words = Tokenizer.of_model(manifest["model"]).locate(table)
     spelt = words.dictionary.take(words.terms).to_pandas()
@@ -100,10 +99,10 @@ def _shuffled(tokens: pd.DataFrame, codes: pd.Series, seed: int) -> pd.Series:
 
 
 def _mixes(
-    documents: pd.DataFrame, is_unseen: pd.Series, topics: int, folder: Path, seed: int
+    documents: pd.DataFrame, is_unseen: pd.Series, topics: int, folder: str, seed: int
 ) -> np.ndarray:
     """Of the unseen documents in their order, each inferred without its link."""
-    model, new = folder / "topics", folder / "new"
+    model, new = f"{folder}/topics", f"{folder}/new"
     chain: dict[str, Any] = {"sweeps": SWEEPS, "consensus": False, "seed": seed}
     settings = TopicsSettings(
         output=model, topics=topics, link_column="pair", engine="process", snippets=False, **chain
@@ -111,4 +110,4 @@ def _mixes(
     spark_lda.topics(settings, data=documents[~is_unseen])
     inferring = InferSettings(model=model, output=new, engine="process")
     spark_lda.infer(inferring, data=documents[is_unseen].drop(columns="pair"))
-    return np.stack(pd.read_parquet(new / "document_topics").sort_values("id")["distribution"])
+    return np.stack(pd.read_parquet(f"{new}/document_topics").sort_values("id")["distribution"])

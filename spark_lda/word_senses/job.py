@@ -130,9 +130,8 @@ def fitted(documents: Any, options: Mapping[str, Any]) -> Bundle:
 def _shape(settings: SensesSettings) -> shapes.Shape:
     if settings.instances:
         return shapes.INSTANCES
-    if settings.link_column:
-        return shapes.DOCUMENTS.with_language().requiring("link")
-    return shapes.DOCUMENTS_OR_PARSES.with_language()
+    shape = shapes.DOCUMENTS_OR_PARSES.with_language()
+    return shape.requiring("link") if settings.link_column else shape
 
 
 def _as_spelt(wanted: list[str], documents: Dataset, rule: ContextRule) -> list[str]:

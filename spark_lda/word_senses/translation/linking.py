@@ -95,7 +95,7 @@ def _greedy(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     is_taken, waiting = np.zeros(len(left), bool), np.arange(len(left))
     while len(waiting):
         firsts = [np.unique(ends[waiting], return_index=True)[1] for ends in (left, right)]
-        won = waiting[np.intersect1d(*firsts)]
+        won = waiting[np.intersect1d(firsts[0], firsts[1], assume_unique=True)]
         is_taken[won] = True
         waiting = waiting[~np.isin(left[waiting], left[won]) & ~np.isin(right[waiting], right[won])]
     return is_taken
