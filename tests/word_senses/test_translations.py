@@ -17,7 +17,8 @@ SUBJECTS = {
     "river": "bank ufer orilla, water wasser agua, fish fisch pez, boat boot barco, "
     "mud schlamm lodo, reed schilf junco, flood flut riada, duck ente pato",
     "money": "bank sparkasse banco, loan kredit préstamo, cash bargeld efectivo, "
-    "debt schuld deuda, vault tresor bóveda, fee gebühr tarifa, coin münze moneda, wage lohn sueldo",
+    "debt schuld deuda, vault tresor bóveda, fee gebühr tarifa, coin münze moneda, "
+    "wage lohn sueldo",
 }
 CODES = ("en", "de", "es")
 EXPECTED = [{"de": ["ufer"], "es": ["orilla"]}, {"de": ["sparkasse"], "es": ["banco"]}]
