@@ -16,7 +16,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lda.batches import Batches, with_columns
+from spark_lda.batches import Batches
 from spark_lda.corpus import cautions, polylingual, shards, vocabulary
 from spark_lda.corpus.reading import column_types
 from spark_lda.corpus.reading.problems import warn
