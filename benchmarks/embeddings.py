@@ -126,7 +126,11 @@ def _scaled(options: Options, source: Path, size: int) -> dict[str, Any]:
     with pq.ParquetWriter(file, first.schema, use_dictionary=False) as writer:
         for part in itertools.chain([first], parts):
             writer.write_table(part)
-    given = {"engine": "process", "embedding_column": "embedding", "keep_boilerplate": True}
+    given: dict[str, Any] = {
+        "engine": "process",
+        "embedding_column": "embedding",
+        "keep_boilerplate": True,
+    }
     done = job("topics", options.work / "embeddings", input=file, **given)
     file.unlink()
     seconds = done.usage.seconds

@@ -111,12 +111,13 @@ def _topica(
         return found
 
     alpha = model.manifest["settings"]["alpha"]
-    peer = topica.PolylingualLDA(
+    peer = vars(topica)["PolylingualLDA"](
         topics, alpha=alpha, iters=PEER_SWEEPS, optimize_alpha=False, seed=seed
     )
     data, began = {code: tokens(seen[code]) for code in seen}, time.perf_counter()
     peer.fit(data, progress=False)
-    seconds, empty = time.perf_counter() - began, {code: [[]] * len(unseen) for code in unseen}
+    seconds = time.perf_counter() - began
+    empty = {code: [list[str]()] * len(unseen) for code in unseen}
     mixes = [peer.transform(empty | {code: tokens(unseen[code])}) for code in unseen]
     return {"found": _found(*mixes), "seconds": seconds}
 

@@ -21,6 +21,7 @@ __getattr__, __dir__, __all__ = lazy_loader.attach(
         "commands.report": ["report"],
         "knowledge.score": ["score"],
         "word_senses.job": ["senses"],
+        "topic_models.editing.job": ["edit"],
         "topic_models.job": ["topics"],
         "errors": ["RunError", "UsageError"],
         "knowledge.model": ["KnowledgeModel"],
@@ -28,6 +29,7 @@ __getattr__, __dir__, __all__ = lazy_loader.attach(
         "word_senses.model": ["SenseModel"],
         "settings": [
             "CompareSettings",
+            "EditSettings",
             "EvaluateSettings",
             "InferSettings",
             "SensesSettings",

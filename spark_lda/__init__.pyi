@@ -12,6 +12,7 @@ from spark_lda.knowledge.judge import judge as judge
 from spark_lda.knowledge.model import KnowledgeModel as KnowledgeModel
 from spark_lda.knowledge.score import score as score
 from spark_lda.settings import CompareSettings as CompareSettings
+from spark_lda.settings import EditSettings as EditSettings
 from spark_lda.settings import EvaluateSettings as EvaluateSettings
 from spark_lda.settings import ExtractSettings as ExtractSettings
 from spark_lda.settings import GeneralizeSettings as GeneralizeSettings
@@ -22,6 +23,7 @@ from spark_lda.settings import ReportSettings as ReportSettings
 from spark_lda.settings import ScoreSettings as ScoreSettings
 from spark_lda.settings import SensesSettings as SensesSettings
 from spark_lda.settings import TopicsSettings as TopicsSettings
+from spark_lda.topic_models.editing.job import edit as edit
 from spark_lda.topic_models.job import topics as topics
 from spark_lda.topic_models.model import TopicModel as TopicModel
 from spark_lda.word_senses.job import senses as senses

@@ -26,6 +26,7 @@ COMMANDS = {
     "infer": Command(settings.InferSettings, printing.metrics),
     "query": Command(printing.QueryOptions, printing.query),
     "report": Command(settings.ReportSettings, printing.report),
+    "edit": Command(settings.EditSettings, printing.edited),
     "compare": Command(printing.CompareOptions, printing.compare),
     "evaluate": Command(settings.EvaluateSettings, printing.as_json),
     "senses": Command(settings.SensesSettings, printing.senses),

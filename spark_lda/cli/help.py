@@ -35,7 +35,8 @@ PAGES = {
         ("--model model --input january.csv --output tagged",),
     ),
     "query": Page(
-        "topic word by period similar_to text sense relation argument similar tree top as_json",
+        "summary topic word by period similar_to text sense relation argument similar tree top "
+        "as_json",
         (
             "--model model --topic 3",
             "--model model --by date --period month",
@@ -45,6 +46,13 @@ PAGES = {
         ),
     ),
     "report": Page("names overwrite", ("--model model --output report.html",)),
+    "edit": Page(
+        "merge drop rename split reduce naming_model overwrite config",
+        (
+            "--model model --output edited --merge 2,5 --drop 7 --rename 2=Sport",
+            "--model model --output themes --reduce 8",
+        ),
+    ),
     "compare": Page("as_json", ("--model december,january",)),
     "evaluate": Page(
         "id_column label_column format master",
@@ -95,9 +103,10 @@ GROUPS = {
     "Columns": "*_column keep_columns",
     "Model": "topics targets keep_case seed_words seed_weight init_model remember document_topic "
     "embedding_model joint taxonomy alpha beta learn_priors",
+    "Edits": "merge drop rename split reduce naming_model",
     "Words": "stop_words extra_stop_words lemmatize phrases tokenizer token_pattern keep_numbers "
     "keep_markup keep_boilerplate join_hyphens min_*_count max_document_share max_terms",
-    "Topics and documents": "topic word by period date_format similar_to text",
+    "Topics and documents": "summary topic word by period date_format similar_to text",
     "Senses": " ".join(["senses sense between", *SenseTopicSettings.model_fields]),
     "Relations": "relation argument similar sample tree predicate subject object spacy_model "
     "relations smoothing top_k back_off language",
@@ -117,7 +126,8 @@ _VALUES = {  # what stands for an option's value, where the last word of its nam
     "LANGUAGE": "lemmatize",
     "COLUMN": "by",
     "ID": "similar_to",
-    "A,B": "between",
+    "A,B": "between merge",
+    "N=NAME": "rename",
     "URL": "master remote",
     "KEY=VALUE": "conf",
     "SHAPE,RATE": "*_prior",
@@ -161,7 +171,8 @@ def kinds(annotation: Any) -> Iterator[Any]:
 
 
 def _is_required(name: str, field: FieldInfo) -> bool:
-    return field.is_required() or name in ("input", "labels")  # Only Python can pass data instead.
+    is_data = name in ("input", "labels")  # Only Python can pass a frame instead.
+    return field.is_required() or (is_data and "By default" not in str(field.description))
 
 
 def _key_of(name: str, table: dict[str, str]) -> str | None:
@@ -181,6 +192,8 @@ def _choices(field: FieldInfo) -> list[str]:
 
 def _spelling(name: str, field: FieldInfo) -> str:
     types, choices, option = list(kinds(field.annotation)), _choices(field), field.alias or name
+    if bool in types and str in types:
+        return flag(option, "[PATH]")
     if bool in types:
         return flag(option) + (f", {flag(f'no_{option}')}" if field.default else "")
     if choices and len(choices) <= 5:

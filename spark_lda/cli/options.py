@@ -19,6 +19,7 @@ from spark_lda.errors import UsageError
 from spark_lda.option_names import flag
 from spark_lda.printable import HIDDEN
 from spark_lda.settings import Settings
+from spark_lda.settings.editing import REPEATED
 
 _PROPERTY = re.compile(r"[\w./*-]+")
 _OPTION = re.compile(r"--[\w-]{1,40}")
@@ -77,15 +78,18 @@ def parser(commands: Mapping[str, type[Settings]]) -> argparse.ArgumentParser:
             page = partial(help.page, name, settings, is_whole)
             command.add_argument(*flags, action=_Help, nargs=0, const=page)
         for field_name, field in settings.model_fields.items():
-            command.add_argument(flag(field.alias or field_name), action=_action(field_name, field))
+            command.add_argument(flag(field.alias or field_name), **_parsing(field_name, field))
         command.add_argument("--config")
     return top
 
 
-def _action(name: str, field: FieldInfo) -> str | type[argparse.Action]:
-    if name == "conf":
-        return "append"
-    return argparse.BooleanOptionalAction if bool in help.kinds(field.annotation) else "store"
+def _parsing(name: str, field: FieldInfo) -> dict[str, Any]:
+    kinds = list(help.kinds(field.annotation))
+    if name in ("conf", *REPEATED):
+        return {"action": "append"}
+    if bool in kinds and str in kinds:  # It may be given a value, or stand alone.
+        return {"nargs": "?", "const": True}
+    return {"action": argparse.BooleanOptionalAction if bool in kinds else "store"}
 
 
 def resolve(settings: type[Settings], flags: dict[str, Any]) -> Settings:

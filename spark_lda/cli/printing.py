@@ -54,6 +54,11 @@ def model(settings: JobSettings, manifest: dict[str, Any]) -> None:
     print(f"Model: {without_secrets(settings.output)}")
 
 
+def edited(settings: JobSettings, manifest: dict[str, Any]) -> None:
+    print("\n".join(_largest_topics(manifest)))
+    print(f"\nModel: {without_secrets(settings.output)}")
+
+
 def _length(manifest: dict[str, Any]) -> str:
     """How long the run was, and whether that was enough."""
     settings, metrics = manifest["settings"], manifest["metrics"]
@@ -72,7 +77,9 @@ def _largest_topics(manifest: dict[str, Any]) -> Iterator[str]:
     largest, are_classes = manifest["model"]["largest_topics"], manifest["command"] == "generalize"
     named, has_stability = formats.named_topics(manifest, largest), labels.has_stability(largest)
     kind, description = ("class", "name") if are_classes else ("topic", "typical terms")
-    yield f"{kind}  share  {'stability  ' * has_stability}{description}"
+    has_documents = not are_classes and "document_share" in largest[0]
+    shares = "observations" if are_classes else f"{'documents  ' * has_documents}tokens"
+    yield f"{kind}  {shares}  {'stability  ' * has_stability}{description}"
     for topic in labels.in_reading_order(largest):
         terms = flagged(topic) + printable(", ".join(explained(topic, typical(topic)[:_TERMS])))
         if are_classes:
@@ -80,10 +87,12 @@ def _largest_topics(manifest: dict[str, Any]) -> Iterator[str]:
         elif topic["topic"] in named:
             terms = f"{printable(topic['name'])}: {terms}"
         agreement = f"{stability(topic):>9}  " * has_stability
-        yield f"{topic['topic']:5d} {topic['weight']:6.1%}  {agreement}{terms}"
+        documents = f"{topic['document_share']:.1%} " if has_documents else ""
+        sizes = f"{documents}{topic['weight']:7.1%}".rjust(len(shares) + 1)
+        yield f"{topic['topic']:5d} {sizes}  {agreement}{terms}"
         for code, own in labels.by_language(topic).items():
             if own != topic["top_terms"]:  # The line above is in that language.
-                yield " " * (14 + len(agreement)) + printable(f"{code}: {', '.join(own)}")
+                yield " " * (8 + len(sizes + agreement)) + printable(f"{code}: {', '.join(own)}")
     if more := manifest["settings"]["topics"] - len(largest):
         yield f"...and {more} smaller ones."
     if legend := labels.legend(largest):
@@ -147,7 +156,12 @@ def query(settings: QueryOptions, answers: dict[str, Any]) -> None:
     if "concordance" in answers:
         return print("\n".join(map(_line, answers["concordance"])))
     if "tree" in answers:
-        return print("\n".join(_branches(answers["tree"])))
+        return print("\n".join(["Each share is of the tokens.", *_branches(answers["tree"])]))
+    if "summary" in answers:
+        path = answers.get("path")
+        return print(
+            f"Summary: {printable(path)}" if path else "\n\n".join(map(_slide, answers["summary"]))
+        )
     parts = [_cell(answers["sentence"])] if "sentence" in answers else []
     if "sources" in answers:
         answers = answers | {
@@ -183,15 +197,38 @@ def _topics(rows: list[dict[str, Any]]) -> str:
     """The list of a model's topics. JSON has their top terms too."""
     hidden = {"top_terms"} if labels.has_stability(rows) else {"top_terms", "stability"}
     codes = dict.fromkeys(code for row in rows for code in row.get("terms_by_language", ()))
-    hidden |= {"terms_by_language", *["typical_terms"] * bool(codes)}
+    hidden |= {
+        "topic",
+        "weight",
+        "document_share",
+        "terms_by_language",
+        *["typical_terms"] * bool(codes),
+    }
     shown = table(
         [
-            {key: row[key] for key in row if key not in hidden}
+            {"topic": row["topic"]}
+            | ({} if (own := row["document_share"]) is None else {"documents": f"{own:.1%}"})
+            | {"tokens": f"{row['weight']:.1%}"}
+            | {key: row[key] for key in row if key not in hidden}
             | {code: row.get("terms_by_language", {}).get(code, [])[:5] for code in codes}
             for row in rows
         ]
     )
     return "\n\n".join(filter(None, [shown, "\n".join(labels.legend(rows))]))
+
+
+def _slide(row: dict[str, Any]) -> str:
+    shares = {name: row[f"share_of_{name}"] for name in ("documents", "tokens")}
+    figures = [f"{share:.1%} of {name}" for name, share in shares.items() if share is not None]
+    figures += [f"stability {stability(row)}"] * (row["stability"] is not None)
+    texts = (
+        value for name, value in row.items() if value and name.startswith(("terms", "example"))
+    )
+    lines = [
+        f"{row['topic']}  {row['name']}",
+        *(f"    {own}" for own in (", ".join(figures), *texts)),
+    ]
+    return "\n".join(map(printable, lines))
 
 
 def _evidence(named: dict[str, Any]) -> dict[str, Any]:

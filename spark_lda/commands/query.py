@@ -2,6 +2,7 @@
 
 import logging
 from itertools import zip_longest
+from pathlib import Path
 from typing import Any
 
 from spark_lda.errors import UsageError
@@ -9,15 +10,27 @@ from spark_lda.knowledge.model import KnowledgeModel
 from spark_lda.lda.model import labels
 from spark_lda.lda.model.topic_terms import TYPICAL_TERMS
 from spark_lda.option_names import flag
-from spark_lda.printable import explained, typical
+from spark_lda.printable import explained, quoted, typical
 from spark_lda.settings import QuerySettings
+from spark_lda.storage import whole_files
+from spark_lda.storage.permissions import Readers
 from spark_lda.storage.saved import Saved
+from spark_lda.topic_models import summary, themes
 from spark_lda.topic_models.model import TopicModel
 from spark_lda.word_senses.model import SenseModel
 
 log = logging.getLogger(__name__)
 
-_NO_LISTS = ("association", "scored_as", "relatives", "tree", "key", "sense_shares")
+_NO_LISTS = (
+    "association",
+    "scored_as",
+    "relatives",
+    "tree",
+    "key",
+    "sense_shares",
+    "summary",
+    "path",
+)
 _ABOUT_DOCUMENTS = ("by", "similar_to", "text")
 
 
@@ -86,7 +99,11 @@ def _answers(settings: QuerySettings) -> dict[str, Any]:
         return _about_documents(settings)
     if settings.model_dump(include={"subject", "predicate", "object"}, exclude_none=True):
         return _about_triples(KnowledgeModel(settings.model), settings)
+    if settings.summary:
+        return _summary(settings, Saved(settings.model, ["topics", "generalize"]))
     if settings.tree:
+        if (saved := Saved(settings.model, ["topics", "generalize"])).command == "topics":
+            return {"tree": themes.tree_of(saved).to_pylist()}
         return {"tree": KnowledgeModel(settings.model).class_tree()}
     saved = Saved(settings.model, ["generalize", "topics", "senses", "infer"])
     if saved.command == "infer":
@@ -132,9 +149,30 @@ def _answers(settings: QuerySettings) -> dict[str, Any]:
     }
 
 
+def _summary(settings: QuerySettings, saved: Saved) -> dict[str, Any]:
+    rows, path = summary.rows(saved), settings.summary
+    if not isinstance(path, str):
+        return {"summary": rows}
+    writers = {".csv": summary.as_csv, ".xlsx": summary.as_workbook}
+    if ":/" in path or (suffix := Path(path).suffix.lower()) not in writers:
+        raise UsageError(
+            f"{flag('summary')} cannot be {quoted(path)}: name a local .csv or .xlsx file."
+        )
+    with whole_files.explaining(path):
+        whole_files.refuse_part_of_output(path)
+        if Path(path).exists() and not settings.overwrite:  # Someone may have worked on it.
+            raise UsageError(
+                f"{quoted(path)} exists. Pass {flag('overwrite', True)} to replace it."
+            )
+        content = writers[suffix](rows)
+    whole_files.write({path: content}, Readers.of(saved.places, path))
+    return {"summary": rows, "path": path}
+
+
 def _listed(topic: dict[str, Any], top: int) -> dict[str, Any]:
     return {
         **{name: topic[name] for name in ("topic", "weight", "stability")},
+        "document_share": topic.get("document_share"),
         "typical_terms": explained(topic, typical(topic)[:top]),
         "top_terms": explained(topic, topic["top_terms"][:top]),
         **{name: topic[name] for name in ("name", "flags")},

@@ -29,6 +29,12 @@ _SCHEMA = pa.schema(
 
 def of(source: Source, cores: int) -> pa.Table:
     """``text`` and ``language``, in the order of the hashes. Stops at the input's first problem."""
+    if __name__ not in source.memos:
+        source.memos[__name__] = _drawn(source, cores)
+    return source.memos[__name__]
+
+
+def _drawn(source: Source, cores: int) -> pa.Table:
     log.info("Sampling the text of %s", source.name)
     rows = source.map(_candidates, _SCHEMA)
     thinned = partial(_thinned, rows.schema)

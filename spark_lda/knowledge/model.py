@@ -46,7 +46,7 @@ class KnowledgeModel(TopicModel):
     """
 
     _commands = ("generalize",)
-    _term = "argument"
+    _term, _unit = "argument", "observations"
     _topic_names = ("classes", "class")
 
     @classmethod

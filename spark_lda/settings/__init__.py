@@ -6,6 +6,7 @@ from spark_lda.settings.base import (
     Settings,
     column_names,
 )
+from spark_lda.settings.editing import EditSettings
 from spark_lda.settings.identity import identity_of
 from spark_lda.settings.inference import (
     CompareSettings,
@@ -25,6 +26,7 @@ from spark_lda.settings.training import (
 
 __all__ = [
     "CompareSettings",
+    "EditSettings",
     "EvaluateSettings",
     "ExtractSettings",
     "GeneralizeSettings",

@@ -134,7 +134,12 @@ class QuerySettings(Seeded, EstimateSettings):
     """relations answers for an unknown relation from related ones. all does so for an unknown
     argument too."""
     tree: bool = False
-    """Show the tree of classes."""
+    """Show the tree of themes, or of classes."""
+    summary: bool | PathText = False
+    """Show each topic's name, shares, stability, terms and examples. Name a .csv or .xlsx file to
+    write them there."""
+    overwrite: bool = False
+    """Let --summary replace a file."""
     predicate: str | None = None
     """Show which subjects go with which objects of this predicate. The model needs --joint."""
     subject: str | None = None

@@ -1,7 +1,8 @@
-"""Publish a finished result in another folder, by the rules that a job follows."""
+"""Publish a copy of a result, or one that is made from it, by the rules that a job follows."""
 
+import json
 import shutil
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 from spark_lda.errors import UsageError, explaining_storage
@@ -10,8 +11,9 @@ from spark_lda.printable import without_secrets
 from spark_lda.settings import JobSettings
 from spark_lda.storage import publishing, reruns
 from spark_lda.storage.bundle import Files, checkpoint_files, table_files
-from spark_lda.storage.folder import Carrier, OutputFolder
+from spark_lda.storage.folder import Carrier, Input, OutputFolder
 from spark_lda.storage.location import Location
+from spark_lda.storage.manifest import FORMAT_VERSION, to_bytes
 from spark_lda.storage.saved import Saved, file_damage
 
 
@@ -32,6 +34,44 @@ def publish_copy(saved: Saved, settings: JobSettings, telling: Collection[str]) 
                 output.take(saved)
 
 
+def publish_derived(
+    root: Location,
+    settings: JobSettings,
+    inputs: Sequence[Input],
+    run: str,
+    tables: Sequence[str],
+    write: Callable[[Location], dict[str, Any]],
+) -> dict[str, Any]:
+    """Make the ``tables`` that ``write`` puts in a folder the result in ``root``, unless they are.
+
+    ``write`` returns their manifest, and ``run`` tells them from all others. Returns the manifest.
+    """
+    output = _Copy(root, "topics", settings, tables, Carrier("process", "an edit"))
+    with output.claimed(*inputs):
+        if (old := publishing.current(root)) and old.manifest["run"] == run:
+            if not any(
+                file_damage(old, t, name) for t in tables for name in old.manifest["tables"][t]
+            ):
+                return dict(old.manifest)
+        elif not settings.overwrite:
+            output.refuse_to_replace()
+        return output.make(run, write)
+
+
+def described(
+    manifest: dict[str, Any], run: str, tables: Sequence[str], folder: Location
+) -> dict[str, Any]:
+    """The manifest, as that of this ``run`` and of these tables in ``folder``."""
+    sizes = {table: (folder / table).sizes() for table in tables}
+    sums = {t: {name: (folder / t / name).checksum() for name in sizes[t]} for t in tables}
+    own = {"format_version": FORMAT_VERSION, "run": run, "tables": sizes, "checksums": sums}
+    return dict(json.loads(to_bytes(manifest | own)))
+
+
+def copy_table(saved: Saved, table: str, folder: Location) -> None:
+    _copy(table_files(saved, [table]), folder)
+
+
 class _Copy(OutputFolder):
     def is_needed(self, manifest: dict[str, Any], telling: Collection[str]) -> bool:
         """False where the folder has this result already. Refuses to replace any other."""
@@ -41,12 +81,24 @@ class _Copy(OutputFolder):
         if old and _result(old.manifest, telling) == _result(manifest, telling):
             tables = old.manifest["tables"]
             return any(file_damage(old, table, name) for table in tables for name in tables[table])
-        if old or reruns.unfinished_runs(self.root):
+        self.refuse_to_replace()
+        return True
+
+    def refuse_to_replace(self) -> None:
+        if (old := publishing.current(self.root)) or reruns.unfinished_runs(self.root):
             raise UsageError(
                 f"{self.root} holds {'another result' if old else 'an unfinished run'}. Pass "
                 f"{flag('overwrite', True)} to replace it, or choose another path."
             )
-        return True
+
+    def make(self, run: str, write: Callable[[Location], dict[str, Any]]) -> dict[str, Any]:
+        manifest = described(write(self._staging), run, self._tables, self._staging)
+        manifest["settings"]["output"] = without_secrets(self._settings.output)
+        for given in self._inputs:
+            given.check_unchanged()
+        self._replace_result(manifest)
+        self.drop_checkpoints()
+        return manifest
 
     def take(self, saved: Saved) -> None:
         _copy(table_files(saved, self._tables), self._staging)

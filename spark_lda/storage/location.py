@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 from urllib.parse import quote, unquote
@@ -171,6 +171,14 @@ class Location:
     def write(self, data: bytes) -> None:
         with self.system.create(self.path) as file:
             file.write(data)
+
+    def row_groups(self, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
+        """The rows of a Parquet folder, in parts."""
+        for entry in self.data_files():
+            with entry.location.open() as source:
+                file = pq.ParquetFile(source, page_checksum_verification=True, pre_buffer=False)
+                for group in range(file.num_row_groups):
+                    yield file.read_row_group(group, columns)
 
     def write_table(self, tables: Iterable[pa.Table]) -> None:
         """Make this a Parquet folder of one or more tables' rows."""

@@ -9,7 +9,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lda.corpus import term_counts
+from spark_lda.batches import with_columns
+from spark_lda.corpus import excerpt, term_counts
 from spark_lda.corpus.reading import shapes, small_tables
 from spark_lda.corpus.reading.rows import NONE_KEPT, read_documents
 from spark_lda.corpus.reading.source import Source
@@ -21,7 +22,7 @@ from spark_lda.errors import UsageError
 from spark_lda.job import tokenizing
 from spark_lda.job.starting import Data, Job, Session, started
 from spark_lda.lda import choosing, training_job
-from spark_lda.lda.model import mixtures
+from spark_lda.lda.model import labels, mixtures
 from spark_lda.lda.training.outputs import TABLES, Trained
 from spark_lda.lda.training.seeds import Seeds
 from spark_lda.lda.training_run import Run
@@ -30,7 +31,7 @@ from spark_lda.settings import TopicsSettings
 from spark_lda.settings.base import Embeddings, TextSettings
 from spark_lda.settings.identity import filled_from
 from spark_lda.storage.reruns import StoredRun
-from spark_lda.topic_models import conditions, snippets
+from spark_lda.topic_models import conditions, snippets, spellings, themes
 from spark_lda.topic_models.conditions import Conditions
 
 log = logging.getLogger(__name__)
@@ -85,7 +86,7 @@ def topics(settings: TopicsSettings, *, spark: Session = None, data: Data = None
 
 
 def _tables(settings: TopicsSettings) -> tuple[str, ...]:
-    return (*TABLES, snippets.TABLE) if settings.snippets else TABLES
+    return (*TABLES, themes.TABLE, spellings.TABLE, *[snippets.TABLE] * bool(settings.snippets))
 
 
 def _seeds(job: Job[TopicsSettings], tokenizer: Tokenizer) -> Seeds | None:
@@ -133,6 +134,7 @@ def _rules(settings: TopicsSettings, tokenizer: Tokenizer) -> Rules:
 
 def _complete(tokenizer: Tokenizer, run: Run, model: Trained) -> None:
     model.facts |= run.output.facts
+    _name(tokenizer, run, model)
     if getattr(run.settings, "snippets", None):
         source = None if run.corpus.is_bags else run.source
         model.tables[snippets.TABLE] = snippets.table(source, model.tables["topics"], tokenizer)
@@ -146,6 +148,24 @@ def _complete(tokenizer: Tokenizer, run: Run, model: Trained) -> None:
             "These texts are short, so %s would probably find better topics.",
             flag("embedding_model"),
         )
+
+
+def _name(tokenizer: Tokenizer, run: Run, model: Trained) -> None:
+    """Give the topics names as the text spells them, and a tree of themes."""
+    topics, terms = model.tables["topics"], model.tables["vocabulary"]["term"].combine_chunks()
+    typical, given = topics["typical_terms"].to_pylist(), topics["name"].to_pylist()
+    has_text = run.source.may_have_text and not run.corpus.is_bags
+    sample = excerpt.of(run.source, run.engine.cores) if has_text else pa.table({})
+    leading = sorted({term for own in typical for term in own})
+    model.tables[spellings.TABLE] = spellings.table(sample, tokenizer, leading, terms)
+    spelt = spellings.Spellings(model.tables[spellings.TABLE])
+    named = {topic: given[topic] for topic in model.facts["named_topics"]}
+    names = labels.names(list(map(spelt.of, typical)), topics["weight"].to_numpy(), named)
+    topics = model.tables["topics"] = with_columns(topics, name=names)
+    model.facts["largest_topics"] = labels.largest(topics)
+    directions = model.result.progress.priors.directions
+    units, counts = directions.units if directions else None, model.topic_terms.value.abridged()
+    model.tables[themes.TABLE] = themes.table(counts, units, terms, topics, spelt)
 
 
 def _over_senses(

@@ -1,7 +1,7 @@
 """A topic model, from a folder or fitted in memory. Asking it questions needs no Spark."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
@@ -23,9 +23,11 @@ from spark_lda.settings.inference import SWEEPS
 from spark_lda.settings.introspection import takes_options_of
 from spark_lda.settings.keywords import TopicsKeywords
 from spark_lda.storage.saved import Saved
-from spark_lda.topic_models import pyldavis
+from spark_lda.topic_models import pyldavis, summary
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from spark_lda.topic_models.documents import DocumentTopics
     from spark_lda.topic_models.local_inference import Local
 
@@ -56,7 +58,7 @@ class TopicModel(Model):
     """
 
     _commands: tuple[str, ...] = ("topics", "generalize")
-    _term = "term"
+    _term, _unit = "term", "tokens"
     _topic_names = ("topics", "topic")
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
@@ -132,6 +134,77 @@ class TopicModel(Model):
         'route, bus, timetable'
         """
         return labels.rows(self._topics)
+
+    def summary(self) -> "pd.DataFrame":
+        """Describe every topic for a reader.
+
+        Returns
+        -------
+        DataFrame
+            A row for each ``topic``, with its ``name``, ``stability``, ``flags``, ``terms`` and
+            three examples. ``share_of_documents`` counts the documents whose main topic it is, and
+            ``share_of_tokens`` the words in any document.
+
+        Examples
+        --------
+        >>> model.summary().loc[0, ["name", "share_of_documents"]].tolist()
+        ['route, bus, timetable', 0.25]
+        """
+        import pandas as pd
+
+        return pd.DataFrame(summary.rows(self._saved))
+
+    def edit(
+        self,
+        *,
+        merge: Any = (),
+        drop: Any = (),
+        rename: Mapping[int, str] = {},
+        split: Any = (),
+        reduce: int | None = None,
+        naming_model: str | Callable[[dict[str, Any]], str | None] | None = None,
+        documents: Documents | None = None,
+        seed: int = 0,
+    ) -> Self:
+        """Make a new model with some topics changed. All numbers are those of this model.
+
+        Parameters
+        ----------
+        merge : list of lists of int, optional
+            Groups of topics, each of which becomes one. A list of numbers is one group.
+        drop : int or list of int, optional
+            Topics to remove. Their documents then have no topic.
+        rename : dict, optional
+            Your own names, by topic.
+        split : int or list of int, optional
+            Topics to divide in two.
+        reduce : int, optional
+            Merge the topics that are most alike, until this many are left.
+        naming_model : str or function, optional
+            What names the topics that you have not named: a language model's name or folder, or
+            a function from a row of ``summary``, as a dict, to a name.
+        documents : list or frame, optional
+            For ``split``: the documents as ``fit`` had them. A job's model reads its input again.
+        seed : int, default=0
+            The random seed of a split.
+
+        Returns
+        -------
+        TopicModel
+            The new model, in memory. ``from_topics`` in its ``topics`` has the old numbers.
+
+        Examples
+        --------
+        >>> edited = model.edit(merge=[0, 1], rename={0: "Transport"}, drop=4)
+        >>> [(topic["name"], topic["from_topics"]) for topic in edited.topics()][0]
+        ('Transport', [0, 1])
+        """
+        from spark_lda.topic_models.editing import in_memory as in_memory_edits
+
+        edits = {"merge": merge, "drop": drop, "rename": rename, "split": split, "reduce": reduce}
+        return self._of(
+            in_memory_edits.edited(self._saved, edits | {"seed": seed}, naming_model, documents)
+        )
 
     def terms(self) -> list[str]:
         """List the vocabulary.
@@ -462,7 +535,7 @@ class TopicModel(Model):
         topics = shown.to_pylist()
         columns = {
             singular: [str(topic["topic"]) for topic in topics],
-            "share": [f"{topic['weight']:.1%}" for topic in topics],
+            f"share of {self._unit}": [f"{topic['weight']:.1%}" for topic in topics],
             "stability": list(map(stability, topics)),
             f"typical {self._term}s": [flagged(t) + display.words(typical(t)) for t in topics],
         }

@@ -16,6 +16,7 @@ from spark_lda.knowledge import backoff
 from spark_lda.knowledge.classes import tree
 from spark_lda.knowledge.classes.taxonomy import Taxonomy
 from spark_lda.knowledge.sentences import statement
+from spark_lda.lda.model.tree import grown as grown_tree
 from spark_lda.storage.location import Location
 from tests import jobs
 
@@ -100,7 +101,7 @@ def test_the_tree_is_whole_and_is_printed(named, capsys):
 def test_the_levels_are_the_best_of_all_choices(seed, size):
     random = np.random.default_rng(seed)
     vectors = random.dirichlet(np.full(4, 0.3), size) ** 0.5
-    parents, is_part = tree.grown(vectors @ vectors.T, np.eye(size))
+    parents, is_part = grown_tree(vectors @ vectors.T, np.eye(size))
     weights, mixes = random.dirichlet(np.ones(size)), random.dirichlet(np.full(size, 0.5), 3)
     grown = tree.Tree(parents, weights, ~is_part)
     members = grown.members.toarray()

@@ -49,6 +49,7 @@ class Source:
     _is_recomputed: bool  # whether the engine may read it again to replace rows that it has lost
     keeps: tuple[str, ...]  # the user's name for each of ``carried``, with --keep-columns
     _logged: set[str] = field(default_factory=set)  # A job may read its input twice.
+    memos: dict[str, pa.Table] = field(default_factory=dict)  # what a pass found, for its next user
     _is_derived: bool = False  # see ``as_rows``
 
     @property

@@ -8,18 +8,16 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from spark_lda.arrays import largest
 from spark_lda.batches import Batches, regroup, with_columns
 from spark_lda.engines.base import Dataset
-from spark_lda.knowledge.classes import naming, tree
+from spark_lda.knowledge.classes import naming
 from spark_lda.knowledge.classes.taxonomy import Taxonomy
 from spark_lda.knowledge.classes.tree import Tree
-from spark_lda.lda.model import document_topics, labels
+from spark_lda.lda.model import document_topics, labels, tree
 from spark_lda.lda.model.topic_terms import TOP_TERMS, TYPICAL_TERMS, TopicTerms
 from spark_lda.topic_models import changes
 
 TABLE = "class_tree"
-CLUSTERED = 2000  # of the largest classes; any others hang from the root
 _BROADEST = 0.5  # of the corpus, for a group of unlike classes to be stated
 _VAGUE = 0.6  # A node with more of its tokens in words that fit anywhere is "something else".
 _PRODUCTS = pa.schema({"cell": pa.int64(), "product": pa.int64()})
@@ -96,7 +94,7 @@ def _grown(
     concepts: naming.Concepts | None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """As ``tree.grown``. Two classes are alike if relations, arguments and concepts have both."""
-    chosen = np.sort(largest(weights, CLUSTERED))
+    chosen = tree.clustered(weights)
     roots = changes.top_roots(counts[chosen])
     sameness = (roots @ roots.T).toarray()
     sums = (
@@ -104,13 +102,9 @@ def _grown(
     )
     products = np.zeros(sameness.size)
     products[sums["cell"].to_numpy()] = sums["product"].to_numpy()
-    views = [naming.cosines(products.reshape(sameness.shape)), sameness]
+    views = [tree.cosines(products.reshape(sameness.shape)), sameness]
     views += [concepts.likeness(counts[chosen])] if concepts else []
-    parents, is_part = tree.grown(np.mean(views, axis=0), sameness)
-    numbers = np.append(chosen, np.arange(len(parents) - len(chosen)) + len(weights))
-    every, parts = np.full(numbers[-1] + 1, numbers[-1]), np.zeros(numbers[-1] + 1, bool)
-    every[numbers], parts[numbers] = np.where(parents < 0, -1, numbers[parents]), is_part
-    return every, parts
+    return tree.widened(*tree.grown(np.mean(views, axis=0), sameness), chosen, len(weights))
 
 
 def _products(topics: int, chosen: np.ndarray, batches: Batches) -> Iterator[pa.Table]:

@@ -11,6 +11,7 @@ from scipy import sparse
 from spark_lda.arrays import largest
 from spark_lda.knowledge.classes.taxonomy import Taxonomy
 from spark_lda.lda.model.topic_terms import LIFT, TOP_TERMS, TYPICAL_SHARE
+from spark_lda.lda.model.tree import cosines
 
 Concept = tuple[str | None, float | None]  # and the share that it covers
 
@@ -134,9 +135,3 @@ class Concepts:
             np.sqrt(1 - self._everywhere.clip(max=1))
         )
         return cosines((vectors @ vectors.T).toarray())
-
-
-def cosines(products: np.ndarray) -> np.ndarray:
-    """From the inner products of some vectors."""
-    lengths = np.sqrt(np.maximum(products.diagonal(), 1e-12))
-    return np.asarray(products / np.outer(lengths, lengths))

@@ -1,7 +1,4 @@
-"""A tree over the classes, and the level of it that suits a relation.
-
-Nodes 0 to K - 1 are the classes. Every other node is a group of them, and comes after its children.
-"""
+"""The level of the tree of classes that suits a relation."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,41 +6,10 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-SAME = 0.5  # Classes whose arguments are this alike, on average, are one class to a reader.
+from spark_lda.lda.model import tree
+
 LEAST_SHARE = 0.05  # of a relation, for a node to be stated
 _COVERAGE_WORTH = 1.0  # nats that an observation is worth for being under some stated node
-
-
-def grown(likeness: np.ndarray, sameness: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each node's parent, with -1 for the root; and whether it is only part of one class.
-
-    Both arguments are cosines between classes. Those that are the same are joined first. Ward's
-    clustering by ``likeness`` then halves the number of groups at each level.
-    """
-    from scipy.cluster.hierarchy import cut_tree, fcluster, linkage
-    from scipy.spatial.distance import squareform
-
-    size = len(likeness)
-    levels = [np.arange(size)]
-    if size > 1:
-        distances = squareform(np.maximum(1 - sameness, 0), checks=False)
-        levels.append(fcluster(linkage(distances, "average"), 1 - SAME, "distance") - 1)
-    if (kinds := levels[-1].max() + 1) > 1:
-        members = np.eye(kinds)[levels[-1]]
-        means = members.T @ likeness @ members / np.outer(*[members.sum(axis=0)] * 2)
-        # Two groups are near if they are like the same others, which is less noisy.
-        merges = linkage(means / np.linalg.norm(means, axis=1, keepdims=True).clip(1e-9), "ward")
-        counts = sorted({max(1, kinds >> halvings) for halvings in range(1, 13)}, reverse=True)
-        levels += list(cut_tree(merges, counts)[levels[-1]].T)
-    parents, is_part, tops = [-1] * size, np.zeros(2 * size, bool), np.arange(size)
-    for depth, level in enumerate(levels[1:]):
-        for group in np.unique(level):
-            if len(children := np.unique(tops[level == group])) > 1:
-                for child in children:
-                    parents[child] = len(parents)
-                is_part[children], tops[level == group] = depth == 0, len(parents)
-                parents.append(-1)
-    return np.array(parents), is_part[: len(parents)]
 
 
 @dataclass(frozen=True)
@@ -55,14 +21,7 @@ class Tree:
     @cached_property
     def members(self) -> sparse.csr_array:
         """1 for each class under each node, as (nodes, classes)."""
-        classes = nodes = np.arange(len(self.weights))
-        cells = []
-        while len(nodes):
-            cells.append((nodes, classes))
-            goes_on = self.parents[nodes] >= 0
-            nodes, classes = self.parents[nodes][goes_on], classes[goes_on]
-        nodes, classes = np.concatenate(cells, axis=1)
-        return sparse.csr_array((np.ones(len(nodes)), (nodes, classes)))
+        return tree.members(self.parents, len(self.weights))
 
     def levels(self, mixes: np.ndarray, most: int) -> np.ndarray:
         """For each P(class | relation): up to ``most`` nodes, none under another, with -1 for none.

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from scipy import sparse
 
 from spark_lda.arrays import largest_by_row
@@ -51,6 +52,20 @@ def of_topics(ranked: TopicTerms) -> dict[str, pa.Array]:
         "duplicate_of": _duplicates(ranked),
         "is_empty": pa.array(ranked.weights * len(top) < EMPTY),
     }
+
+
+def in_all(topics: pa.Table) -> dict[str, Any]:
+    """The metrics that sum up the table ``topics``."""
+    return {
+        **{name: pc.mean(topics[name]).as_py() for name in ("npmi", "umass", "exclusivity")},
+        "duplicate_topics": len(topics["duplicate_of"].drop_null()),
+        "empty_topics": pc.sum(topics["is_empty"]).as_py(),
+    }
+
+
+def typicality(shares: np.ndarray, tokens: np.ndarray) -> np.ndarray:
+    """A share less about its standard error, so that a few words do not make a document typical."""
+    return np.asarray(shares * (1 - 1 / np.sqrt(tokens + 1)))
 
 
 def _means(values: np.ndarray, counted: np.ndarray) -> pa.Array:
@@ -129,8 +144,7 @@ class Tally:
             values.sum(axis=0)
             for values in (lengths * mixes, counts, counts**2, counts * shares, shares**2)
         ]
-        # Less about its standard error, so that a few words do not make a document typical.
-        scores = shares * (1 - 1 / np.sqrt(counts + 1))
+        scores = typicality(shares, counts)
         sketches, order = _sketches(bags), np.argsort(-scores.max(axis=1), kind="stable")
         scores[np.delete(order, np.unique(sketches[order], return_index=True)[1])] *= _COPY
         wanted, rows = np.unique(terms, return_inverse=True)

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 NAME_TERMS = 3
+LISTED_TOPICS, LISTED_TERMS = 20, 8  # in the manifest
 JUNK_DOCUMENTS = 10  # A topic that is in effect from fewer is junk, if most are from far more.
 BACKGROUND_REACH = 0.3  # of the corpus, and at least twice the median topic's
 UNSTABLE = 0.7  # of stability
@@ -23,6 +24,7 @@ FLAGS = {  # with what each tells a reader
 }
 STABILITY = "How well the chains agree on it, from 0 to 1."
 _STEM = 4  # letters; game and games would not both be in a name
+_PARTS = re.compile("[_ ]")
 _NO_WORD = re.compile(r"[a-z]{1,2}|\d+|(?=.*\d)[a-z\d]+")
 
 
@@ -51,7 +53,9 @@ def _distinct(terms: Iterable[str]) -> Iterator[str]:
     """Without a term that is another form of an earlier one, or shares a word with it."""
     seen: list[str] = []
     for term in terms:
-        words = [re.sub(r"(#\d+|(?<=\w\w\w)(ies|es|s|y|e))$", "", w) for w in term.split("_")]
+        words = [
+            re.sub(r"(#\d+|(?<=\w\w\w)(ies|es|s|y|e))$", "", w) for w in _PARTS.split(term.lower())
+        ]
         if not any(_are_alike(word, other) for word in words for other in seen):
             seen += words
             yield term
@@ -127,6 +131,20 @@ def rows(topics: pa.Table) -> list[dict[str, Any]]:
 
 
 def by_language(topic: Mapping[str, Any]) -> dict[str, list[str]]:
-    """A topic's terms in each language where it has some, if the model has several."""
-    lists = dict(topic.get("terms_by_language") or ())
-    return {code: terms for code, terms in lists.items() if terms} if len(lists) > 1 else {}
+    """A topic's terms in each language where it has some, if that is several."""
+    lists = {code: own for code, own in dict(topic.get("terms_by_language") or ()).items() if own}
+    return lists if len(lists) > 1 else {}
+
+
+def largest(topics: pa.Table) -> list[dict[str, Any]]:
+    """The manifest's ``largest_topics``, from the table ``topics``."""
+    shown = ("topic", "weight", "document_share", "name", "flags", "stability")
+    found = []
+    for row in rows(topics.sort_by([("weight", "descending")])[:LISTED_TOPICS]):
+        found.append({name: row[name] for name in shown})
+        found[-1] |= {name: row[name][:LISTED_TERMS] for name in ("top_terms", "typical_terms")}
+        if lists := by_language(row):
+            found[-1]["terms_by_language"] = {
+                code: own[:LISTED_TERMS] for code, own in lists.items()
+            }
+    return found

@@ -39,15 +39,19 @@ class Sums:
 
     tally: Tally
     held_out: np.ndarray  # the tokens, and their cost in bits
+    main: np.ndarray  # the documents that have each topic as their main one
 
     def __add__(self, other: "Sums") -> "Sums":
-        return Sums(self.tally + other.tally, self.held_out + other.held_out)
+        return Sums(
+            self.tally + other.tally, self.held_out + other.held_out, self.main + other.main
+        )
 
 
 @dataclass(frozen=True)
 class Judge:
     topic_terms: Shared[TopicTerms] | None  # None where no token is held out
     tallied: np.ndarray  # the terms for ``Tally.of``
+    preference: np.ndarray  # from ``document_topics.preference``
 
     def sums(self, block: Block) -> Sums:
         cost, mixes = np.zeros(2), block.mixes
@@ -55,18 +59,22 @@ class Judge:
             held = block.held_out.without_zeros()
             chances = probabilities(self.topic_terms.value, held.terms, mixes, held.documents())
             cost[:] = held.counts.sum(), -held.counts @ np.log2(chances)
-        return Sums(Tally.of(self.tallied, block.ids, block.training, block.counts, mixes), cost)
+        main = np.bincount(self.rows(block)["topic"].drop_null(), minlength=len(self.preference))
+        tally = Tally.of(self.tallied, block.ids, block.training, block.counts, mixes)
+        return Sums(tally, cost, main)
+
+    def rows(self, block: Block) -> pa.Table:
+        lengths = np.diff(block.training.token_offsets())
+        own = (block.ids, lengths, block.mixes, self.preference)
+        return document_topics.table(*own, vectors=block.vectors)
 
 
-def described(
-    engine: Compute, result: Result, judge: Judge, weights: np.ndarray, to: DocumentTable | None
-) -> Sums:
+def described(engine: Compute, result: Result, judge: Judge, to: DocumentTable | None) -> Sums:
     """The sums over all documents. On the way, write ``document_topics``."""
     # Sums grow with the topics. A split model has too many for the driver to get each shard's.
     accumulator = None if result.plan.is_split else engine.accumulator()
-    preference = document_topics.preference(weights, to.rule) if to else None
     schema = document_topics.schema(to.id_type if to else pa.string(), bool(to and to.has_vectors))
-    rows = result.map_documents(_Describer(judge, preference, accumulator), schema)
+    rows = result.map_documents(_Describer(judge, to is not None, accumulator), schema)
     if to:  # Small row groups let a query read one document without the rest.
         to.kept.added_to(rows).write(to.folder, group_bytes=2**23)
     elif accumulator:
@@ -83,7 +91,7 @@ class _Describer:
     """Makes the rows of a task's blocks, and notes the sums so far of each shard."""
 
     judge: Judge
-    preference: np.ndarray | None  # None where no rows are wanted
+    wants_rows: bool
     accumulator: Accumulator | None  # None where no sums are
     sums: dict[int, Sums] = field(default_factory=dict)
 
@@ -92,11 +100,9 @@ class _Describer:
             (shard, first), sums = block.name, self.judge.sums(block)
             self.sums[shard] = self.sums[shard] + sums if first else sums
             self.accumulator.add({shard: self.sums[shard]})
-        if self.preference is None:
+        if not self.wants_rows:
             return document_topics.schema(pa.string()).empty_table()
-        lengths = np.diff(block.training.token_offsets())
-        rows = (block.ids, lengths, block.mixes, self.preference)
-        return document_topics.table(*rows, lengths > 0, block.vectors)
+        return self.judge.rows(block)
 
 
 def _shard_sums(judge: Judge, shard: int, blocks: Iterable[Block]) -> Batches:

@@ -6,19 +6,17 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from spark_lda.batches import with_columns
 from spark_lda.corpus import polylingual
 from spark_lda.engines.base import Compute, Shared
-from spark_lda.lda.model import diagnostics, labels
+from spark_lda.lda.model import diagnostics, document_topics, labels
 from spark_lda.lda.model.topic_terms import TopicTerms
 from spark_lda.lda.training.documents import DocumentTable, Judge, described
 from spark_lda.lda.training.plan import TraceRow
 from spark_lda.lda.training.result import Result
 
 TABLES = ("vocabulary", "topic_terms", "topics", "trace", "document_topics")
-LISTED_TOPICS, LISTED_TERMS = 20, 8  # in the manifest
 
 
 @dataclass
@@ -92,27 +90,17 @@ class Trained:
         """Cost the held-out tokens and judge the topics. On the way, write ``document_topics``."""
         topic_terms = self.topic_terms if self.result.plan.held_out else None
         tallied, weights = np.stack([self.top, self.typical]), self.tables["topics"]["weight"]
-        judge = Judge(topic_terms, tallied)
-        sums = described(engine, self.result, judge, weights.to_numpy(), to)
+        preference = document_topics.preference(weights.to_numpy(), to.rule if to else "likeliest")
+        sums = described(engine, self.result, Judge(topic_terms, tallied, preference), to)
         tally, (tokens, bits) = sums.tally, sums.held_out
         self.mean_mix = tally.mean_mix
         documents, reach = tally.spread()
         flags = labels.flags(self.tables["topics"], documents, reach, tally.cohesion())
         topics = with_columns(self.tables["topics"], **tally.columns(self.top), flags=flags)
-        self.tables["topics"] = topics
-        terms = ("top_terms", "typical_terms")
-        listed = topics.select(["topic", "weight", *terms, "name", "flags", "stability"])
-        self.facts["largest_topics"] = [
-            topic | {name: topic[name][:LISTED_TERMS] for name in terms}
-            for topic in listed.sort_by([("weight", "descending")])[:LISTED_TOPICS].to_pylist()
-        ]
-        for topic in self.facts["largest_topics"] if self.result.plan.languages else ():
-            own = topics["terms_by_language"][topic["topic"]].as_py()
-            topic["terms_by_language"] = {code: top[:LISTED_TERMS] for code, top in own}
+        self.tables["topics"] = with_columns(topics, document_share=sums.main / tally.documents)
+        self.facts["largest_topics"] = labels.largest(self.tables["topics"])
         self.metrics |= {
             "held_out_tokens": int(tokens),
             "cross_entropy": bits / tokens if tokens else None,
-            **{name: pc.mean(topics[name]).as_py() for name in ("npmi", "umass", "exclusivity")},
-            "duplicate_topics": len(topics["duplicate_of"].drop_null()),
-            "empty_topics": pc.sum(topics["is_empty"]).as_py(),
+            **diagnostics.in_all(topics),
         }

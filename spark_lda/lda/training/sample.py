@@ -39,13 +39,13 @@ def _sampled(plan: Plan, share: float, are_linked: bool, batches: Batches) -> li
             _, links, sizes = np.unique(documents.keys, return_inverse=True, return_counts=True)
             is_drawn &= sizes[links] > 1
         drawn = documents.take(np.flatnonzero(is_drawn))
-        drawn = drawn._replace(bags=_thinned(plan.split(drawn.bags, drawn.keys)[0]))
+        drawn = drawn._replace(bags=thinned(plan.split(drawn.bags, drawn.keys)[0]))
         if len(kept := np.flatnonzero(np.diff(drawn.bags.offsets))):
             rows.append(drawn.take(kept).row(0))
     return rows
 
 
-def _thinned(bags: Bags) -> Bags:
+def thinned(bags: Bags) -> Bags:
     """With LONGEST evenly spaced tokens of each document that has more."""
     offsets, owners = bags.token_offsets(), bags.documents()
     lengths = np.maximum(np.diff(offsets), LONGEST)[owners]

@@ -8,7 +8,6 @@ from functools import partial
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 from scipy import sparse
 
 from spark_lda.batches import Batches, from_bytes, pack, release_memory, to_bytes, unpack
@@ -49,7 +48,9 @@ def written(
     rows.map(partial(_cells, plan, ranges, beta, terms), CELLS_SCHEMA).write(folder, None, 2**23)
 
     def read() -> Iterator[topic_parts.Part]:
-        return topic_parts.parts_of(_row_groups(folder), ranges, plan.vocabulary_size, RunError)
+        return topic_parts.parts_of(
+            folder.row_groups(topic_parts.COLUMNS), ranges, plan.vocabulary_size, RunError
+        )
 
     stored = SplitTopics(read, (plan.vocabulary_size, plan.topics), beta)
     return stored.spilled(), stored.abridged()
@@ -108,11 +109,3 @@ def _sum(parts: Iterable[sparse.csc_array]) -> sparse.csc_array:
             part = part + waiting.pop()
         waiting.append(part)
     return sum(reversed(waiting[:-1]), waiting[-1])
-
-
-def _row_groups(folder: Location) -> Iterator[pa.Table]:
-    for entry in folder.data_files():
-        with entry.location.open() as source:
-            file = pq.ParquetFile(source, page_checksum_verification=True, pre_buffer=False)
-            for group in range(file.num_row_groups):
-                yield file.read_row_group(group, topic_parts.COLUMNS)
