@@ -112,8 +112,7 @@ class Run:
         From a start that they all share, the others would form topics in one language each.
         """
         linked, documents = self.corpus.linked, self.corpus.report["kept"]["documents"]
-        is_enough = steering.DOCUMENTS_A_TOPIC * plan.topics <= linked < documents
-        return is_enough and plan.is_multilingual and not plan.dimensions
+        return plan.topics <= linked < documents and plan.is_multilingual and not plan.dimensions
 
     def _sample(self, training: Training) -> tuple[Documents | None, float]:
         """Some documents on the driver, and about what share of the corpus they are."""

@@ -19,9 +19,10 @@ from spark_lda.storage.saved import Saved
 TABLE = "spellings"
 _SCHEMA = pa.schema({"terms": pa.list_(pa.string()), "spelling": pa.string(), "count": pa.int64()})
 _LONGEST, _FEWEST_DOCUMENTS = 3, 3  # of a phrase
-_USUAL, _NEARLY_ALWAYS = 1 / 3, 2 / 3  # of a term's uses
-_LOOKED_AT = 24  # uses of each term and phrase
+_SOMETIMES, _OFTEN, _USUAL, _NEARLY_ALWAYS = 1 / 16, 1 / 4, 1 / 3, 2 / 3  # of a term's uses
+_LOOKED_AT = 32  # uses of each term and phrase
 _STARTS_A_SENTENCE = re.compile(r"(^|[.!?:\n])\W*$")
+_ENDS_A_CLAUSE = re.compile(r"\s*($|[.,;:!?)])")
 _PARTED = re.compile(r"[,;:!?()\[\]\"|]")
 
 
@@ -36,7 +37,7 @@ def table(
 ) -> pa.Table:
     """From some texts: each ``leading`` term, and its phrases of the model's ``terms``."""
     return pa.table(
-        list(zip(*_found(sample, tokenizer, leading, terms), strict=True)) or [[]] * 3,
+        list(zip(*_found(sample, tokenizer, leading, terms), strict=True)) or [()] * 3,
         schema=_SCHEMA,
     )
 
@@ -91,6 +92,10 @@ def _usual(terms: tuple[str, ...], texts: Sequence[str], spans: list[list[int]])
     lower = forms.most_common(1)[0][0] if forms else plain
     if len(terms) > 1 and (_PARTED.search(lower) or masked_name(lower) != lower):
         return None
+    # A noun phrase often comes last, and "children love" hardly ever does.
+    lasts = sum(bool(_ENDS_A_CLAUSE.match(texts[number], end)) for number, _, end in spans)
+    if len(terms) > 1 and " " in lower and lasts < _SOMETIMES * len(spans):
+        return None
     alike = Counter({form: count for form, count in inside.items() if form.lower() == lower})
     if alike[lower] >= (1 - _NEARLY_ALWAYS) * alike.total():
         return lower
@@ -121,7 +126,9 @@ class Spellings:
                 continue
             phrase = self._phrase_of(term, terms)
             held = [n for n, own in enumerate(chosen) if set(own.terms) < set(phrase.terms)]
-            if held:
+            if any(phrase.uses < _OFTEN * chosen[n].uses for n in held):  # It would narrow the name.
+                chosen.append(self._words[term])
+            elif held:
                 chosen = [
                     phrase if n == held[0] else own
                     for n, own in enumerate(chosen)

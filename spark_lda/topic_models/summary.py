@@ -56,21 +56,20 @@ def of_tables(topics: pa.Table, passages: pa.Table | None) -> list[dict[str, Any
                 if len(topic["terms_by_language"]) > 1
             },
             **dict.fromkeys(_EXAMPLES),
-            **dict(zip(_EXAMPLES, examples[topic["topic"]], strict=False)),
+            **dict(zip(_EXAMPLES, examples.get(topic["topic"], ()), strict=False)),
         }
         for topic in labels.rows(topics)
     ]
 
 
 def _examples(passages: list[dict[str, Any]]) -> dict[int, list[str]]:
-    """Each topic's most typical passages, of which no two have mostly the same words."""
-    found: dict[int, list[str]] = defaultdict(list)
+    """Each topic's distinct passages. One with mostly the words of an earlier one comes last."""
+    found: dict[int, dict[str, bool]] = defaultdict(dict)
     for passage in passages:
         own, words = found[passage["topic"]], set(passage["text"].lower().split())
         others = (set(text.lower().split()) for text in own)
-        if len(own) < EXAMPLES and all(len(words & o) <= 0.8 * len(words | o) for o in others):
-            own.append(passage["text"])
-    return found
+        own.setdefault(passage["text"], any(len(words & o) > 0.8 * len(words | o) for o in others))
+    return {topic: sorted(own, key=own.__getitem__) for topic, own in found.items()}
 
 
 def as_csv(summary: list[dict[str, Any]]) -> bytes:

@@ -38,7 +38,7 @@ def table(
         groups = TopicTerms(model.counts @ members[size:].T, model.beta, model.languages)
         groups.term_totals = model.term_totals
         typical = (terms.take(own).to_pylist() for own in groups.ranked().for_reading().typical)
-        ranked = [[]] * size + list(map(spellings.of, typical))
+        ranked = [list[str]()] * size + list(map(spellings.of, typical))
         names = labels.names(ranked, weights, dict(enumerate(names)))
     nodes = {
         "node": pa.array(range(len(parents)), pa.int32()),

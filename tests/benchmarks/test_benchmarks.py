@@ -285,3 +285,9 @@ def test_languages(run):
     embedded, linked = run("languages", CORPORA=cases, SEEDS=1, UNSEEN=20, PEER_SWEEPS=50)
     assert (embedded[-1]["NMI with language"], embedded[-1]["NMI with label"]) == (0, 1)
     assert min(column(linked, "system", "found").values()) > 0.6
+
+
+def test_themes(run):
+    [rows] = run("themes", CORPUS="office_help", BROAD="language", SEEDS=1)
+    assert [row["model"] for row in rows] == ["2 topics", f"{THEMES}, reduced to 2"] * 2
+    assert rows[-1]["NMI"] == 0  # The vectors tie the languages together.

@@ -33,7 +33,7 @@ def edited(saved: Saved, edits: dict[str, Any], naming: Any, documents: Any) -> 
             Bundle.of(saved, saved.manifest["tables"]).write(scratch / "old")
             saved = Saved(scratch / "old", ["topics"])
         editor, folder = Editor.of(engine, saved, settings, data, namer), scratch / "new"
-        manifest = copying.described(editor.write(folder), editor.run, editor.tables, folder)
+        manifest = copying.described(editor.write(folder), editor.run, editor.table_names, folder)
         manifest["settings"]["output"] = None
         (folder / MANIFEST).write(to_bytes(manifest))
         return Bundle.of(Saved(folder, ["topics"]))

@@ -74,7 +74,7 @@ def edit(settings: EditSettings, *, spark: Session = None, data: Data = None) ->
         editor = Editor.of(engine, Saved(engine.locate(settings.model), ["topics"]), settings, data)
         root, inputs = engine.locate(settings.output, to_write=True), filter(None, [editor.source])
         engine.check_output(root)
-        made = (editor.run, editor.tables, editor.write)
+        made = (editor.run, editor.table_names, editor.write)
         return copying.publish_derived(root, settings, [editor.saved, *inputs], *made)
 
 
@@ -139,12 +139,12 @@ class Editor:
         return hashlib.sha256(json.dumps(described, sort_keys=True).encode()).hexdigest()[:16]
 
     @property
-    def tables(self) -> list[str]:
+    def table_names(self) -> list[str]:
         names = {*self.saved.manifest["tables"], themes.TABLE} - set(_OF_TRIALS)
         return sorted(names | ({dropped.TABLE} if self.mapping.size > self.mapping.kept else set()))
 
     def write(self, folder: Location) -> dict[str, Any]:
-        """Write the ``tables`` there. Returns the manifest, but for its account of those."""
+        """Write the tables there. Returns the manifest, but for its account of those."""
         saved, mapping, kept = self.saved, self.mapping, self.mapping.kept
         halved = [n for n, own in enumerate(mapping.sources) if own[0] in mapping.split]
         documents = tables.Documents(kept, halved)
@@ -178,7 +178,7 @@ class Editor:
         parts = {"topic_terms": edited.cells(slice(kept))}
         parts |= {name: [table] for name, table in made.items()}
         parts |= {dropped.TABLE: edited.cells(slice(kept, None))} if mapping.size > kept else {}
-        for name in set(self.tables) - {_DOCUMENTS}:
+        for name in set(self.table_names) - {_DOCUMENTS}:
             if name in parts:
                 (folder / name).write_table(parts[name])
             else:

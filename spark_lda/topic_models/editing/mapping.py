@@ -57,7 +57,7 @@ class TopicMap:
             return found
         if edits.reduce > found.kept or found.kept > tree.CLUSTERED:
             raise UsageError(
-                f"{flag('reduce', edits.reduce)} needs a model of more topics than that, and of at "
+                f"{flag('reduce', str(edits.reduce))} needs a model of more topics than that, and of at "
                 f"most {tree.CLUSTERED:,}. This one has {found.kept:,}."
             )
         merged = TopicTerms(model.counts @ found.matrix, model.beta)
