@@ -148,7 +148,7 @@ class TopicModel(Model):
         Examples
         --------
         >>> model.summary().loc[0, ["name", "share_of_documents"]].tolist()
-        ['route, bus, timetable', 0.25]
+        ['route, bus, timetable', 0.26]
         """
         import pandas as pd
 

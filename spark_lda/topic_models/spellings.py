@@ -126,7 +126,9 @@ class Spellings:
                 continue
             phrase = self._phrase_of(term, terms)
             held = [n for n, own in enumerate(chosen) if set(own.terms) < set(phrase.terms)]
-            if any(phrase.uses < _OFTEN * chosen[n].uses for n in held):  # It would narrow the name.
+            if any(
+                phrase.uses < _OFTEN * chosen[n].uses for n in held
+            ):  # It would narrow the name.
                 chosen.append(self._words[term])
             elif held:
                 chosen = [

@@ -105,7 +105,8 @@ class Editor:
             rows = saved.table(_DIRECTIONS)
             units = document_topics.matrix(rows["direction"], len(rows["direction"][0]))
             sums = units.astype(np.float64) * rows["weight"].to_numpy()[:, None]
-        mapping = TopicMap.of(edits, model, saved.row_count("topics"), sums)
+        rule = saved.manifest["settings"]["document_topic"]
+        mapping = TopicMap.of(edits, model, saved.row_count("topics"), sums, rule)
         if (
             saved.manifest["settings"].get("senses") == "collaborative"
             and not mapping.moves_nothing

@@ -1,7 +1,7 @@
 """Where each of a model's topics goes in the edited model."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -30,12 +30,18 @@ class TopicMap:
     split: Sequence[int]
     targets: np.ndarray  # each part's new topic; the dropped ones come last
     kept: int  # new topics
+    preference: np.ndarray | None = None  # where each document chooses its main topic afresh
 
     @classmethod
     def of(
-        cls, edits: EditSettings, model: TopicTerms, topics: int, directions: np.ndarray | None
+        cls,
+        edits: EditSettings,
+        model: TopicTerms,
+        topics: int,
+        directions: np.ndarray | None,
+        rule: str,
     ) -> "TopicMap":
-        """``model`` and ``directions`` have its dropped topics too."""
+        """``model`` and ``directions`` have its dropped topics too. ``rule`` is ``document_topic``."""
         for topic in (
             *np.concatenate([[], *edits.merge]),
             *edits.drop,
@@ -64,7 +70,9 @@ class TopicMap:
         units = None if directions is None else _units(found.matrix.T @ directions)
         alike = themes.cosines(merged, units, np.arange(found.kept))
         groups = np.append(tree.cut(*alike, edits.reduce), np.arange(found.kept, found.size))
-        return cls._numbered(topics, split, groups[found.targets], is_dropped)
+        found = cls._numbered(topics, split, groups[found.targets], is_dropped)
+        weights = model.weights @ found.matrix
+        return replace(found, preference=document_topics.preference(weights, rule))
 
     @classmethod
     def _numbered(
@@ -110,7 +118,7 @@ class TopicMap:
         return values
 
     def documents(self, rows: pa.Table, seconds: np.ndarray | None = None) -> pa.Table:
-        """Rows of ``document_topics``. A document's main topic goes where that topic does.
+        """Rows of ``document_topics``. With no ``preference``, a main topic goes where that topic does.
 
         ``seconds``, (documents, split topics), is how much of each goes to its second half.
         """
@@ -124,8 +132,10 @@ class TopicMap:
             mixes = self.halved(mixes, seconds)
             for place, topic in enumerate(self.split):
                 main = np.where((main == topic) & (seconds[:, place] > 0.5), old + place, main)
-        distribution = document_topics.lists((mixes @ self.matrix).astype(np.float32))
-        topics = pa.array(self.targets[main], pa.int32(), mask=main < 0)
+        mixes, chosen = mixes @ self.matrix, self.targets[main]
+        chosen = chosen if self.preference is None else (mixes * self.preference).argmax(axis=1)
+        topics = pa.array(chosen, pa.int32(), mask=main < 0)
+        distribution = document_topics.lists(mixes.astype(np.float32))
         return dropped.hidden(
             with_columns(rows, topic=topics, distribution=distribution), self.size, self.kept
         )
