@@ -102,8 +102,10 @@ def _has(name: str, file: str, commit: str, cache: Path) -> bool:
         return isinstance(cached, str)  # The cache also remembers what a model lacks.
     try:
         hf_hub_download(name, file, revision=commit, cache_dir=cache)
-    except errors.LocalEntryNotFoundError:  # The hub did not say.
-        raise
+    except errors.LocalEntryNotFoundError as error:  # A mirror says no more than 404.
+        if 404 not in map(_status, causes(error)):
+            raise
+        return False
     except errors.EntryNotFoundError:
         return False
     return True
@@ -134,10 +136,13 @@ def explaining(name: str, purpose: Purpose) -> Iterator[None]:
 
 def _outage(error: BaseException) -> str | None:
     for link in causes(error):
-        status = getattr(getattr(link, "response", None), "status_code", None)
-        if status is not None:
+        if (status := _status(link)) is not None:
             return f"HTTP {status}" if status >= 500 or status in (408, 429) else None
         kinds = {kind.__name__ for kind in type(link).__mro__}
         if kinds & _NO_ANSWER and "OfflineModeIsEnabled" not in kinds:
             return cause(link)
     return None
+
+
+def _status(error: BaseException) -> int | None:
+    return getattr(getattr(error, "response", None), "status_code", None)

@@ -165,7 +165,7 @@ def _name(tokenizer: Tokenizer, run: Run, model: Trained) -> None:
     model.facts["largest_topics"] = labels.largest(topics)
     directions = model.result.progress.priors.directions
     units, counts = directions.units if directions else None, model.topic_terms.value.abridged()
-    model.tables[themes.TABLE] = themes.table(counts, units, terms, topics, spelt)
+    model.tables[themes.TABLE] = themes.table(counts, units, topics)
 
 
 def _over_senses(

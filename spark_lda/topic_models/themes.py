@@ -1,5 +1,7 @@
 """Themes: a tree of ever broader groups of topics."""
 
+from itertools import chain, islice, zip_longest
+
 import numpy as np
 import pyarrow as pa
 from scipy import sparse
@@ -8,7 +10,6 @@ from spark_lda.lda.model import labels, tree
 from spark_lda.lda.model.topic_terms import TopicTerms
 from spark_lda.storage.saved import Saved
 from spark_lda.topic_models import changes
-from spark_lda.topic_models.spellings import Spellings
 
 TABLE = "topic_tree"
 
@@ -17,34 +18,35 @@ def tree_of(saved: Saved) -> pa.Table:
     """A model's ``topic_tree``, which is worked out if it has none."""
     if saved.has(TABLE):
         return saved.table(TABLE)
-    terms = saved.table("vocabulary", ["term"])[0].combine_chunks()
-    model = TopicTerms.read(saved).abridged()
-    return table(model, None, terms, saved.table("topics"), Spellings.read(saved))
+    return table(TopicTerms.read(saved).abridged(), None, saved.table("topics"))
 
 
-def table(
-    model: TopicTerms,
-    directions: np.ndarray | None,
-    terms: pa.Array,
-    topics: pa.Table,
-    spellings: Spellings,
-) -> pa.Table:
+def table(model: TopicTerms, directions: np.ndarray | None, topics: pa.Table) -> pa.Table:
     """The output's ``topic_tree``. ``directions`` are any unit vectors of the topics."""
     size, chosen = len(topics), tree.clustered(model.weights)
     parents, _ = tree.widened(*tree.grown(*cosines(model, directions, chosen)), chosen, size)
-    members = tree.members(parents, size)
-    weights, names = members @ topics["weight"].to_numpy(), topics["name"].to_pylist()
-    if len(parents) > size:
-        groups = TopicTerms(model.counts @ members[size:].T, model.beta, model.languages)
-        groups.term_totals = model.term_totals
-        typical = (terms.take(own).to_pylist() for own in groups.ranked().for_reading().typical)
-        ranked = [list[str]()] * size + list(map(spellings.of, typical))
-        names = labels.names(ranked, weights, dict(enumerate(names)))
+    weights = tree.members(parents, size) @ topics["weight"].to_numpy()
     nodes = {
         "node": pa.array(range(len(parents)), pa.int32()),
         "parent": pa.array(parents, pa.int32(), mask=parents < 0),
     }
-    return pa.table(nodes | {"name": names, "weight": weights})
+    return pa.table(nodes | {"name": _names(parents, weights, topics), "weight": weights})
+
+
+def _names(parents: np.ndarray, weights: np.ndarray, topics: pa.Table) -> list[str]:
+    """A theme takes a phrase from each of its parts in turn, the largest first.
+
+    Its own typical terms would be those that its topics share, such as "people" and "time".
+    """
+    given, is_vague = topics["name"].to_pylist(), np.zeros(len(parents), bool)
+    is_vague[: len(topics)] = [
+        bool({"background", "junk"} & set(own)) for own in topics["flags"].to_pylist()
+    ]
+    phrases, order = [name.split(", ") for name in given], np.lexsort((-weights, is_vague))
+    for node in range(len(given), len(parents)):
+        turns = zip_longest(*(phrases[child] for child in order[parents[order] == node]))
+        phrases.append(list(islice(filter(None, chain(*turns)), 4 * labels.NAME_TERMS)))
+    return labels.names(phrases, -weights, dict(enumerate(given)))
 
 
 def cosines(

@@ -35,7 +35,6 @@ from spark_lda.topic_models import snippets, summary, themes
 from spark_lda.topic_models.editing import tables
 from spark_lda.topic_models.editing.mapping import TopicMap
 from spark_lda.topic_models.editing.naming import Namer, NamingModel
-from spark_lda.topic_models.spellings import Spellings
 
 if TYPE_CHECKING:
     from spark_lda.topic_models.editing.splitting import Halves
@@ -174,8 +173,7 @@ class Editor:
         units = None
         if self.sums is not None:
             made[_DIRECTIONS], units = self._directions(self.sums, halves)
-        shown = (edited.part(slice(kept)), units, edited.terms, made["topics"])
-        made[themes.TABLE] = themes.table(*shown, Spellings.read(saved))
+        made[themes.TABLE] = themes.table(edited.part(slice(kept)), units, made["topics"])
         parts = {"topic_terms": edited.cells(slice(kept))}
         parts |= {name: [table] for name, table in made.items()}
         parts |= {dropped.TABLE: edited.cells(slice(kept, None))} if mapping.size > kept else {}

@@ -41,7 +41,7 @@ class TopicMap:
         directions: np.ndarray | None,
         rule: str,
     ) -> "TopicMap":
-        """``model`` and ``directions`` have its dropped topics too. ``rule`` is ``document_topic``."""
+        """``model`` and ``directions`` have any dropped topics. ``rule`` is ``document_topic``."""
         for topic in (
             *np.concatenate([[], *edits.merge]),
             *edits.drop,
@@ -63,7 +63,7 @@ class TopicMap:
             return found
         if edits.reduce > found.kept or found.kept > tree.CLUSTERED:
             raise UsageError(
-                f"{flag('reduce', str(edits.reduce))} needs a model of more topics than that, and of at "
+                f"{flag('reduce', str(edits.reduce))} needs a model of more topics, and of at "
                 f"most {tree.CLUSTERED:,}. This one has {found.kept:,}."
             )
         merged = TopicTerms(model.counts @ found.matrix, model.beta)
@@ -118,7 +118,7 @@ class TopicMap:
         return values
 
     def documents(self, rows: pa.Table, seconds: np.ndarray | None = None) -> pa.Table:
-        """Rows of ``document_topics``. With no ``preference``, a main topic goes where that topic does.
+        """Rows of ``document_topics``. With no ``preference``, a main topic follows its topic.
 
         ``seconds``, (documents, split topics), is how much of each goes to its second half.
         """
