@@ -136,6 +136,6 @@ def _svg(panels: Sequence[Iterator[str]]) -> Markup:
     )
     return Markup(
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{_HEIGHT}" '
-        f'viewBox="0 0 {width} {_HEIGHT}" font-family="sans-serif" font-size="12" fill="{_INK}">'
+        f'viewBox="0 0 {width} {_HEIGHT}" font-family="sans-serif" font-size="13" fill="{_INK}">'
         f'<rect width="100%" height="100%" fill="white"/>{body}</svg>'
     )

@@ -58,7 +58,7 @@ def report(settings: ReportSettings) -> dict[str, Any]:
         masked=masked,
         masked_name=masked_name,
         name=os.path.basename(os.path.abspath(saved.path)),
-        data=Markup(contents.as_json(found.lists)),
+        json=Markup(contents.as_json(found.data)),
     )
     content = page.encode()
     whole_files.write({str(path): content}, Readers.of(saved.places, str(path)))

@@ -137,7 +137,8 @@ def _complete(tokenizer: Tokenizer, run: Run, model: Trained) -> None:
     _name(tokenizer, run, model)
     if getattr(run.settings, "snippets", None):
         source = None if run.corpus.is_bags else run.source
-        model.tables[snippets.TABLE] = snippets.table(source, model.tables["topics"], tokenizer)
+        quoted = with_columns(model.tables["topics"], typical_documents=pa.array(model.examples))
+        model.tables[snippets.TABLE] = snippets.table(source, quoted, tokenizer)
     model.metrics["avgpr"] = mixtures.avgpr(model.topic_terms.value, model.mean_mix)
     kept = run.corpus.report["kept"]
     is_short = (

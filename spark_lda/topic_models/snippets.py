@@ -14,11 +14,12 @@ import pyarrow.compute as pc
 
 from spark_lda.corpus.reading.source import Source
 from spark_lda.corpus.text.tokenizer import Tokenizer, words_column
+from spark_lda.lda.model.diagnostics import ALL_EXAMPLES
 from spark_lda.masking import masked
 
 TABLE = "snippets"
 CHARACTERS = 300  # of each
-MOST = 10_000  # in a model
+MOST = ALL_EXAMPLES  # in a model
 _SEARCHED = 4000  # characters of a document, from its start
 _FETCHED = 2 * _SEARCHED  # so that a number at the end of those is masked whole
 _SCHEMA = pa.schema(

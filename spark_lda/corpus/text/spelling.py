@@ -84,6 +84,19 @@ def lemmatizer(language: str) -> Callable[[str], str]:
     return lemmatize
 
 
+@functools.cache
+def dictionary(language: str) -> dict[str, str]:
+    """The lemma of each inflected word, in lower case. Empty if simplemma lacks the language."""
+    from simplemma.strategies import DefaultDictionaryFactory
+
+    try:
+        entries = DefaultDictionaryFactory().get_dictionary(_LEMMA_CODES.get(language, language))
+    except ValueError:
+        return {}
+    pairs = ((form.lower(), lemma.lower()) for form, lemma in entries.items() if form != lemma)
+    return {form: lemma for form, lemma in pairs if form != lemma and (form + lemma).isalpha()}
+
+
 def lemmas(words: pa.Array, language: str) -> pa.Array:
     """Each word's lemma in lower case, by a dictionary and with no regard to its context."""
     found = [word and lemmatizer(language)(word) for word in words.to_pylist()]

@@ -18,7 +18,8 @@ TOP = 10  # terms of a topic that coherence and exclusivity look at
 COMPARED = 50  # terms by which two topics are compared
 DUPLICATE = 0.9  # cosine
 EMPTY = 0.01  # of an even share of the tokens
-TYPICAL_DOCUMENTS = 5
+TYPICAL_DOCUMENTS = 5  # in the table ``topics``
+EXAMPLES, ALL_EXAMPLES = 20, 10_000  # typical documents to quote: of a topic, and of all, at most
 _COPY = 2**-20  # A near-copy's score is multiplied by this, so that it comes after all others.
 GROUP = 3  # terms, at least, on each side where a topic falls in two
 _EPSILON = 1e-12  # gensim's, so that the coherences can be compared with its
@@ -103,6 +104,10 @@ def _duplicates(ranked: TopicTerms) -> pa.Array:
     return pa.array(nearest, pa.int32(), mask=nearest < 0)
 
 
+def _examples_each(topics: int) -> int:
+    return max(TYPICAL_DOCUMENTS, min(EXAMPLES, ALL_EXAMPLES // topics))
+
+
 def _sketches(bags: Bags) -> np.ndarray:
     """Three MinHashes of each document's terms and counts, as one. Near-copies mostly share it."""
     sketches, is_filled = np.zeros(len(bags.offsets) - 1, np.uint64), np.diff(bags.offsets) > 0
@@ -158,7 +163,7 @@ class Tally:
             _count_bits(own[:, _FIRST] & own[:, _SECOND]).sum(axis=2, dtype=np.int64)
             for own in bits
         )
-        best = largest_by_row(scores.T, TYPICAL_DOCUMENTS)
+        best = largest_by_row(scores.T, _examples_each(len(scores.T)))
         names = np.array(list(map(str, ids.take(best.ravel()).to_pylist())), object)
         chosen = np.take_along_axis(scores.T, best, axis=1)
         examples = (chosen, names.reshape(best.shape), sketches[best])
@@ -172,7 +177,7 @@ class Tally:
         ranks = np.argsort(np.argsort(-scores, axis=1, kind="stable"), axis=1)
         follows = (sketches[:, :, None] == sketches[:, None]) & (ranks[:, :, None] > ranks[:, None])
         scores = np.where(follows.any(axis=2) & (scores > _COPY), scores * _COPY, scores)
-        best = np.argsort(-scores, axis=1, kind="stable")[:, :TYPICAL_DOCUMENTS]
+        best = np.argsort(-scores, axis=1, kind="stable")[:, : _examples_each(len(scores))]
         pairs = (self.together + other.together, self.typical_together + other.typical_together)
         typical = (np.take_along_axis(values, best, axis=1) for values in (scores, ids, sketches))
         return Tally(self.documents + other.documents, *pairs, self.sums + other.sums, *typical)
@@ -217,13 +222,17 @@ class Tally:
             least.append(np.fmin.reduce(own @ (ends == 1) * (1 / one + 1 / other), axis=1))
         return np.concatenate(least)
 
+    def examples(self) -> list[list[str]]:
+        """For each topic, the ids of its typical documents, the most typical first."""
+        return [list(ids[scores > 0]) for ids, scores in zip(self.ids, self.scores, strict=True)]
+
     def columns(self, top: np.ndarray) -> dict[str, Any]:
         """The columns of ``topics`` that need documents. Coherences are means over term pairs."""
         both = self.together / self.documents + _EPSILON
         alone = np.maximum(self.together[:, _FIRST == _SECOND], 1) / self.documents
         is_pair = (_FIRST < _SECOND) & (top[:, _SECOND] >= 0)
         npmi = np.log(both / (alone[:, _FIRST] * alone[:, _SECOND])) / -np.log(both)
-        typical = [list(ids[scores > 0]) for ids, scores in zip(self.ids, self.scores, strict=True)]
+        typical = [ids[:TYPICAL_DOCUMENTS] for ids in self.examples()]
         return {
             "npmi": _means(np.where(both < 1, npmi, 1), is_pair),
             "umass": _means(np.log(both / alone[:, _FIRST]), is_pair),

@@ -32,6 +32,7 @@ class Trained:
     top: np.ndarray  # from ``diagnostics.top_numbers``
     typical: np.ndarray  # from ``diagnostics.typical_numbers``
     mean_mix: np.ndarray = field(init=False)  # P(topic), once the documents are written
+    examples: list[list[str]] = field(init=False)  # from ``Tally.examples``, likewise
 
     @classmethod
     def of(
@@ -93,7 +94,7 @@ class Trained:
         preference = document_topics.preference(weights.to_numpy(), to.rule if to else "likeliest")
         sums = described(engine, self.result, Judge(topic_terms, tallied, preference), to)
         tally, (tokens, bits) = sums.tally, sums.held_out
-        self.mean_mix = tally.mean_mix
+        self.mean_mix, self.examples = tally.mean_mix, tally.examples()
         documents, reach = tally.spread()
         flags = labels.flags(self.tables["topics"], documents, reach, tally.cohesion())
         topics = with_columns(self.tables["topics"], **tally.columns(self.top), flags=flags)

@@ -1,37 +1,26 @@
-function heading(list, name, count, unit) {
-  return make("h3", "", link(list, name, name), " ", make("small", "", `${counted(count)} ${unit}`));
+// A view that is a searched list of cards. `find` gives [item, why it was found] for a query.
+
+function cardsView(name, { find, searched, indexes, card }) {
+  const found = (query) => (query ? find(query) : data[name].map((item) => [item]));
+  return {
+    keys: [name],
+    count: (query) => found(query).length,
+    draw(query) {
+      const items = found(query), status = `${several(items.length, name)} found, in ${searched()}.`;
+      byId(name).replaceChildren(paged("cards", "cards wide", items, 12, (own) => card(...own)) ?? "");
+      const hints = items.length ? [] : suggestions(name, query, ...indexes.map((index) => index()));
+      return { status: query ? [status, ...hints] : [], target: byId(name) };
+    },
+  };
 }
 
-searched("relations", 4, byName, ([name, count, sentence, classes, sources]) => {
-  const rows = classes.map(([topic, chance, called, seen]) => make("div", "row", share(chance),
-    make("div", "", topicLink(topic, called), " ", make("small", "", seen))));
-  const other = Math.max(0, classes.reduce((left, [, chance]) => left - chance, 1));
-  rows.push(make("div", "row", share(other), make("span", "quiet", "something else")));
-  return make("div", "card", heading("relations", name, count, "observations"), sentence, ...rows,
-    ...sources.map((source) => marked("q", [source])));
-});
-
-searched("predicates", 4, byName, ([name, count, sentence]) =>
-  make("div", "card", heading("predicates", name, count, "triples"), sentence));
-
-function branches(parent) {
-  return data.nodes.filter(([, own]) => own === parent).map(([node, , name, weight]) => {
-    const label = [topicLink(node, name), " ", make("small", "", percent(weight))];
-    const children = branches(node);
-    if (parent === null && children.length) return make("div", "", ...children);
-    if (!children.length) return make("div", "leaf", ...label);
-    return make("details", "", make("summary", "", ...label), ...children);
-  });
+// One that is searched by its items' names alone.
+function namedCardsView(name, card) {
+  const index = lazy(() => new Index(data[name]));
+  const find = (query) => index().containing(query).map((item) => [item]);
+  return cardsView(name, { find, searched: () => extent(name), indexes: [index], card });
 }
 
-if (data.nodes) document.getElementById("tree").append(...branches(null));
-
-searched("words", 4, byName, ([word, senses]) => {
-  const uses = senses.reduce((sum, [count]) => sum + count, 0);
-  const rows = senses.map(([count, words, examples], sense) => {
-    const quotes = examples.map((example) => marked("q", example));
-    const name = make("b", "", word + "#" + sense);
-    return make("div", "row", share(count / uses), make("div", "", name, " ", words.join(", "), ...quotes));
-  });
-  return make("div", "card", heading("words", word, uses, "uses"), ...rows);
-});
+function cardHeading(view, name, size) {
+  return make("h3", "", link({ [view]: name }, name), " ", small(size));
+}
