@@ -76,7 +76,9 @@ def _found(
             )
             own = tuple(words.dictionary.take(run).to_pylist())
             is_spread = size == 1 or len(set(spans[:, 0])) >= _FEWEST_DOCUMENTS
-            if is_spread and (spelt := _usual(own, texts, spans.tolist())):
+            is_bound = count >= _NEARLY_ALWAYS * uses[run].max()
+            spelt = _usual(own, texts, spans.tolist()) if is_spread else None
+            if spelt and (is_bound or " " not in spelt or _ends_clauses(texts, spans.tolist())):
                 yield Phrase(own, spelt, int(count))
 
 
@@ -92,14 +94,16 @@ def _usual(terms: tuple[str, ...], texts: Sequence[str], spans: list[list[int]])
     lower = forms.most_common(1)[0][0] if forms else plain
     if len(terms) > 1 and (_PARTED.search(lower) or masked_name(lower) != lower):
         return None
-    # A noun phrase often comes last, and "children love" hardly ever does.
-    lasts = sum(bool(_ENDS_A_CLAUSE.match(texts[number], end)) for number, _, end in spans)
-    if len(terms) > 1 and " " in lower and lasts < _SOMETIMES * len(spans):
-        return None
     alike = Counter({form: count for form, count in inside.items() if form.lower() == lower})
     if alike[lower] >= (1 - _NEARLY_ALWAYS) * alike.total():
         return lower
     return alike.most_common(1)[0][0]
+
+
+def _ends_clauses(texts: Sequence[str], spans: list[list[int]]) -> bool:
+    """A noun phrase sometimes does, and "children love" hardly ever."""
+    lasts = sum(bool(_ENDS_A_CLAUSE.match(texts[number], end)) for number, _, end in spans)
+    return lasts >= _SOMETIMES * len(spans)
 
 
 class Spellings:

@@ -194,7 +194,7 @@ def test_no_held_out_token_reaches_the_consensus(source, agreed):
 
 
 def test_a_long_document_is_thinned_evenly():
-    bags = sample._thinned(bags_of(np.array([[3000, 1000, 96], [5, 0, 1]])))
+    bags = sample.thinned(bags_of(np.array([[3000, 1000, 96], [5, 0, 1]])))
     assert bags.counts.tolist() == [750, 250, 24, 5, 1]
 
 

@@ -26,6 +26,10 @@ class TermLanguages(NamedTuple):
         numbers = np.argsort(order).astype(np.int16)[places]
         return cls(codes, numbers, np.bincount(numbers))
 
+    def sizes_among(self, terms: np.ndarray) -> np.ndarray:
+        """Each language's number of these terms, or 1 if it has none."""
+        return np.bincount(self.numbers[terms], minlength=len(self.codes)).clip(1)
+
     def of_documents(self, bags: "Bags") -> np.ndarray:
         """That of each one's first term. An empty document counts as in the first language."""
         found, is_filled = np.zeros(len(bags.offsets) - 1, np.int16), np.diff(bags.offsets) > 0

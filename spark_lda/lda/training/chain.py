@@ -120,7 +120,8 @@ def syncs(
                 learned = learn_priors(*state)
                 # An alpha learned under the warm-up's beta would starve the smaller topics.
                 priors = learned if sweep > schedule.warm_up else priors._replace(beta=learned.beta)
-            priors = plan.redirected(priors, statistics) if schedule.measures(sweep) else priors
+            if schedule.measures(sweep) or priors.directions is None:
+                priors = plan.redirected(priors, statistics)
             late = late or schedule.cut(trace, sweep) != schedule  # Earlier rows were tested.
         progress = replace(progress, sweep=sweep, seconds=seconds, priors=priors, trace=trace)
         yield progress

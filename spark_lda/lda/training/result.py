@@ -111,14 +111,16 @@ def _blocks(plan: Plan, priors: Priors, stored: state.ShardRows) -> Iterator[Blo
     if len(training.terms) > _ENTRIES_AT_ONCE:  # Otherwise the blocks reuse what was freed.
         release_memory()
     conditions, last = conditions or Conditions(), 0
-    links, vectors = conditions.links, conditions.prior_vectors()
-    by_link = None if links is None else conditions.link_counts(offsets, snapshots, plan.topics)
+    vectors, linked = (
+        conditions.prior_vectors(),
+        conditions.link_counts(offsets, snapshots, plan.topics),
+    )
     while (first := last) < len(documents.ids):
         filled = np.searchsorted(training.offsets, training.offsets[first] + _ENTRIES_AT_ONCE)
         last = min(first + size, int(filled), len(documents.ids))
         rows = slice(first, last)
         counts = document_counts(offsets[first : last + 1], snapshots, plan.topics)
-        shared = counts if by_link is None or links is None else by_link[links[rows]].toarray()
+        shared = counts if linked is None else linked[rows].toarray()
         alpha = document_priors(priors.directions, some_of(vectors, rows), priors.alpha)
         yield Block(
             (stored.number, first),

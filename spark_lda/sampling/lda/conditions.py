@@ -43,11 +43,15 @@ class Conditions(NamedTuple):
 
     def link_counts(
         self, offsets: np.ndarray, snapshots: Sequence[np.ndarray], topics: int
-    ) -> sparse.csr_array:
-        """n_dk of each link, averaged over the snapshots, given its documents' token offsets."""
+    ) -> sparse.csr_array | None:
+        """For each document, its link's n_dk averaged over the snapshots; or None with no links."""
+        if self.links is None:
+            return None
         members, shape = self._members(), (len(offsets) - 1, topics)
         each = (sparse.csr_array((np.ones(len(own)), own, offsets), shape) for own in snapshots)
-        return sparse.csr_array(sum(members @ counts for counts in each) / len(snapshots))
+        return sparse.csr_array(sum(members @ counts for counts in each) / len(snapshots))[
+            self.links
+        ]
 
 
 class Versions:
