@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from spark_lda.batches import Batches, regroup
+from spark_lda.batches import Batches, regroup, with_columns
 from spark_lda.corpus.reading import shapes
 from spark_lda.corpus.reading.parquet import saved_table
 from spark_lda.corpus.reading.source import Source
@@ -20,7 +20,7 @@ from spark_lda.corpus.text.tokenizer import Tokenizer
 from spark_lda.engines.base import Engine
 from spark_lda.errors import UsageError
 from spark_lda.job.starting import Data, Session, running
-from spark_lda.lda.model import document_topics, dropped
+from spark_lda.lda.model import diagnostics, document_topics, dropped
 from spark_lda.lda.model.topic_terms import TopicTerms
 from spark_lda.option_names import flag
 from spark_lda.pretrained import running as models
@@ -165,7 +165,9 @@ class Editor:
             made[snippets.TABLE] = edited.snippets(saved.table(snippets.TABLE))
             if self.source and saved.row_count(snippets.TABLE):  # Bags have none.
                 tokenizer = Tokenizer.of_model(saved.manifest["model"])
-                more = snippets.table(self.source, made["topics"].take(halved), tokenizer)
+                ids = pa.array(documents.typical(n, diagnostics.EXAMPLES) for n in halved)
+                quoted = with_columns(made["topics"].take(halved), typical_documents=ids)
+                more = snippets.table(self.source, quoted, tokenizer)
                 made[snippets.TABLE] = pa.concat_tables([made[snippets.TABLE], more])
         if self.namer:
             names = self._written_names(self.namer, made, names)

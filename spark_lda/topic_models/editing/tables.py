@@ -124,9 +124,7 @@ class Documents:
                 scores = diagnostics.typicality(shares, shares * rows["tokens"].to_numpy())
                 ids = pa.array(map(str, rows["id"].to_pylist()), pa.string())
                 order = [("score", "descending"), ("id", "ascending")]
-                top = pa.table({"score": scores, "id": ids}).sort_by(order)[
-                    : diagnostics.TYPICAL_DOCUMENTS
-                ]
+                top = pa.table({"score": scores, "id": ids}).sort_by(order)[: diagnostics.EXAMPLES]
                 best += zip(pc.negate(top["score"]).to_pylist(), top["id"].to_pylist(), strict=True)
             yield rows
 
@@ -134,8 +132,8 @@ class Documents:
     def shares(self) -> np.ndarray:
         return np.asarray(self._counts[:-1] / max(1, self._counts.sum()))
 
-    def typical(self, topic: int) -> list[str]:
-        return [name for _, name in sorted(self._best[topic])[: diagnostics.TYPICAL_DOCUMENTS]]
+    def typical(self, topic: int, count: int = diagnostics.TYPICAL_DOCUMENTS) -> list[str]:
+        return [name for _, name in sorted(self._best[topic])[:count]]
 
 
 def _interleaved(lists: list[list[Any]]) -> list[Any]:
