@@ -11,7 +11,7 @@ from benchmarks.reporting import Options, machine
 NAMES = (
     *("race", "kernel", "spark_ml", "startup", "tokenizing"),  # speed
     *("default_job", "first_answer", "choosing", "steering", "batches", "shards"),  # quality
-    *("embeddings", "languages", "themes"),
+    *("embeddings", "languages", "themes", "novelty", "differences"),
     *("cores", "executors", "exchange", "large_inputs", "split_model"),  # scaling
     *("knowledge", "senses", "clustering", "sense_retrieval"),
 )

@@ -49,7 +49,7 @@ OPTIONS = {
 }
 SCRIPTS = "evaluate extract generalize infer score senses topics"
 
-TOPIC_MODEL = """document_ids document_topic_matrix fit infer manifest perplexity
+TOPIC_MODEL = """differences document_ids document_topic_matrix fit infer manifest perplexity
     pyldavis_arguments save shares similar_documents terms top_terms topic_term_matrix topics
     topics_of"""
 ML_MODEL = "describeTopics load logLikelihood logPerplexity topicsMatrix transform vocabulary"

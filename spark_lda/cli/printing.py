@@ -3,7 +3,7 @@
 import json
 import shlex
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from typing import Any
 
@@ -18,8 +18,15 @@ _TERMS = 8  # of each topic in a summary
 _SIDE = 55  # columns of a concordance, on each side of the use
 _LABELS = {  # of the metrics whose names do not explain them
     "documents_without_topic": "Documents without a topic",
+    "novel_documents": "Documents that fit no topic (is_novel)",
+    "unknown_share": "Unknown share of the tokens",
     "held_out_tokens": "Tokens held out to measure perplexity",
     "cross_entropy": "Cross entropy, in bits",
+}
+_TITLES = {  # of the answers, likewise
+    "shares": "Mean share of each document",
+    "sense_shares": "Share of the word's uses",
+    "differences": "Differences in senses. Each share is of the word's uses.",
 }
 
 
@@ -101,9 +108,11 @@ def _largest_topics(manifest: dict[str, Any]) -> Iterator[str]:
 
 def metrics(settings: JobSettings, manifest: dict[str, Any]) -> None:
     for name, value in manifest["metrics"].items():
-        if value is not None:
+        if value is not None and name != "has_drifted" and not name.startswith("training_"):
             label = _LABELS.get(name, name.replace("_", " ").capitalize())
-            print(f"{label}: {round(value, 3):,}")
+            usual = manifest["metrics"].get(f"training_{name}")
+            beside = "" if usual is None else f", against {round(usual, 3):,} in training"
+            print(f"{label}: {round(value, 3):,}{beside}")
     print(f"Output: {without_secrets(settings.output)}")
 
 
@@ -169,10 +178,12 @@ def query(settings: QueryOptions, answers: dict[str, Any]) -> None:
             "sources": [{"sentence": sentence} for sentence in answers["sources"]],
         }
     for name, value in answers.items():
-        title = name.replace("_", " ").capitalize()
+        title = _TITLES.get(name, name.replace("_", " ").capitalize())
         if name == "pairs":  # The sentence says it all.
             continue
-        if value and isinstance(value, list) and isinstance(value[0], dict):
+        if name == "topic_differences":
+            parts.append(_differences(settings.between, value))
+        elif value and isinstance(value, list) and isinstance(value[0], dict):
             parts.append(f"{title}\n{_topics(value) if 'flags' in value[0] else table(value)}")
         elif name not in ("sentence", "relation", "predicate", "other", "is_thin") and value != []:
             parts.append(f"{title}: {_cell(value)}")
@@ -215,6 +226,28 @@ def _topics(rows: list[dict[str, Any]]) -> str:
         ]
     )
     return "\n\n".join(filter(None, [shown, "\n".join(labels.legend(rows))]))
+
+
+def _differences(between: Sequence[str], rows: list[dict[str, Any]]) -> str:
+    first, second = map(printable, between)
+    sizes = (
+        f"{n:,} in {own}" for n, own in zip(rows[0]["documents"], (first, second), strict=True)
+    )
+
+    def shown(value: float | None, sign: str = "") -> str:
+        return "" if value is None else f"{value:{sign}.3f}"
+
+    cells = [
+        {"topic": row["topic"], "name": row["name"]}
+        | {f"in {first}": shown(row["shares"][0]), f"in {second}": shown(row["shares"][1])}
+        | {name: shown(row[name], "+") for name in ("difference", "low", "high")}
+        for row in rows
+    ]
+    covers = "the documents and the topics" if rows[0]["has_topic_doubt"] else "the documents alone"
+    return (
+        f"Mean share of each document: {second} minus {first}\n{table(cells)}\n\n"
+        f"Documents: {', '.join(sizes)}. The 95% interval covers doubt about {covers}."
+    )
 
 
 def _slide(row: dict[str, Any]) -> str:

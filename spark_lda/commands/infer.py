@@ -1,8 +1,10 @@
 """New input under a saved model."""
 
 import contextlib
+import logging
 import math
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -13,7 +15,7 @@ from spark_lda.corpus import term_counts
 from spark_lda.corpus.reading import shapes
 from spark_lda.corpus.reading.parquet import saved_table
 from spark_lda.corpus.reading.problems import warn
-from spark_lda.corpus.reading.rows import checked_rows, kept_columns, read_documents
+from spark_lda.corpus.reading.rows import Kept, checked_rows, kept_columns, read_documents
 from spark_lda.corpus.reading.source import Source
 from spark_lda.corpus.survey import Rules, recounted, surveyed
 from spark_lda.embeddings import embedding
@@ -22,11 +24,15 @@ from spark_lda.engines.sums import UNIT, in_units, summed
 from spark_lda.errors import UsageError
 from spark_lda.job.starting import Data, Job, Session, started
 from spark_lda.lda.inference import documents as inferring
-from spark_lda.lda.inference.predictor import Predictor, without_topic
+from spark_lda.lda.inference.new_themes import common_words
+from spark_lda.lda.inference.predictor import Predictor, rejected, without_topic
+from spark_lda.lda.model import doubt
 from spark_lda.pretrained.hub import Reference
+from spark_lda.printable import quoted
 from spark_lda.settings import InferSettings, identity_of
 from spark_lda.settings.base import NO_COLUMN
 from spark_lda.settings.idle import idle
+from spark_lda.storage import copying
 from spark_lda.storage.folder import OutputFolder
 from spark_lda.storage.saved import Saved
 from spark_lda.topic_models.over_senses.documents import with_senses
@@ -36,6 +42,9 @@ from spark_lda.word_senses.induction import targets
 from spark_lda.word_senses.induction.tagging import tagging
 from spark_lda.word_senses.substitutes import with_substitutes
 
+log = logging.getLogger(__name__)
+
+_NAMED_THEMES = 3
 _COUNTS = ("tokens", "unknown_tokens", "held_out_tokens")
 
 
@@ -69,7 +78,7 @@ def infer(settings: InferSettings, *, spark: Session = None, data: Data = None) 
         if job.settings.instances and model.command != "senses":
             raise UsageError(f"--instances needs a model from senses, not from {model.command}.")
         output = job.output(
-            [name for name in ("document_topics", "occurrences") if model.has(name)]
+            [name for name in ("document_topics", "occurrences", doubt.TABLE) if model.has(name)]
         )
         return (_senses if model.has("senses") else _topics)(job, model, output)
 
@@ -103,7 +112,11 @@ def _topics(job: Job[InferSettings], model: Saved, output: OutputFolder) -> dict
         rows = inferring.from_term_counts(
             counted, source.id_type, shared, settings.perplexity, has_vectors
         )
-        metrics = _write_documents(engine, kept.added_to(rows), output, corpus.report)
+        metrics = _write_documents(
+            engine, model, predictor, _with(kept, rows), output, corpus.report
+        )
+        if model.command == "topics":
+            metrics |= _drift(model, predictor, counted, metrics, corpus.report)
         read = {"document_topics": corpus.report["read"][rules.unit]}
         manifest = output.publish(corpus.report, metrics, read, model=_facts(model))
         output.drop_checkpoints()
@@ -182,7 +195,7 @@ def _senses(job: Job[InferSettings], model: Saved, output: OutputFolder) -> dict
         if model.has("topics"):
             tags = engine.read([output.staged("occurrences")], tags.schema)
             rows = inferring.from_senses(with_senses(documents, tags), shared)
-            metrics |= _write_documents(engine, kept.added_to(rows), output, report)
+            metrics |= _write_documents(engine, model, predictor, _with(kept, rows), output, report)
             expected["document_topics"] = report["read"]["rows"]
         manifest = output.publish(report, metrics, expected, model=_facts(model))
         output.drop_checkpoints()
@@ -195,32 +208,80 @@ def _facts(model: Saved) -> dict[str, Any]:
     return {"topic_names": [topic["name"] for topic in topics]}
 
 
+def _with(kept: Kept, rows: Dataset) -> Dataset:
+    """A kept column called ``name`` stays as it is, and the topic's becomes ``topic_name``."""
+    taken = {name.lower() for name in kept.names}
+    if (free := "name") in taken:
+        while free in taken:
+            free = f"topic_{free}"
+        rows = rows.select(*(own for own in rows.schema.names if own != "name"), **{free: "name"})
+    return kept.added_to(rows)
+
+
 def _write_documents(
-    engine: Engine, rows: Dataset, output: OutputFolder, report: dict[str, Any]
+    engine: Engine,
+    model: Saved,
+    predictor: Predictor,
+    rows: Dataset,
+    output: OutputFolder,
+    report: dict[str, Any],
 ) -> dict[str, Any]:
     """Stage ``document_topics``. Returns its metrics, and adds any warning to ``report``."""
     rows.write(folder := output.staged("document_topics"), group_bytes=2**23)
-    wanted = map(rows.schema.field, ("topic", *_COUNTS, "held_out_log_likelihood"))
-    sums = summed(engine.read([folder], pa.schema(wanted)), _sums)
+    if model.has(doubt.TABLE):  # for a query, wherever the model has gone
+        copying.copy_table(model, doubt.TABLE, output.staged(doubt.TABLE).parents[0])
+    wanted = map(rows.schema.field, ("topic", "is_novel", *_COUNTS, "held_out_log_likelihood"))
+    sums = summed(engine.read([folder], pa.schema(wanted)), partial(_sums, predictor.coverage))
     metrics: dict[str, Any] = {
-        n: sums[n] for n in ("documents", "documents_without_topic", *_COUNTS)
+        n: sums[n] for n in ("documents", "documents_without_topic", "novel_documents", *_COUNTS)
     }
-    if rejected := sums["documents_without_topic"]:
-        warn(
-            report,
-            without_topic(rejected, sums["documents"], sums["tokens"], sums["unknown_tokens"]),
-        )
+    known, unknown = sums["tokens"], sums["unknown_tokens"]
+    if sums["rejected"]:
+        warn(report, without_topic(sums["rejected"], sums["documents"], known, unknown))
     if not sums["completed"]:
         metrics["held_out_tokens"] = None
     tokens = sums["held_out_tokens"]
-    return metrics | {"perplexity": math.exp(-sums["nats"] / UNIT / tokens) if tokens else None}
+    return metrics | {
+        "unknown_share": unknown / (known + unknown) if known + unknown else None,
+        "perplexity": math.exp(-sums["nats"] / UNIT / tokens) if tokens else None,
+    }
 
 
-def _sums(table: pa.Table) -> dict[str, int]:
+def _drift(
+    model: Saved,
+    predictor: Predictor,
+    counted: Dataset,
+    metrics: dict[str, Any],
+    report: dict[str, Any],
+) -> dict[str, Any]:
+    """The metrics that set the documents beside training's. Adds any warning to ``report``."""
+    figures: dict[str, Any] = dict.fromkeys(("training_unknown_share", "training_perplexity"))
+    signs: list[str] = []
+    if novelty := predictor.novelty:
+        figures, signs = novelty.baseline.compared(metrics, not novelty.trained)
+    else:
+        log.info("This model has no baseline, so is_novel goes by unknown terms alone.")
+    sizes = (metrics["documents"], metrics["tokens"] + metrics["unknown_tokens"])
+    drawn = inferring.sample(counted, *sizes)
+    found = predictor.new_themes(drawn, common_words(model)) if drawn else []
+    themes = [", ".join(map(quoted, terms)) for terms in found]
+    signs += [f"a new theme has the terms {terms}" for terms in themes[:_NAMED_THEMES]]
+    if signs:
+        warn(
+            report,
+            f"These documents have drifted from those of training: {'; '.join(signs)}. To update "
+            "the model, run topics with --init-model and --remember.",
+        )
+    return figures | {"new_themes": len(themes), "has_drifted": bool(signs)}
+
+
+def _sums(coverage: float, table: pa.Table) -> dict[str, int]:
     log_likelihoods = table["held_out_log_likelihood"].drop_null().to_numpy()
     return {
         "documents": len(table),
         "documents_without_topic": table["topic"].null_count,
+        "rejected": rejected(coverage, table),
+        "novel_documents": pc.sum(table["is_novel"], min_count=0).as_py(),
         **{name: pc.sum(table[name], min_count=0).as_py() for name in _COUNTS},
         "completed": len(log_likelihoods),
         "nats": in_units(log_likelihoods),

@@ -28,6 +28,7 @@ _NO_LISTS = (
     "tree",
     "key",
     "sense_shares",
+    "topic_differences",
     "summary",
     "path",
 )
@@ -88,13 +89,10 @@ def _answers(settings: QuerySettings) -> dict[str, Any]:
     )
     if about_relation and settings.relation is None:
         raise UsageError(f"{flag(min(about_relation))} needs a --relation.")
-    if (
-        settings.key
-        or settings.between
-        or settings.sense is not None
-        or (settings.by and settings.word)
-    ):
+    if settings.key or settings.sense is not None or (settings.by and settings.word):
         return _about_uses(settings)
+    if settings.between:
+        return _differences(settings)
     if settings.model_dump(include=set(_ABOUT_DOCUMENTS), exclude_none=True):
         return _about_documents(settings)
     if settings.model_dump(include={"subject", "predicate", "object"}, exclude_none=True):
@@ -202,12 +200,25 @@ def _about_uses(settings: QuerySettings) -> dict[str, Any]:
                 : settings.top
             ]
         }
-    if by is None:
+    assert word is not None and by is not None
+    return {"sense_shares": uses.shares(word, by, settings.period, settings.date_format)}
+
+
+def _differences(settings: QuerySettings) -> dict[str, Any]:
+    """In the senses and in the topics, as far as the output has them."""
+    from spark_lda.topic_models.documents import DocumentTopics
+    from spark_lda.word_senses.tagged_uses import TaggedUses
+
+    saved, answers = Saved(settings.model, ["senses", "topics", "infer"]), {}
+    if settings.by is None:
         raise UsageError("--between needs --by, the column whose groups they are.")
-    dates = (settings.period, settings.date_format)
-    if word is not None:
-        return {"sense_shares": uses.shares(word, by, *dates)}
-    return {"differences": uses.differences(by, settings.between, *dates, settings.top)}
+    asked = (settings.by, settings.between, settings.period, settings.date_format)
+    has_uses = saved.has("occurrences") and settings.by in saved.columns("occurrences")
+    if has_uses or not saved.has("document_topics"):
+        answers["differences"] = TaggedUses(saved).differences(*asked, settings.top)
+    if saved.has("document_topics"):
+        answers["topic_differences"] = DocumentTopics(saved).differences(*asked, settings.topic)
+    return answers
 
 
 def _about_documents(settings: QuerySettings) -> dict[str, Any]:

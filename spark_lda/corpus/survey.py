@@ -78,13 +78,23 @@ class Survey:
     min_term_count: int | None
     limits: Limits  # with their defaults
     common_terms: list[str]  # those that were in too many documents
+    common_words: list[str]  # in their place, where that was in one language's documents
     is_bags: bool  # whether the input was counts, and not words in order
+    narrow_terms: pa.ChunkedArray  # as in ``vocabulary.Chosen``
     linked: int = 0  # documents that share their link with another
     means: Means | None = None  # where the documents have embeddings
 
     def encode(self, terms: Shared[pa.Array], bucket_shards: np.ndarray) -> Dataset:
         """See ``shards.encode``."""
-        return shards.encode(self.term_counts, self.means, terms, bucket_shards)
+        stop_words = () if self.is_bags else self.common_terms
+        return shards.encode(self.term_counts, self.means, terms, bucket_shards, stop_words)
+
+    @property
+    def spare_uses(self) -> np.ndarray:
+        """For each term: how many uses one document may take away, and leave it a term."""
+        is_narrow = pc.is_in(self.vocabulary["term"], self.narrow_terms).to_numpy()
+        spare = self.vocabulary["count"].to_numpy() - (self.min_term_count or 1)
+        return np.where(is_narrow, 0, spare)
 
 
 @contextlib.contextmanager
@@ -232,7 +242,12 @@ def _survey(source: Source, gathered: Dataset, tasks: int, rules: Rules) -> Surv
     among = _documents_in(terms, total) if rules.is_keyed else None
     limited = (rules.limits, rules.min_term_count or 1, is_text, among)
     chosen = vocabulary.choose(terms, total["ids"], *limited)
+    common_words = []
     if rules.is_keyed:  # A term that is too common in one language is no stop word in the others.
+        common = polylingual.with_languages(
+            pa.table({"term": pa.array(chosen.common_terms, pa.string())})
+        )
+        common_words = polylingual.words_of(common).to_pylist()
         keyed = polylingual.with_languages(chosen.vocabulary)
         chosen = chosen._replace(vocabulary=keyed, common_terms=[])
     tokens = int((terms["count"].to_numpy() if has_terms else bucket_tokens).sum())
@@ -276,7 +291,9 @@ def _survey(source: Source, gathered: Dataset, tasks: int, rules: Rules) -> Surv
         del report["read"]["terms"], report["kept"]["terms"]
     kept = gathered.where_null("data", False).select("data")
     found = (chosen.vocabulary, report, rules.min_term_count, chosen.limits, chosen.common_terms)
-    return Survey(kept, bucket_tokens, *found, is_bags=bool(total["entries"]))
+    return Survey(
+        kept, bucket_tokens, *found, common_words, bool(total["entries"]), chosen.narrow_terms
+    )
 
 
 def _documents_in(terms: pa.Table, total: Counter[str]) -> np.ndarray:

@@ -27,6 +27,7 @@ class Chosen(NamedTuple):
     limits: Limits  # with no None
     dropped: dict[str, int]  # tokens, by reason
     common_terms: list[str]  # those in too many documents
+    narrow_terms: pa.ChunkedArray  # those that would go if they were in one document fewer
 
 
 def min_term_count(rare: dict[int, int], tokens: int) -> int:
@@ -73,6 +74,7 @@ def choose(
         Limits(int(least), share, int(most)),
         {reason: int(counts[is_dropped].sum()) for reason, is_dropped in reasons.items()},
         terms["term"].filter(is_common).to_pylist(),
+        terms["term"].filter(is_kept & is_new & (spread == least)),
     )
 
 

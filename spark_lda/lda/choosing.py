@@ -131,7 +131,7 @@ _DOCUMENTS_A_TOPIC = 3  # at least, in a search
 
 def is_open(settings: TrainingSettings) -> bool:
     """Whether trials are to choose the number of topics."""
-    return not isinstance(settings.topics, int | None)
+    return not (isinstance(settings.topics, int | None) or settings.init_model)
 
 
 def tables(settings: TrainingSettings) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 from scipy import sparse
 
@@ -19,6 +19,7 @@ from spark_lda.job.starting import Job
 from spark_lda.lda import choosing
 from spark_lda.lda.consensus import steering
 from spark_lda.lda.inference.initial_model import InitialModel
+from spark_lda.lda.model import dropped
 from spark_lda.lda.samplers import SAMPLERS, default_sampler, default_slices
 from spark_lda.lda.training import sample
 from spark_lda.lda.training import seeds as seeding
@@ -120,6 +121,15 @@ class Extension(Protocol):
     def after_publishing(self, run: Run) -> None: ...
 
 
+def _add_themes(run: Run, earlier: InitialModel) -> None:
+    """Settle on the earlier model's topics, and one more for each new theme in a sample."""
+    run.settle_on(topics := earlier.topics(None))
+    if drawn := run.sample(run.training())[0]:
+        added = earlier.find_themes(run.corpus.vocabulary, drawn, run.settings.seed)
+        log.info("New themes, each of which gets a topic: %d.", added)
+        run.settle_on(topics + added)
+
+
 def run(
     job: Job[Any],
     source: Source,
@@ -132,13 +142,17 @@ def run(
 ) -> dict[str, Any]:
     """Train on the input's own terms, or find the work done. ``identity`` adds to the run's."""
     engine, settings = job.engine, job.settings
-    earlier, models = None, []
+    earlier, models, may_grow = None, [], False
     with contextlib.ExitStack() as stack:
         if settings.init_model:
             models = [job.saved(settings.init_model, output.command)]
             earlier = InitialModel(models[0], getattr(settings, "remember", None))
             is_stated = "topics" in {*settings.model_fields_set, *job.stored.settings}
-            topics = earlier.topics(settings.topics if is_stated else None)
+            stated = settings.topics if is_stated else None
+            may_grow = earlier.remembers and stated in (None, "auto")
+            topics = earlier.topics(None if may_grow else stated)
+            if earlier.dropped:
+                output.add_table(dropped.TABLE)
             settings = settings.model_copy(update={"topics": topics})
             known = stack.enter_context(engine.share(earlier.remembered_terms))
             rules = replace(rules, known_terms=known)
@@ -148,6 +162,8 @@ def run(
         this_run.identity["init_run"] = earlier and earlier.identity
         if earlier:  # A prior that is not given is the earlier model's, and not the default.
             this_run.identity |= settings.model_dump(include={"alpha", "beta"})
+            this_run.identity |= {"topics": "auto"} if may_grow else {}
+            this_run.dropped = earlier.dropped
         this_run.identity |= {**identity, "seeds": seeds.listed} if seeds else identity
         if extension:
             extension.before_admission(this_run, stack)
@@ -166,8 +182,12 @@ def run(
         if choosing.is_open(this_run.settings):
             this_run.choose_topics(least=len(seeded))
             folder /= f"chosen-{this_run.settings.topics}"
+        if earlier and may_grow:
+            _add_themes(this_run, earlier)
+            folder /= f"chosen-{this_run.settings.topics}"
 
-        counts = sparse.csr_array((len(vocabulary), this_run.settings.topics))
+        visible = cast(int, this_run.settings.topics)
+        counts = sparse.csr_array((len(vocabulary), visible + len(this_run.dropped)))
         first_topics: Start | None = None
         if seeds:
             counts = seeds.counts(batch, vocabulary, seeded, counts.shape[1])
@@ -189,6 +209,9 @@ def run(
         def completed(finished: Run, model: Trained) -> None:
             if earlier:
                 earlier.complete(model)
+            if finished.dropped:
+                shown, _ = dropped.parted(model.topic_terms.value, visible)
+                model.hide(finished.dropped, stack.enter_context(engine.share(shown)))
             complete(finished, model)
             if extension:
                 extension.complete(finished, model)

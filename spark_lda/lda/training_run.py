@@ -20,8 +20,8 @@ from spark_lda.lda import choosing
 from spark_lda.lda.consensus import pilot, steering
 from spark_lda.lda.consensus.steering import Consensus
 from spark_lda.lda.inference.folding import FoldIn
-from spark_lda.lda.model import diagnostics, split_topics
-from spark_lda.lda.training import sample
+from spark_lda.lda.model import diagnostics, dropped, split_topics
+from spark_lda.lda.training import probes, sample
 from spark_lda.lda.training.chain import Progress
 from spark_lda.lda.training.documents import DocumentTable
 from spark_lda.lda.training.outputs import Trained
@@ -29,7 +29,7 @@ from spark_lda.lda.training.plan import Plan
 from spark_lda.lda.training.prior_counts import NO_COUNTS, PriorCounts
 from spark_lda.lda.training.setup import Finished, Training
 from spark_lda.lda.training.starts import Start, folded_in
-from spark_lda.lda.training.topic_table import averaged, written
+from spark_lda.lda.training.topic_table import averaged, written, written_apart
 from spark_lda.settings import TrainingSettings, resolved
 from spark_lda.storage.folder import OutputFolder
 from spark_lda.storage.location import Location
@@ -53,6 +53,7 @@ class Run:
     chains: Sequence[Finished] = ()  # once they are run, if the job ran them itself
     stability: np.ndarray | None = None  # of each topic, where there were several chains
     rows: dict[str, int] = field(default_factory=dict)  # that the command's own tables must have
+    dropped: Sequence[str] = ()  # the names of topics that are sampled last, and then hidden
 
     def admit(self) -> dict[str, Any] | None:
         """The manifest, if the work is already done."""
@@ -61,9 +62,12 @@ class Run:
     def choose_topics(self, least: int) -> None:
         """Settle on a number of topics, where the settings leave it open."""
         given = (self.engine, self.settings, self.identity, self.corpus, self.output)
-        topics = choosing.Trials(*given).choose(least)
+        self.settle_on(choosing.Trials(*given).choose(least))
+        self.output.decided["alpha"] = self.identity["alpha"] = resolved(self.settings)["alpha"]
+
+    def settle_on(self, topics: int) -> None:
         self.settings = self.settings.model_copy(update={"topics": topics})
-        self.output.decided = {"topics": topics, "alpha": resolved(self.settings)["alpha"]}
+        self.output.decided = {"topics": topics}
         self.identity = self.identity | self.output.decided
 
     def training(self, prior: PriorCounts = NO_COUNTS) -> Training:
@@ -71,6 +75,7 @@ class Run:
         chosen |= resolved(self.settings, self.corpus.report["kept"]["tokens"])
         if chosen.get("joint"):  # Triples were held out before the survey.
             chosen["held_out"] = 0
+        chosen["topics"] += len(self.dropped)
         return Training(self.engine, chosen, self.corpus, self.output, prior)
 
     def train(
@@ -114,7 +119,7 @@ class Run:
         linked, documents = self.corpus.linked, self.corpus.report["kept"]["documents"]
         return plan.topics <= linked < documents and plan.is_multilingual and not plan.dimensions
 
-    def _sample(self, training: Training) -> tuple[Documents | None, float]:
+    def sample(self, training: Training) -> tuple[Documents | None, float]:
         """Some documents on the driver, and about what share of the corpus they are."""
         kept, are_linked = self.corpus.report["kept"], self._needs_links(training.plan)
         part = self.corpus.linked / kept["documents"] if are_linked else 1
@@ -127,7 +132,7 @@ class Run:
         plan, priors = training.plan, training.start.priors
         if not (plan.dimensions or (plan.has_links and self._needs_links(plan))):
             return None
-        drawn, _ = self._sample(training)
+        drawn, _ = self.sample(training)
         return drawn and pilot.aligned(drawn, plan, priors)
 
     def _consensus(self, training: Training, file: Location) -> Consensus | None:
@@ -135,7 +140,7 @@ class Run:
         plan, chains = training.plan, self.identity["chains"]
 
         def find() -> Consensus | None:
-            drawn, share = self._sample(training)
+            drawn, share = self.sample(training)
             return Consensus.of(drawn, plan, chains, share, steering.threads_for(self.engine))
 
         self.output.begin()
@@ -151,7 +156,13 @@ class Run:
         log.info("Writing %s", self.output.root)
         result, vocabulary, terms, trainer = finished
         words = polylingual.words_of(vocabulary)
-        topics, ranked = written(result, terms, words, self.output.staged("topic_terms"))
+        folder, shown = self.output.staged("topic_terms"), result.plan.topics - len(self.dropped)
+        if self.dropped:
+            folders = (folder, self.output.staged(dropped.TABLE))
+            topics, ranked = written_apart(result, words, shown, folders)
+        else:
+            topics, ranked = written(result, terms, words, folder)
+        kept = self.corpus.report["kept"]
         with split_topics.shared(self.engine, topics, lambda own: own) as topic_terms:
             if others := [chain.result for chain in self.chains if chain is not finished]:
                 self.stability = diagnostics.found_in(
@@ -164,6 +175,8 @@ class Run:
             release_memory()
             if self.corpus.common_terms:
                 model.facts["common_terms"] = self.corpus.common_terms
+            if self.corpus.common_words:
+                model.facts["common_words"] = self.corpus.common_words
             model.metrics["exchange"] = trainer.layout.exchange
             model.metrics["exchanged_bytes"] = trainer.exchanged_bytes
             rule = self.identity.get("document_topic", "likeliest")
@@ -173,12 +186,19 @@ class Run:
                 rule,
                 self.kept,
                 has_vectors=bool(result.plan.dimensions and self.identity.get("snippets")),
+                hidden=len(self.dropped),
             )
-            model.describe_documents(self.engine, to)
+            if self.output.command == "topics":
+                share = probes.share_for(kept["documents"], kept["tokens"], result.plan.topics)
+                model.describe_documents(self.engine, to, share)
+                # A document's senses depend on the model too, so it cannot be left out of that.
+                has_senses = self.identity["senses"] != "none"
+                model.probe(rule, None if has_senses else self.corpus.spare_uses)
+            else:
+                model.describe_documents(self.engine, to)
             complete(self, model)
         for name, table in model.tables.items():
             self.output.staged(name).write_table([table])
-        kept = self.corpus.report["kept"]
         rows = {"document_topics": kept.get("documents", kept.get("relations"))} | self.rows
         if self.identity["sweeps"] is None:
             self.output.decided["sweeps"] = result.progress.sweep

@@ -155,7 +155,8 @@ class QuerySettings(Seeded, EstimateSettings):
     date_format: str | None = None
     """How the dates of --by are written, such as %d/%m/%Y. By default the year comes first."""
     between: Annotated[tuple[str, ...], BeforeValidator(from_commas)] = ()
-    """Two comma-separated values of --by. Lists the words whose senses differ most between them."""
+    """Two comma-separated values of --by. Shows how far each topic's share differs between them,
+    or the words whose senses differ most."""
     sense: int | None = None
     """With --word, show this sense's occurrences in context."""
     key: Literal["best", "graded"] | None = None

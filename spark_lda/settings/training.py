@@ -186,8 +186,8 @@ class TopicsSettings(
     """How strongly seed words pull. At 1, a word starts with as many counts in its topic as it has
     in the corpus."""
     remember: Annotated[float | None, Field(ge=0, le=1)] = None
-    """How much of --init-model to keep, from 0 to 1. Its counts become a prior, and a larger
-    --topics adds new topics."""
+    """How much of --init-model to keep, from 0 to 1. Its counts become a prior. Without --topics,
+    each new theme gets a topic."""
     link_column: str | None = None
     """Documents with one value in this column are translations of each other, or are on one
     subject. They share their topics, which then span their languages."""

@@ -163,6 +163,10 @@ class OutputFolder:
     def check_claim(self) -> None:
         self._claim.check()
 
+    def add_table(self, table: str) -> None:
+        """One more that the job will write. Call it before ``claimed``."""
+        self._tables = [*self._tables, table]
+
     def staged(self, table: str) -> Location:
         """Where to write a table, out of readers' sight until it is published."""
         return self._staging / table

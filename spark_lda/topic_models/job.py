@@ -22,7 +22,7 @@ from spark_lda.errors import UsageError
 from spark_lda.job import tokenizing
 from spark_lda.job.starting import Data, Job, Session, started
 from spark_lda.lda import choosing, training_job
-from spark_lda.lda.model import labels, mixtures
+from spark_lda.lda.model import baseline, doubt, labels, mixtures
 from spark_lda.lda.training.outputs import TABLES, Trained
 from spark_lda.lda.training.seeds import Seeds
 from spark_lda.lda.training_run import Run
@@ -86,7 +86,8 @@ def topics(settings: TopicsSettings, *, spark: Session = None, data: Data = None
 
 
 def _tables(settings: TopicsSettings) -> tuple[str, ...]:
-    return (*TABLES, themes.TABLE, spellings.TABLE, *[snippets.TABLE] * bool(settings.snippets))
+    more = (own.TABLE for own in (themes, spellings, baseline, doubt))
+    return (*TABLES, *more, *[snippets.TABLE] * bool(settings.snippets))
 
 
 def _seeds(job: Job[TopicsSettings], tokenizer: Tokenizer) -> Seeds | None:

@@ -1,7 +1,6 @@
 """Inference on a caller's own documents, in this process."""
 
 import logging
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from spark_lda.corpus.reading import in_memory, vector_cells
 from spark_lda.corpus.reading.in_memory import Documents, as_table
 from spark_lda.embeddings import embedding
 from spark_lda.errors import UsageError
-from spark_lda.lda.inference.predictor import Predictor, without_topic
+from spark_lda.lda.inference.predictor import Predictor, rejected, without_topic
 from spark_lda.models import order
 from spark_lda.sampling.bags import Bags
 from spark_lda.settings.inference import SWEEPS
@@ -42,11 +41,8 @@ class Local:
             table = in_memory.as_counts(documents, self._columns)
         else:
             table = as_table(documents, ids_are_terms=self._knows_ids)
-        fold_in, ids = self._predictor.fold_in, pa.array(np.arange(len(table)))
-        if (seed, sweeps) != (fold_in.seed, fold_in.sweeps):
-            fold_in = replace(fold_in, seed=seed, sweeps=sweeps)
-            self._predictor = replace(self._predictor, fold_in=fold_in)
-        predictor = self._predictor
+        ids = pa.array(np.arange(len(table)))
+        predictor = self._predictor = self._predictor.sampling(seed, sweeps)
         if embeddings is not None and not predictor.space:
             raise UsageError("This model was trained without embeddings. Give it none.")
         if predictor.space or predictor.codes:
@@ -58,8 +54,8 @@ class Local:
             parts = predictor.rows(ids, *self._bags(table), completes)
         rows = pa.concat_tables(parts)
         known, unknown = (rows[name].to_numpy().sum() for name in ("tokens", "unknown_tokens"))
-        if unknown and (rejected := rows["topic"].null_count) and not completes:
-            log.warning("Warning: %s", without_topic(rejected, len(rows), known, unknown))
+        if unknown and (count := rejected(predictor.coverage, rows)) and not completes:
+            log.warning("Warning: %s", without_topic(count, len(rows), known, unknown))
         return rows
 
     def _with_vectors(self, table: pa.Table, embeddings: Any) -> pa.Table:

@@ -147,7 +147,7 @@ class TopicModel(Model):
 
         Examples
         --------
-        >>> model.summary().loc[0, ["name", "share_of_documents"]].tolist()
+        >>> model.summary()[["name", "share_of_documents"]].values.tolist()[0]
         ['route, bus, timetable', 0.26]
         """
         import pandas as pd
@@ -362,13 +362,14 @@ class TopicModel(Model):
         Returns
         -------
         list of dict
-            For each document: its main ``topic``, its ``distribution`` over all topics, and its
-            numbers of known ``tokens`` and of ``unknown_tokens``.
+            For each document: its main ``topic`` and that topic's ``name``, its ``distribution``
+            over all topics, its numbers of known ``tokens`` and of ``unknown_tokens``, and
+            ``is_novel``, which is true if no topic fits it.
 
         Examples
         --------
         >>> [row] = model.infer(["The bus driver refused my ticket."])
-        >>> model.topics()[row["topic"]]["name"]
+        >>> row["name"]
         'route, bus, timetable'
         """
         rows = self._inferred(documents, seed, sweeps, False, embeddings)
@@ -442,6 +443,46 @@ class TopicModel(Model):
         [('letter', 0.16), ('phone', 0.19), ('web', 0.4)]
         """
         return self._document_topics.shares(by, period, date_format, topic)
+
+    def differences(
+        self,
+        by: str,
+        between: Sequence[Any],
+        period: str | None = None,
+        *,
+        topic: int | None = None,
+        date_format: str | None = None,
+    ) -> list[dict[str, Any]]:
+        """Find how far each topic's share differs between two groups of documents.
+
+        Parameters
+        ----------
+        by : str
+            The column to group by: one of the ``keep_columns`` of training.
+        between : pair
+            The two groups to compare.
+        period : {"day", "week", "month", "quarter", "year"}, optional
+            The period into which dates are grouped.
+        topic : int, optional
+            Give only this topic's row.
+        date_format : str, optional
+            Such as ``%d/%m/%Y``, for dates that are not written year first.
+
+        Returns
+        -------
+        list of dict
+            A row for each ``topic``. ``shares`` has the mean of P(topic | document) over each
+            group's ``documents``. ``difference`` is the second minus the first, and ``low`` to
+            ``high`` is its 95% interval. That includes doubt about the topics if
+            ``has_topic_doubt``.
+
+        Examples
+        --------
+        >>> [row] = model.differences("source", between=["letter", "web"], topic=0)
+        >>> round(row["difference"], 2), row["low"] > 0
+        (0.24, True)
+        """
+        return self._document_topics.differences(by, between, period, date_format, topic)
 
     def similar_documents(
         self, document: Any = None, top: int = 10, *, text: Any = None, embedding: Any = None

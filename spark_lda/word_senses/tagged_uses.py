@@ -13,7 +13,6 @@ import pyarrow.compute as pc
 from spark_lda.errors import UsageError
 from spark_lda.lda.model import groups, shares
 from spark_lda.models import lookup
-from spark_lda.printable import quoted
 from spark_lda.storage.saved import Saved
 
 _TABLE = "occurrences"
@@ -55,13 +54,7 @@ class TaggedUses:
         top: int,
     ) -> list[dict[str, Any]]:
         """See ``SenseModel.differences``."""
-        grouping = groups.Grouping.of(self._saved, _TABLE, by, period, date_format)
-        names = list(map(str, grouping.groups))
-        if len(set(wanted := list(map(str, between)))) != 2 or not set(wanted) <= set(names):
-            raise UsageError(
-                f"--between needs two groups of {quoted(by)}, which has {quoted(names)}."
-            )
-        grouping = grouping.only(np.array(list(map(names.index, wanted))))
+        grouping = groups.Grouping.of(self._saved, _TABLE, by, period, date_format).pair(between)
         counts = Counter[tuple[str, int, int]]()
         for part in self._saved.row_groups(_TABLE, ["target", "sense", by]):
             by_group = pa.table(

@@ -29,6 +29,7 @@ def write(folder):
         _embedded(random, documents),
         _translated(random),
     )
+    tables["gadarian"] = [row | {"treatment": int(row["label"] == "sport")} for row in documents]
     for name, rows in tables.items():
         pq.write_table(pa.Table.from_pylist(rows), folder / f"{name}.parquet")
     _write_sgml(documents, folder)

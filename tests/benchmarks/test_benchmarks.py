@@ -163,6 +163,23 @@ def test_batches(run):
     assert min(row["of it in the new topic"], row["of the new topic in it"]) > 0.9
 
 
+def test_novelty(run):
+    cases = [("bbc", THEMES - 1, False, ["sport"]), ("stackoverflow", THEMES - 1, True, ["tech"])]
+    [rows] = run("novelty", CASES=cases)
+    for row in rows:
+        assert (row["appeared without it"], row["appeared with it"]) == (0, 1)
+        assert (row["drift without it"], row["drift with it"]) == ("False", "True")
+        assert (
+            row["novel, of it"] == row["of it in new topics"] == 1 > 5 * row["novel, of old themes"]
+        )
+
+
+def test_differences(run):
+    [plain, ours], [real] = run("differences", CASES=[(400, 30, 0.05)], CORPORA=2, SEEDS=1)
+    assert ours["width"] > plain["width"] > 0 and ours["covers an effect"] >= 0.75
+    assert 0 < real["low"] < real["difference"] < real["high"]
+
+
 def test_shards(run):
     [rows] = run("shards", SEEDS=1)
     assert {row["sampler"] for row in rows} == {"exact", "frozen"}

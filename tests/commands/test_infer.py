@@ -14,7 +14,7 @@ def infer(model, rows, folder, **changes):
     manifest = spark_lda.infer(
         InferSettings(input=source, output=folder / "o", model=model, **changes)
     )
-    names = ("tokens", "topic", "distribution", "unknown_tokens")
+    names = ("tokens", "topic", "distribution", "unknown_tokens", "name", "is_novel")
     written = jobs.rows(folder / "o", "document_topics", "id")
     return [{name: row[name] for name in names} for row in written], manifest["metrics"]
 
@@ -38,7 +38,7 @@ def test_a_document_of_mostly_unknown_terms_gets_no_topic(model, tmp_path, caplo
     written, metrics = infer(model, rows, tmp_path, keep_columns="kind")
     assert [row["topic"] is not None for row in written] == [True, True, False, False, True]
     assert metrics["documents_without_topic"] == 2
-    [warning] = jobs.manifest(tmp_path / "o")["input"]["warnings"]
+    warning, _ = jobs.manifest(tmp_path / "o")["input"]["warnings"]
     assert warning.startswith("2 of 5 documents got no topic") and "57 are unknown" in warning
     caplog.clear()
     assert TopicModel(model).infer(texts) == written

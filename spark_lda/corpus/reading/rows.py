@@ -28,6 +28,7 @@ _TAKEN = {
     "held_out_log_likelihood",
     "centred_embedding",
     "similarity",
+    "dropped_share",
     *_OF_USES,
 }
 

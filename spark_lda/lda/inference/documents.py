@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
+import numpy as np
 import pyarrow as pa
 
 from spark_lda.batches import Batches, schema_of
@@ -11,14 +12,19 @@ from spark_lda.corpus.term_counts import TermCounts
 from spark_lda.corpus.text import token_labels
 from spark_lda.engines.base import Dataset, Shared
 from spark_lda.lda.inference.predictor import Predictor
-from spark_lda.lda.model import document_topics
+from spark_lda.lda.model import document_topics, dropped
+
+_SAMPLED_DOCUMENTS, _SAMPLED_TOKENS = 2**13, 2**19
 
 
-def schema(id_type: pa.DataType, has_vectors: bool = False) -> pa.Schema:
+def schema(id_type: pa.DataType, has_dropped: bool, has_vectors: bool = False) -> pa.Schema:
     """The schema of the ``document_topics`` that ``infer`` writes."""
     counts = dict.fromkeys(("unknown_tokens", "held_out_tokens"), pa.int64())
     more = counts | {"held_out_log_likelihood": pa.float64()}
-    return schema_of(document_topics.schema(id_type, has_vectors), more)
+    more |= {"name": pa.string(), "is_novel": pa.bool_()}
+    return dropped.schema(
+        schema_of(document_topics.schema(id_type, has_vectors), more), has_dropped
+    )
 
 
 def from_term_counts(
@@ -32,7 +38,8 @@ def from_term_counts(
 
     With ``completes``, document completion fills the held-out columns.
     """
-    return rows.map(partial(_from_term_counts, predictor, completes), schema(id_type, has_vectors))
+    columns = schema(id_type, predictor.value.has_dropped, has_vectors)
+    return rows.map(partial(_from_term_counts, predictor, completes), columns)
 
 
 def _from_term_counts(
@@ -42,9 +49,25 @@ def _from_term_counts(
         yield from predictor.value.counted_rows(TermCounts.from_bytes(cell.as_buffer()), completes)
 
 
+def sample(rows: Dataset, documents: int, tokens: int) -> TermCounts | None:
+    """A few of the documents in those rows, which have these numbers in all."""
+    share = min(1, _SAMPLED_DOCUMENTS / documents, _SAMPLED_TOKENS / max(1, tokens))
+    cells = rows.map(partial(_sampled, share), pa.schema({"data": pa.binary()})).collect()["data"]
+    parts = [TermCounts.from_bytes(cell.as_buffer()) for cell in cells]
+    return TermCounts.stack(parts).merged()[0] if parts else None
+
+
+def _sampled(share: float, batches: Batches) -> Iterator[pa.Table]:
+    for cell in (cell for batch in batches for cell in batch["data"]):
+        counted = TermCounts.from_bytes(cell.as_buffer())
+        for _, drawn in counted.split((counted.keys >> np.uint64(32) < share * 2**32) - 1):
+            yield pa.table({"data": drawn.cell()})
+
+
 def from_senses(rows: Dataset, predictor: Shared[Predictor]) -> Dataset:
     """``document_topics`` for documents that carry their words' senses."""
-    return rows.map(partial(_from_senses, predictor), schema(rows.schema.field("id").type))
+    columns = schema(rows.schema.field("id").type, predictor.value.has_dropped)
+    return rows.map(partial(_from_senses, predictor), columns)
 
 
 def _from_senses(predictor: Shared[Predictor], batches: Batches) -> Iterator[pa.Table]:

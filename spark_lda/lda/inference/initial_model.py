@@ -9,15 +9,18 @@ from scipy import sparse
 
 from spark_lda.batches import with_columns
 from spark_lda.corpus import polylingual
+from spark_lda.corpus.shards import Documents
 from spark_lda.corpus.vocabulary import Limits
 from spark_lda.errors import UsageError
+from spark_lda.lda.inference import new_themes
 from spark_lda.lda.inference.folding import FoldIn
+from spark_lda.lda.model import baseline, dropped
 from spark_lda.lda.model.embedding_space import Space
 from spark_lda.lda.model.languages import TermLanguages
 from spark_lda.lda.model.topic_terms import TopicTerms
 from spark_lda.lda.training.outputs import Trained
 from spark_lda.limits import SMALLEST_PRIOR
-from spark_lda.sampling.lda.directions import Directions
+from spark_lda.sampling.lda.directions import DOCUMENT_NORM, Directions
 from spark_lda.sampling.lda.priors import Priors
 from spark_lda.storage import formats
 from spark_lda.storage.saved import Saved
@@ -28,21 +31,28 @@ _SURPRISE = 3  # times its expected uses, past which a term speaks of a new them
 
 
 class InitialModel:
-    """The saved model that ``--init-model`` names. ``share`` is ``--remember``."""
+    """The saved model that ``--init-model`` names. ``share`` is ``--remember``.
+
+    Numbers of topics count the dropped ones, except in the method ``topics``. Added topics come
+    before those.
+    """
 
     def __init__(self, saved: Saved, share: float | None) -> None:
         if saved.has("senses"):
             raise UsageError(f"--init-model cannot be {saved.path}, whose terms are senses.")
         self._saved, self.identity, self._share = saved, saved.identity, share
         self._topics = saved.table("topics")
-        self._alpha = self._topics["alpha"].to_numpy()
+        others = dropped.listed(saved)
+        self._alpha = np.append(self._topics["alpha"].to_numpy(), [own["alpha"] for own in others])
+        self.dropped, self.remembers = [own["name"] for own in others], share is not None
+        self._themes: list[Documents] = []  # from ``find_themes``
         self._terms = polylingual.keys_of(saved.table("vocabulary"))
         self.space = Space.read(saved)
         self.all_names = self._topics["name"].to_pylist()
 
     def topics(self, stated: object) -> int:
         """The new model's number of topics, given the user's if it is ``stated``."""
-        topics = len(self._alpha)
+        topics = len(self._topics)
         if stated in (None, topics):
             return topics
         if self._share is not None and isinstance(stated, int) and stated > topics:
@@ -62,21 +72,31 @@ class InitialModel:
         alphas = np.array(self._alpha)
         if self._share is not None:
             least, usual = _LEAST_ALPHA * alphas.mean(), np.median(alphas)
-            alphas = np.pad(alphas, (0, topics - len(alphas)), constant_values=usual).clip(least)
+            alphas = self._widened(alphas, topics, usual).clip(least)
         alphas = np.full(topics, alpha) if alpha else alphas
         return Priors(alphas, beta or self._saved.manifest["model"]["beta"])
+
+    def _widened(
+        self, values: np.ndarray, topics: int, added: np.ndarray | float = 0
+    ) -> np.ndarray:
+        """A row for each of this model's topics, with the ``added`` topics' put in."""
+        rows = np.broadcast_to(added, (topics - len(values), *values.shape[1:]))
+        return np.concatenate([values[: len(self._topics)], rows, values[len(self._topics) :]])
 
     def with_directions(self, priors: Priors) -> tuple[Priors, np.ndarray | float]:
         """These priors with this model's directions, if it has any; and ``Plan.remembered``."""
         if self.space is None:
             return priors, 0
         own = self.space.directions
-        sums = np.pad(own.sums, ((0, len(priors.alpha) - len(self._alpha)), (0, 0)))
-        return priors._replace(directions=Directions.of(sums, own.kappa)), sums * (self._share or 0)
+        sums, first = (self._widened(own.sums, len(priors.alpha)) for _ in range(2))
+        for topic, theme in enumerate(self._themes, len(self._topics)):
+            first[topic] = 0 if theme.vectors is None else theme.vectors.sum(axis=0) / DOCUMENT_NORM
+        directions = Directions.of(first, own.kappa)
+        return priors._replace(directions=directions), sums * (self._share or 0)
 
     @cached_property
     def _model(self) -> TopicTerms:
-        return TopicTerms.read(self._saved)
+        return dropped.whole(self._saved)[0]
 
     @cached_property
     def _decayed(self) -> sparse.csr_array:
@@ -118,14 +138,27 @@ class InitialModel:
         """Some counts of this model's, for other terms and perhaps more topics."""
         places = pc.index_in(terms, self._terms).fill_null(-1).to_numpy()
         counts = sparse.vstack([earlier, sparse.csr_array((1, earlier.shape[1]))], "csr")[places]
-        counts.resize(len(terms), topics)
-        return counts
+        columns = self._widened(np.arange(len(self._alpha)), topics, -1).astype(int)
+        moved = np.flatnonzero(columns >= 0).astype(counts.indices.dtype)[counts.indices]
+        return sparse.csr_array((counts.data, moved, counts.indptr), (len(terms), topics))
+
+    def find_themes(self, vocabulary: pa.Table, sample: Documents, seed: int) -> int:
+        """The number of new themes in a sample of the batch. Added topics will start from them."""
+        counts = self._over(vocabulary["term"], len(self._alpha), self._model.by_term)
+        model = TopicTerms(counts, self._model.beta, TermLanguages.of(vocabulary))
+        is_common = pc.is_in(polylingual.words_of(vocabulary), new_themes.common_words(self._saved))
+        kept = sample.bags.counts * ~np.asarray(is_common)[sample.bags.terms]
+        bags = sample.bags._replace(counts=kept).without_zeros()
+        found = new_themes.find(FoldIn(model, self._alpha, seed, SWEEPS), bags, sample.keys)
+        self._themes = [sample.take(theme.documents) for theme in found]
+        return len(found)
 
     def fold_in(self, vocabulary: pa.Table, batch: pa.Table, priors: Priors, seed: int) -> FoldIn:
         """A sampler of first topics for new documents, whose own vocabulary is ``batch``.
 
-        A new term has no counts, so its document decides its topic. Added topics start from the
-        terms that are far commoner in the batch than this model expects.
+        A new term has no counts, so its document decides its topic. Added topics start from any
+        themes that were found, or else from the terms that are far commoner in the batch than
+        this model expects.
         """
         terms, known, topics = vocabulary["term"], len(self._alpha), len(priors.alpha)
         counts = self._over(terms, known, self._model.by_term)
@@ -136,8 +169,10 @@ class InitialModel:
         if self._share is not None:
             expected = before * (uses.sum() / before.sum())
             novel = np.maximum(uses - _SURPRISE * (expected + np.sqrt(expected)), 0)
-            added = [sparse.csr_array(novel[:, None])] * (topics - known)
-            counts, alpha = sparse.hstack([counts, *added], "csr"), priors.alpha
+            starts = [np.bincount(t.bags.terms, t.bags.counts, len(terms)) for t in self._themes]
+            added = [sparse.csr_array(own[:, None]) for own in starts or [novel] * (topics - known)]
+            parts = [counts[:, : len(self._topics)], *added, counts[:, len(self._topics) :]]
+            counts, alpha = sparse.hstack(parts, "csr"), priors.alpha
         model = TopicTerms(counts, self._model.beta, TermLanguages.of(vocabulary))
         return FoldIn(model, alpha, seed, SWEEPS, priors.directions)
 
@@ -148,9 +183,8 @@ class InitialModel:
         ``new_terms`` counts the terms of which this model has no tokens.
         """
         new, topics = model.topic_terms.value, model.tables["topics"]
-        added = (0, len(topics) - len(self._alpha))
         before = self._over(model.terms.value, len(topics), self._model.by_term)
-        totals = np.pad(self._model.totals, added)
+        totals = self._widened(self._model.totals, len(topics))
         shares = [
             counts @ sparse.diags_array(1 / np.maximum(sums, 1e-9))
             for counts, sums in ((before, totals), (new.by_term, new.totals))
@@ -160,7 +194,8 @@ class InitialModel:
         model.metrics["new_terms"] = int(np.sum(np.diff(before.indptr) == 0))
         old = min(1, self._decayed.sum() / new.totals.sum())
         if self._share and model.result.plan.learn_priors:
-            alpha = old * np.pad(self._alpha, added) + (1 - old) * topics["alpha"].to_numpy()
+            alpha = old * self._widened(self._alpha, len(topics))
+            alpha += (1 - old) * topics["alpha"].to_numpy()
             topics = with_columns(topics, alpha=alpha.clip(SMALLEST_PRIOR))
         if old > 0.5:
             flags = self._flags(topics["flags"].to_pylist(), new.totals)
@@ -168,6 +203,11 @@ class InitialModel:
             for listed in model.facts["largest_topics"]:
                 listed["flags"] = flags[listed["topic"]]
         model.tables["topics"] = topics
+        if common := self._saved.manifest["model"].get("common_words"):
+            model.facts["common_words"] = sorted({*common, *model.facts.get("common_words", ())})
+        if self._share and self._saved.has(baseline.TABLE) and not self._saved.has(baseline.TERMS):
+            both = (model.tables[baseline.TABLE], self._saved.table(baseline.TABLE))
+            model.tables[baseline.TABLE] = baseline.blended(*both, old)
 
     def _flags(self, of_batch: list[list[str]], totals: np.ndarray) -> list[list[str]]:
         """The flags of a model that is mostly remembered, given those that its batch would give.

@@ -11,16 +11,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_lda.arrays import some_of
+from spark_lda.batches import with_columns
 from spark_lda.corpus import polylingual, term_counts
 from spark_lda.corpus.term_counts import Read, TermCounts
 from spark_lda.corpus.text import sense_terms, token_labels
 from spark_lda.corpus.text.tokenizer import Tokenizer
 from spark_lda.engines.base import Compute, Shared
+from spark_lda.lda.inference import new_themes
 from spark_lda.lda.inference.folding import FoldIn
 from spark_lda.lda.inference.lexicon import Lexicon
-from spark_lda.lda.model import document_topics, split_topics
+from spark_lda.lda.inference.novelty import Novelty
+from spark_lda.lda.model import document_topics, dropped, split_topics
 from spark_lda.lda.model.embedding_space import Space
 from spark_lda.lda.model.topic_terms import TopicTerms
+from spark_lda.lda.training.sample import thinned
 from spark_lda.sampling.bags import Bags
 from spark_lda.storage.saved import Saved
 
@@ -33,31 +37,46 @@ class Predictor:
 
     terms: pa.Array
     tokenizer: Tokenizer
-    fold_in: FoldIn
+    fold_in: FoldIn  # over any dropped topics too, which ``rows`` hides
+    names: pa.Array  # of the other topics
     preference: np.ndarray  # from ``document_topics.preference``
     coverage: float  # the share of the training tokens that the vocabulary has
     space: Space | None = None
     codes: tuple[str, ...] = ()  # the languages among which training detected, for ``counting``
+    novelty: Novelty | None = None
 
     @classmethod
     def read(cls, saved: Saved, seed: int, sweeps: int) -> "Predictor":
         """The predictor of a saved model, which samples each document for ``sweeps``."""
-        alpha, weights = (
-            column.to_numpy() for column in saved.table("topics", ["alpha", "weight"])
-        )
+        (model, alpha), topics = dropped.whole(saved), saved.table("topics")
+        weights = model.weights if dropped.listed(saved) else topics["weight"].to_numpy()
         facts, settings = saved.manifest["model"], saved.manifest["settings"]
         space = Space.read(saved)
+        fold_in = FoldIn(model.spilled(), alpha, seed, sweeps, space and space.directions)
         return cls(
             saved.table("vocabulary", ["term"])[0].combine_chunks(),
             Tokenizer.of_model(facts),
-            FoldIn(
-                TopicTerms.read(saved).spilled(), alpha, seed, sweeps, space and space.directions
-            ),
+            fold_in,
+            topics["name"].combine_chunks(),
             document_topics.preference(weights, settings.get("document_topic", "likeliest")),
             _coverage(saved.manifest["input"], "term_languages" in facts),
             space,
             tuple(facts.get("term_languages", ())),
+            Novelty.read(saved, fold_in),
         )
+
+    def sampling(self, seed: int, sweeps: int) -> "Predictor":
+        """The same model, with this seed and these sweeps."""
+        if (seed, sweeps) == (self.fold_in.seed, self.fold_in.sweeps):
+            return self
+        fold_in, novelty = replace(self.fold_in, seed=seed, sweeps=sweeps), self.novelty
+        if novelty and novelty.trained:
+            novelty = replace(novelty, trained=replace(novelty.trained, seed=seed, sweeps=sweeps))
+        return replace(self, fold_in=fold_in, novelty=novelty)
+
+    @property
+    def has_dropped(self) -> bool:
+        return len(self.names) < len(self.fold_in.alpha)
 
     @cached_property
     def counting(self) -> Callable[[pa.Table], Read]:
@@ -88,12 +107,39 @@ class Predictor:
         As in ``TermCounts``, document ``owners[i]`` has ``dictionary[terms[i]]`` ``counts[i]``
         times. ``labels`` are the documents' languages, as they were stated or detected.
         """
-        if self._lexicon:
-            numbers = self._lexicon.numbers(documents, dictionary, owners, terms, counts, labels)
-        else:
-            numbers = pc.index_in(dictionary, self.terms).fill_null(-1).to_numpy()[terms]
+        numbers = self._numbers(documents, dictionary, owners, terms, counts, labels)
         unknown = np.bincount(owners[numbers < 0], counts[numbers < 0], documents)
         return Bags.collect(owners, numbers, counts, documents), unknown.astype(np.int64)
+
+    def _numbers(
+        self,
+        documents: int,
+        dictionary: pa.Array,
+        owners: np.ndarray,
+        terms: np.ndarray,
+        counts: np.ndarray,
+        labels: pa.Array | None,
+    ) -> np.ndarray:
+        if self._lexicon:
+            return self._lexicon.numbers(documents, dictionary, owners, terms, counts, labels)
+        return np.asarray(pc.index_in(dictionary, self.terms).fill_null(-1).to_numpy()[terms])
+
+    def new_themes(self, sample: TermCounts, common: pa.Array) -> list[list[str]]:
+        """A few terms of each theme that these documents have, and the model has no topic for.
+
+        ``common`` is from ``new_themes.common_words``.
+        """
+        ids, dictionary, keys, owners, terms, counts, extras = sample
+        labels = None if extras is None else extras.field("language")
+        numbers = self._numbers(len(ids), dictionary, owners, terms, counts, labels)
+        order = pc.sort_indices(dictionary).to_numpy()  # It must not depend on the rows' order.
+        numbers = np.where(numbers < 0, len(self.terms) + np.argsort(order)[terms], numbers)
+        numbers[np.asarray(pc.is_in(dictionary, common))[terms]] = -1
+        bags = thinned(Bags.collect(owners, numbers, counts, len(ids)))
+        words = pa.chunked_array([self.terms, dictionary.take(order).cast(self.terms.type)])
+        return [
+            words.take(own.terms).to_pylist() for own in new_themes.find(self.fold_in, bags, keys)
+        ]
 
     @cached_property
     def _lexicon(self) -> Lexicon | None:
@@ -129,16 +175,6 @@ class Predictor:
             table, token_labels.TOPICS, bags.token_offsets(), positions, topics
         )
 
-    def has_evidence(self, known: np.ndarray, unknown: np.ndarray) -> np.ndarray:
-        """Whether documents with these numbers of tokens get a main topic.
-
-        Their share of known tokens must be at least half of that in training. Otherwise the few
-        known ones are likely to be accidents, such as the German "die" under an English model. One
-        unknown token is overlooked, as a single name may be much of a short text.
-        """
-        counted = known + np.maximum(unknown - 1, 0)
-        return np.asarray((known > 0) & (known >= counted * self.coverage / 2))
-
     def rows(
         self,
         ids: pa.Array,
@@ -154,16 +190,38 @@ class Predictor:
         for span, block in self.fold_in.blocks(bags):
             lengths = np.diff(block.token_offsets())
             mixes = self.fold_in.mixes(block, own := some_of(vectors, span))
-            has_topic = self.has_evidence(lengths, unknown[span])
+            has_topic = has_evidence(self.coverage, lengths, unknown[span])
             table = document_topics.table(
                 ids[span], lengths, mixes, self.preference, has_topic, own
             )
-            table = table.append_column("unknown_tokens", [unknown[span]])
+            is_novel = np.asarray(table["topic"].is_null()) & (unknown[span] > 0)
+            if self.novelty:
+                is_novel |= self.novelty.are_novel(self.fold_in, block, unknown[span], mixes, own)
+            table = dropped.hidden(table, mixes.shape[1], len(self.names))
+            names = self.names.take(table["topic"].combine_chunks())
+            table = with_columns(table, unknown_tokens=unknown[span], name=names, is_novel=is_novel)
             if completes:
                 tokens, log_likelihood = self.fold_in.completion(block, own)
                 table = table.append_column("held_out_tokens", [tokens])
                 table = table.append_column("held_out_log_likelihood", [log_likelihood])
             yield table
+
+
+def has_evidence(coverage: float, known: np.ndarray, unknown: np.ndarray) -> np.ndarray:
+    """Whether documents with these numbers of tokens get a main topic.
+
+    Their share of known tokens must be at least half of the ``coverage`` in training. Otherwise the
+    few known ones are likely to be accidents, such as the German "die" under an English model. One
+    unknown token is overlooked, as a single name may be much of a short text.
+    """
+    counted = known + np.maximum(unknown - 1, 0)
+    return np.asarray((known > 0) & (known >= counted * coverage / 2))
+
+
+def rejected(coverage: float, rows: pa.Table) -> int:
+    """How many rows have no topic for want of known terms, and not because theirs is dropped."""
+    counts = (rows[name].to_numpy() for name in ("tokens", "unknown_tokens"))
+    return int((np.asarray(rows["topic"].is_null()) & ~has_evidence(coverage, *counts)).sum())
 
 
 def _coverage(report: dict[str, Any], has_languages: bool) -> float:
@@ -173,9 +231,9 @@ def _coverage(report: dict[str, Any], has_languages: bool) -> float:
     return float(kept / (kept + sum(dropped.get(reason, 0) for reason in reasons)))
 
 
-def without_topic(rejected: int, documents: int, known: int, unknown: int) -> str:
-    """The warning for ``rejected`` of some documents, which have these tokens in all."""
+def without_topic(count: int, documents: int, known: int, unknown: int) -> str:
+    """The warning for ``count`` of some documents, which have these tokens in all."""
     return (
-        f"{rejected:,} of {documents:,} documents got no topic, as the model knows too few of "
+        f"{count:,} of {documents:,} documents got no topic, as the model knows too few of "
         f"their terms. Of all {known + unknown:,} tokens, {unknown:,} are unknown to it."
     )

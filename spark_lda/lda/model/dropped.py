@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from spark_lda.batches import with_columns
+from spark_lda.batches import schema_of, with_columns
 from spark_lda.lda.model import document_topics, topic_parts
 from spark_lda.lda.model.topic_terms import TopicTerms
 from spark_lda.storage.saved import Saved
@@ -29,10 +29,29 @@ def whole(saved: Saved) -> tuple[TopicTerms, np.ndarray]:
     model, alpha = TopicTerms.read(saved), saved.table("topics", ["alpha"])[0].to_numpy()
     if not (others := [topic["alpha"] for topic in listed(saved)]):
         return model, alpha
-    rows, topics = saved.row_groups(TABLE, topic_parts.COLUMNS), [slice(0, len(others))]
-    [part] = topic_parts.parts_of(rows, topics, model.shape[0], saved.damaged)
-    counts = sparse.hstack([model.counts, part.counts], "csc")
+    counts = sparse.hstack([model.counts, counts_in(saved, TABLE, len(others))], "csc")
     return TopicTerms(counts, model.beta, model.languages), np.append(alpha, others)
+
+
+def counts_in(saved: Saved, table: str, topics: int) -> topic_parts.Matrix:
+    """Those of a table that is like ``topic_terms``, as (terms, topics)."""
+    rows, terms = saved.row_groups(table, topic_parts.COLUMNS), saved.manifest["model"]["terms"]
+    [part] = topic_parts.parts_of(rows, [slice(0, topics)], terms, saved.damaged)
+    return part.counts
+
+
+def parted(model: TopicTerms, kept: int) -> tuple[TopicTerms, TopicTerms]:
+    """The first ``kept`` topics of a whole model, and the dropped ones."""
+    counts = sparse.csc_array(model.counts)
+    shown, others = (
+        TopicTerms(own, model.beta, model.languages) for own in (counts[:, :kept], counts[:, kept:])
+    )
+    return shown, others
+
+
+def schema(whole: pa.Schema, has_dropped: bool) -> pa.Schema:
+    """That of the rows that ``hidden`` gives."""
+    return schema_of(whole, {SHARE: pa.float32()}) if has_dropped else whole
 
 
 def hidden(rows: pa.Table, topics: int, kept: int) -> pa.Table:

@@ -19,6 +19,12 @@ DIRECTIONS = "topic_directions"
 TABLES = (DIRECTIONS, vectors.TABLE)
 
 
+def directions_in(saved: Saved, table: str) -> Directions:
+    facts, rows = saved.manifest["model"]["embeddings"], saved.table(table)
+    units = document_topics.matrix(rows["direction"], facts["dimensions"])
+    return Directions.of_units(units, rows["weight"].to_numpy(), facts["kappa"])
+
+
 class Space(NamedTuple):
     means: Means
     directions: Directions
@@ -28,9 +34,7 @@ class Space(NamedTuple):
     def read(cls, saved: Saved) -> "Space | None":
         if not saved.has(DIRECTIONS):
             return None
-        facts, rows = saved.manifest["model"]["embeddings"], saved.table(DIRECTIONS)
-        units = document_topics.matrix(rows["direction"], facts["dimensions"])
-        directions = Directions.of_units(units, rows["weight"].to_numpy(), facts["kappa"])
+        facts, directions = saved.manifest["model"]["embeddings"], directions_in(saved, DIRECTIONS)
         model = facts["model"] and Reference(*facts["model"])
         return cls(Means.read(saved.table(vectors.TABLE)), directions, model)
 

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -80,6 +81,18 @@ class Grouping:
         }
         return replace(self, groups=groups, sizes=sizes, _numbers=numbers)
 
+    def pair(self, between: Sequence[object]) -> "Grouping":
+        """With just the two groups of these names. A number or a truth value may be in any form."""
+        names, places = list(map(str, self.groups)), []
+        for wanted in map(str, between):
+            alike = (n for n, group in enumerate(self.groups) if _is_written(group, wanted))
+            places.append(names.index(wanted) if wanted in names else next(alike, -1))
+        if len(places) != 2 or len(set(places) - {-1}) != 2:
+            raise UsageError(
+                f"--between needs two groups of {quoted(self.column)}, which has {quoted(names)}."
+            )
+        return self.only(np.array(places))
+
     def numbers(self, rows: pa.Table) -> pa.ChunkedArray:
         """The place in ``groups`` of each row's, or a null."""
         # Looking the rows up among all values in Arrow would hash all of those on every call.
@@ -87,6 +100,15 @@ class Grouping:
         distinct = values.unique()
         numbers = pa.array(map(self._numbers.get, distinct.to_pylist()), pa.int32())
         return numbers.take(pc.index_in(values, distinct))
+
+
+def _is_written(group: object, text: str) -> bool:
+    if not isinstance(group, int | float):
+        return False
+    try:
+        return text.lower() == str(group).lower() or float(text) == float(group) < 2**53
+    except ValueError:
+        return False
 
 
 def kept_columns(saved: Saved) -> list[str]:

@@ -57,7 +57,7 @@ def check_size(groups: int, topics: int) -> None:
 def by_group(saved: Saved, grouping: Grouping, topics: int, wanted: list[int]) -> Shares:
     """For the ``wanted`` of a model's ``topics``."""
     check_size(len(grouping.groups), len(wanted))
-    return resampled(_parts(saved, grouping, topics, wanted), grouping, len(wanted))
+    return resampled(parts_of(saved, grouping, topics, wanted), grouping, len(wanted))
 
 
 def highest(
@@ -72,7 +72,7 @@ def highest(
     step = max(1, _MEANS_AT_ONCE // size)
     for some in (wanted[first : first + step] for first in range(0, len(wanted), step)):
         sums, documents = np.zeros((size, len(some))), np.zeros(size)
-        for rows, mixes in _parts(saved, grouping, topics, some):
+        for rows, mixes in parts_of(saved, grouping, topics, some):
             numbers = grouping.numbers(rows).to_numpy()
             np.add.at(sums, numbers, mixes.astype(np.float64))
             np.add.at(documents, numbers, 1)
@@ -83,10 +83,10 @@ def highest(
             chosen.append(best[np.argsort(-means[best], kind="stable")])
     places = np.transpose(chosen)
     columns = np.broadcast_to(np.arange(len(wanted)), places.shape)
-    return places, _of_cells(_parts(saved, grouping, topics, wanted), grouping, places, columns)
+    return places, _of_cells(parts_of(saved, grouping, topics, wanted), grouping, places, columns)
 
 
-def _parts(saved: Saved, grouping: Grouping, topics: int, wanted: list[int]) -> Parts:
+def parts_of(saved: Saved, grouping: Grouping, topics: int, wanted: list[int]) -> Parts:
     for part in saved.row_groups(
         "document_topics", ["id", "topic", "distribution", grouping.column]
     ):

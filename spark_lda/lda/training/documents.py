@@ -14,11 +14,12 @@ import pyarrow as pa
 from spark_lda.batches import Batches
 from spark_lda.corpus.reading.rows import Kept
 from spark_lda.engines.base import Accumulator, Compute, Shared
-from spark_lda.lda.model import document_topics
+from spark_lda.lda.model import document_topics, dropped
 from spark_lda.lda.model.diagnostics import Tally
 from spark_lda.lda.model.mixtures import probabilities
 from spark_lda.lda.model.topic_terms import TopicTerms
 from spark_lda.lda.training import state
+from spark_lda.lda.training.probes import Probes
 from spark_lda.lda.training.result import Block, Result
 from spark_lda.storage.location import Location
 
@@ -31,6 +32,7 @@ class DocumentTable(NamedTuple):
     rule: str  # the setting ``document_topic``
     kept: Kept
     has_vectors: bool = False
+    hidden: int = 0  # the last topics, which are dropped ones
 
 
 @dataclass(frozen=True)
@@ -40,11 +42,11 @@ class Sums:
     tally: Tally
     held_out: np.ndarray  # the tokens, and their cost in bits
     main: np.ndarray  # the documents that have each topic as their main one
+    probes: tuple[Probes, ...]
 
     def __add__(self, other: "Sums") -> "Sums":
-        return Sums(
-            self.tally + other.tally, self.held_out + other.held_out, self.main + other.main
-        )
+        sums = (self.tally + other.tally, self.held_out + other.held_out, self.main + other.main)
+        return Sums(*sums, self.probes + other.probes)
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,7 @@ class Judge:
     topic_terms: Shared[TopicTerms] | None  # None where no token is held out
     tallied: np.ndarray  # the terms for ``Tally.of``
     preference: np.ndarray  # from ``document_topics.preference``
+    probed: float = 0  # the share of the documents that are ``Probes``
 
     def sums(self, block: Block) -> Sums:
         cost, mixes = np.zeros(2), block.mixes
@@ -61,7 +64,7 @@ class Judge:
             cost[:] = held.counts.sum(), -held.counts @ np.log2(chances)
         main = np.bincount(self.rows(block)["topic"].drop_null(), minlength=len(self.preference))
         tally = Tally.of(self.tallied, block.ids, block.training, block.counts, mixes)
-        return Sums(tally, cost, main)
+        return Sums(tally, cost, main, Probes.of(block, self.probed))
 
     def rows(self, block: Block) -> pa.Table:
         lengths = np.diff(block.training.token_offsets())
@@ -74,7 +77,8 @@ def described(engine: Compute, result: Result, judge: Judge, to: DocumentTable |
     # Sums grow with the topics. A split model has too many for the driver to get each shard's.
     accumulator = None if result.plan.is_split else engine.accumulator()
     schema = document_topics.schema(to.id_type if to else pa.string(), bool(to and to.has_vectors))
-    rows = result.map_documents(_Describer(judge, to is not None, accumulator), schema)
+    schema = dropped.schema(schema, bool(to and to.hidden))
+    rows = result.map_documents(_Describer(judge, to and to.hidden, accumulator), schema)
     if to:  # Small row groups let a query read one document without the rest.
         to.kept.added_to(rows).write(to.folder, group_bytes=2**23)
     elif accumulator:
@@ -91,7 +95,7 @@ class _Describer:
     """Makes the rows of a task's blocks, and notes the sums so far of each shard."""
 
     judge: Judge
-    wants_rows: bool
+    hidden: int | None  # as in ``DocumentTable``; None where no rows are wanted
     accumulator: Accumulator | None  # None where no sums are
     sums: dict[int, Sums] = field(default_factory=dict)
 
@@ -100,9 +104,10 @@ class _Describer:
             (shard, first), sums = block.name, self.judge.sums(block)
             self.sums[shard] = self.sums[shard] + sums if first else sums
             self.accumulator.add({shard: self.sums[shard]})
-        if not self.wants_rows:
+        if self.hidden is None:
             return document_topics.schema(pa.string()).empty_table()
-        return self.judge.rows(block)
+        topics = len(self.judge.preference)
+        return dropped.hidden(self.judge.rows(block), topics, topics - self.hidden)
 
 
 def _shard_sums(judge: Judge, shard: int, blocks: Iterable[Block]) -> Batches:

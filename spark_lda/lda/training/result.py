@@ -44,6 +44,7 @@ class Block:
     vectors: np.ndarray | None
     snapshots: list[np.ndarray]  # the topics of the training tokens
     positions: np.ndarray  # of the tokens in their texts, where the corpus has them
+    unknown: np.ndarray  # as in ``Documents``
 
 
 ShardStep = Callable[[int, Iterator[Block]], Batches]
@@ -133,6 +134,7 @@ def _blocks(plan: Plan, priors: Priors, stored: state.ShardRows) -> Iterator[Blo
             some_of(documents.vectors, rows),
             [topics[offsets[first] : offsets[last]] for topics in snapshots],
             documents.positions[offsets[first] : offsets[last]],
+            documents.unknown[rows],
         )
 
 

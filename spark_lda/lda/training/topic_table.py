@@ -5,6 +5,7 @@ The driver writes it for a model that is whole. For a split one, each task write
 
 from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +14,7 @@ from scipy import sparse
 from spark_lda.batches import Batches, from_bytes, pack, release_memory, to_bytes, unpack
 from spark_lda.engines.base import Shared
 from spark_lda.errors import RunError
-from spark_lda.lda.model import topic_parts
+from spark_lda.lda.model import dropped, topic_parts
 from spark_lda.lda.model.split_topics import SplitTopics
 from spark_lda.lda.model.topic_parts import Matrix
 from spark_lda.lda.model.topic_terms import CELLS_SCHEMA, TopicTerms
@@ -54,6 +55,16 @@ def written(
 
     stored = SplitTopics(read, (plan.vocabulary_size, plan.topics), beta)
     return stored.spilled(), stored.abridged()
+
+
+def written_apart(
+    result: Result, words: pa.Array, kept: int, folders: tuple[Location, Location]
+) -> tuple[TopicTerms, TopicTerms]:
+    """As ``written``, with the first ``kept`` topics in one folder and the rest in the other."""
+    model = averaged(result)
+    for part, folder in zip(dropped.parted(model, kept), folders, strict=True):
+        folder.write_table(chain([CELLS_SCHEMA.empty_table()], part.ranked().cells(words)))
+    return model, model.ranked()
 
 
 def _matrix(plan: Plan, sums: Counts) -> sparse.csr_array:

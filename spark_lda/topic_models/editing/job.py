@@ -3,9 +3,9 @@
 import hashlib
 import json
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,7 +20,7 @@ from spark_lda.corpus.text.tokenizer import Tokenizer
 from spark_lda.engines.base import Engine
 from spark_lda.errors import UsageError
 from spark_lda.job.starting import Data, Session, running
-from spark_lda.lda.model import diagnostics, document_topics, dropped
+from spark_lda.lda.model import baseline, diagnostics, document_topics, doubt, dropped
 from spark_lda.lda.model.topic_terms import TopicTerms
 from spark_lda.option_names import flag
 from spark_lda.pretrained import running as models
@@ -141,7 +141,20 @@ class Editor:
     @property
     def table_names(self) -> list[str]:
         names = {*self.saved.manifest["tables"], themes.TABLE} - set(_OF_TRIALS)
+        names |= set(self._as_trained)
         return sorted(names | ({dropped.TABLE} if self.mapping.size > self.mapping.kept else set()))
+
+    @cached_property
+    def _as_trained(self) -> dict[str, Iterable[pa.Table]]:
+        """The tables that keep the baseline's topics, if this is the first edit to change them."""
+        saved, is_same = self.saved, self.mapping.size == len(self.alpha) and not self.mapping.split
+        if is_same or saved.has(baseline.TERMS) or not saved.has(baseline.TABLE):
+            return {}
+        terms = saved.table("vocabulary", ["term"])[0].combine_chunks()
+        found = {baseline.TERMS: self.model.ranked().cells(terms)}
+        if saved.has(_DIRECTIONS):
+            found[baseline.DIRECTIONS] = saved.row_groups(_DIRECTIONS)
+        return dict(found)
 
     def write(self, folder: Location) -> dict[str, Any]:
         """Write the tables there. Returns the manifest, but for its account of those."""
@@ -176,7 +189,10 @@ class Editor:
         if self.sums is not None:
             made[_DIRECTIONS], units = self._directions(self.sums, halves)
         made[themes.TABLE] = themes.table(edited.part(slice(kept)), units, made["topics"])
-        parts = {"topic_terms": edited.cells(slice(kept))}
+        if saved.has(doubt.TABLE):  # The chain never sampled the halves of a split.
+            draws = saved.table(doubt.TABLE)
+            made[doubt.TABLE] = draws[:0] if mapping.split else mapping.documents(draws)
+        parts = {"topic_terms": edited.cells(slice(kept))} | self._as_trained
         parts |= {name: [table] for name, table in made.items()}
         parts |= {dropped.TABLE: edited.cells(slice(kept, None))} if mapping.size > kept else {}
         for name in set(self.table_names) - {_DOCUMENTS}:
@@ -186,6 +202,8 @@ class Editor:
                 copying.copy_table(saved, name, folder)
         manifest = tables.manifest(edited, made["topics"], names)
         manifest["model"]["edits"] = [*saved.manifest["model"].get("edits", ()), self.record]
+        if self._as_trained:
+            manifest["model"]["baseline_alpha"] = self.alpha.tolist()
         return manifest
 
     def _write_documents(self, folder: Location, documents: tables.Documents) -> list["Halves"]:
