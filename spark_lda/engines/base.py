@@ -41,6 +41,9 @@ class Dataset(Protocol):
         With ``together`` all the tasks run at once, so that they can wait for each other.
         """
 
+    def map_in_python(self, step: Step, schema: pa.Schema) -> "Dataset":
+        """As ``map``, for a long step that holds the GIL. Each core then needs a process."""
+
     def select(self, /, *columns: str, **renamed: str) -> "Dataset":
         """These columns, and then each ``new="old"`` under its new name."""
 
@@ -57,6 +60,9 @@ class Dataset(Protocol):
 
     def shuffle(self, column: str, tasks: int) -> "Dataset":
         """In at most ``tasks`` partitions, where rows with an equal ``column`` are together."""
+
+    def spread(self, column: str, tasks: int) -> "Dataset":
+        """In about ``tasks`` partitions of like size. The values of ``column`` mostly differ."""
 
     def in_one_task(self) -> "Dataset":
         """As one partition, whose task also does the steps that lead to it."""

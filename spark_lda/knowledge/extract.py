@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import math
 from typing import Any
 
 import pyarrow as pa
@@ -19,6 +20,7 @@ log = logging.getLogger(__name__)
 
 # About what a core takes for a row: one that is parsed already, and one that spaCy must parse.
 _ROW_SECONDS, _PARSING_SECONDS = 1e-4, 1e-2
+_TASKS_A_CORE, _TASK_SECONDS = 4, 2  # A shorter task would not repay the start of its process.
 
 
 def extract(
@@ -91,5 +93,6 @@ def extract(
             relations == "templates", settings.spacy_model, is_older, bool(settings.snippets)
         )
         seconds = rows.report["read"]["rows"] * (_PARSING_SECONDS if parser else _ROW_SECONDS)
-        metrics, sizes = pairs.write(rows.dataset, options, engine.cores_for(seconds), output)
+        tasks = min(_TASKS_A_CORE * engine.cores_for(seconds), math.ceil(seconds / _TASK_SECONDS))
+        metrics, sizes = pairs.write(rows.dataset, options, tasks, output)
         return output.publish(rows.report, metrics, sizes)

@@ -1,11 +1,14 @@
 """Small corpora with planted answers, under the names and with the columns of the real ones."""
 
+import gzip
 import tarfile
 from itertools import product
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+
+from tests import jobs
 
 # No word is in two themes. Each theme starts with its seed words in ``benchmarks.steering``.
 THEMES = {
@@ -33,6 +36,8 @@ def write(folder):
     for name, rows in tables.items():
         pq.write_table(pa.Table.from_pylist(rows), folder / f"{name}.parquet")
     _write_sgml(documents, folder)
+    sentences = (jobs.ROOT / "examples/sentences.conllu").read_bytes() + b"\n"
+    (folder / "ud_english_ewt.conllu.gz").write_bytes(gzip.compress(sentences))
 
 
 def _text(random, theme, length):

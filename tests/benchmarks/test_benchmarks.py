@@ -187,7 +187,8 @@ def test_shards(run):
 
 
 def test_cores(run):
-    [[row]] = run("cores", CASES=[("subtitles", THEMES)], SWEEPS=4)
+    [row], [extracting] = run("cores", CASES=[("subtitles", THEMES)], SWEEPS=4)
+    assert list(extracting) == ["one core, seconds", "all cores / one"]
     assert (row["corpus"], row["topics"]) == ("subtitles", THEMES)
     assert row["the same likelihood"] == "True"
 

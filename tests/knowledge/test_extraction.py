@@ -230,3 +230,25 @@ def test_running_text_needs_a_parser(tmp_path):
         spark_lda.extract(
             ExtractSettings(input=source, output=tmp_path / "o", spacy_model="none_such")
         )
+
+
+def test_worker_processes_give_what_one_process_does(tmp_path, monkeypatch):
+    from spark_lda.corpus.reading import listing, text_scans
+    from spark_lda.engines.process import engine, workers
+    from spark_lda.knowledge import extract
+
+    sentences = (jobs.ROOT / "examples/sentences.conllu").read_text().strip() + "\n\n"
+    source = jobs.put(tmp_path / "in.conllu", sentences * 20)
+    spark_lda.extract(ExtractSettings(input=source, output=tmp_path / "one"))
+    steps, mapped = set(), workers.mapped
+    monkeypatch.setattr(workers, "mapped", lambda s, *given: steps.add(s.func) or mapped(s, *given))
+    monkeypatch.setattr(engine, "machine_cores", lambda: 2)
+    monkeypatch.setattr(text_scans, "_WORTH_PROCESSES", 1000)
+    monkeypatch.setattr(listing, "_TASK_BYTES", (1000, 1000))
+    monkeypatch.setattr(extract, "_TASK_SECONDS", 1e-3)
+    spark_lda.extract(ExtractSettings(input=source, output=tmp_path / "two"))
+    assert len(steps) == 2  # reading, and extracting
+    for table, order in (("pairs", ("relation", "argument")), ("sentences", ("relation",))):
+        assert jobs.rows(tmp_path / "two", table, *order) == jobs.rows(
+            tmp_path / "one", table, *order
+        )

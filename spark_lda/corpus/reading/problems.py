@@ -41,11 +41,13 @@ class Scan(NamedTuple):
 
     rows: Dataset
     parse: Parser
+    holds_gil: bool = False
 
     def map(self, transform: Transform, schema: pa.Schema, skip: bool) -> Dataset:
         """One pass. ``skip`` lets it go on after a bad row."""
         schema = schema_of(schema, {"problem": pa.string(), "bad_rows": pa.int64()})
-        return self.rows.map(partial(run, self.parse, transform, skip), schema)
+        mapped = self.rows.map_in_python if self.holds_gil else self.rows.map
+        return mapped(partial(run, self.parse, transform, skip), schema)
 
 
 def run(parse: Parser, transform: Transform, skip: bool, batches: Batches) -> Iterator[pa.Table]:

@@ -40,6 +40,7 @@ from spark_lda.storage.location import Location
 
 PIECE_BYTES = (2**24, 2**27)  # the least and the most
 FETCHED_BYTES = 2**27  # The engine brings a larger file line by line, if it can.
+_WORTH_PROCESSES = 2**22  # bytes of files that Python parses line by line
 _OPENING_BYTES = 2**23  # the most that the driver reads of a file
 _OVERHANG_BYTES = 2**20  # the most that passes from a piece to the one before it
 _SPOOLED_BYTES = 2**24  # A task keeps more than this of a fetched file on its disk.
@@ -57,7 +58,8 @@ def of_files(engine: Engine, files: Sequence[InputFile], reader: Reader, read: R
     total = sum(file.size for file in files)
     cores = engine.cores_for(total / BYTES_A_SECOND)
     share = total // cores + 1
-    size = min(max(share, PIECE_BYTES[0]), PIECE_BYTES[1])
+    is_slow = reader.format == "conllu" and total > _WORTH_PROCESSES
+    size = min(max(share, _WORTH_PROCESSES if is_slow else PIECE_BYTES[0]), PIECE_BYTES[1])
     is_plain = _PLAIN_ENCODINGS.fullmatch(codecs.lookup(reader.encoding).name)
     is_whole = reader.format in READ_WHOLE or any(is_workbook(f.location.name) for f in files)
     route = _Route(engine, cores, size, has_lines=bool(is_plain) and not is_whole)
@@ -67,7 +69,8 @@ def of_files(engine: Engine, files: Sequence[InputFile], reader: Reader, read: R
         pieces = _proven(route, reader, [(file, form) for file, form in forms if form])
     rows, arrivals = route.deliver(files, pieces)
     parts = {file.location.path: Part.of(file) for file in files}
-    return Scan(rows, partial(_read, arrivals, parts, pieces, read, reader.skips_bad_rows))
+    parse = partial(_read, arrivals, parts, pieces, read, reader.skips_bad_rows)
+    return Scan(rows, parse, holds_gil=is_slow)
 
 
 def _read(

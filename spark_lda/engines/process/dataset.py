@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from spark_lda.batches import Batches, regroup, widened
 from spark_lda.engines import stopping
 from spark_lda.engines.base import Dataset, Step
-from spark_lda.engines.process import parquet
+from spark_lda.engines.process import parquet, workers
 from spark_lda.storage.location import Location
 
 Result = TypeVar("Result")
@@ -80,6 +80,24 @@ class ProcessDataset:
                 yield from widened(rows, schema)
 
         return self._with(lambda: [partial(mapped, own) for own in self.partitions()], schema)
+
+    def map_in_python(self, step: Step, schema: pa.Schema) -> "ProcessDataset":
+        def mapped(partition: Partition) -> list[pa.RecordBatch]:
+            return workers.mapped(step, schema, self.cores, _batches(partition))
+
+        def partitions() -> Sequence[Partition]:
+            if min(self.cores, len(own := self.partitions())) == 1:
+                return self._with(lambda: own).map(step, schema).partitions()
+            return [partial(mapped, partition) for partition in own]
+
+        return self._with(partitions, schema)
+
+    def spread(self, column: str, tasks: int) -> "ProcessDataset":
+        def partitions() -> list[Partition]:
+            size = max(1, -(-len(table := self.collect()) // tasks))
+            return [table.slice(n, size).to_batches for n in range(0, max(1, len(table)), size)]
+
+        return self._with(partitions)
 
     def select(self, /, *columns: str, **renamed: str) -> "ProcessDataset":
         old, new = [*columns, *renamed.values()], [*columns, *renamed]

@@ -100,6 +100,9 @@ class SparkDataset:
         frame = rows.mapInArrow(sent, own, barrier=together)
         return SparkDataset(frame, self.is_one_task, _Mapping(rows, run, together))
 
+    def map_in_python(self, step: Step, schema: pa.Schema) -> "SparkDataset":
+        return self.map(step, schema)
+
     def select(self, /, *columns: str, **renamed: str) -> "SparkDataset":
         aliases = (sql.col(old).alias(new) for new, old in renamed.items())
         return SparkDataset(self.frame.select(*columns, *aliases), self.is_one_task)
@@ -127,6 +130,9 @@ class SparkDataset:
 
     def shuffle(self, column: str, tasks: int) -> "SparkDataset":
         return SparkDataset(self.frame.repartition(tasks, column))
+
+    def spread(self, column: str, tasks: int) -> "SparkDataset":
+        return self.shuffle(column, tasks)
 
     def in_one_task(self) -> "SparkDataset":
         return self if self.is_one_task else SparkDataset(self.frame.coalesce(1), is_one_task=True)

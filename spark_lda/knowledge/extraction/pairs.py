@@ -103,14 +103,14 @@ _FUNCTION_TAGS = ("ADP", "AUX", "CCONJ", "DET", "PRON")
 
 
 def write(
-    rows: Dataset, options: ExtractionOptions, cores: int, output: OutputFolder
+    rows: Dataset, options: ExtractionOptions, tasks: int, output: OutputFolder
 ) -> tuple[dict[str, int], dict[str, int]]:
     """Stage the output's tables, from one column of parses or, with a parser, of texts.
 
     Returns the metrics, and the number of rows that each table of counts must have.
     """
-    spread = rows.shuffle(rows.schema.names[0], 2 * cores)
-    with spread.map(partial(observations, options), SCHEMA).cached() as found:
+    spread = rows.spread(rows.schema.names[0], tasks)
+    with spread.map_in_python(partial(observations, options), SCHEMA).cached() as found:
         counted = found.where_null("count", False)
         with _sums(counted, "relation", "argument").cached() as pairs:
             metrics = _metrics(pairs)

@@ -1,6 +1,5 @@
 """Write the output tables of induced senses."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -60,7 +59,9 @@ def write(
     names = {f"wanted_{name}": name for name in places.names[1:]}
     texts = rows.select("id", *(name for name in ("text", "tokens") if name in rows.schema.names))
     quoted = texts.join(wanted.select("id", **names), "id", how="inner")
-    lines = quoted.map(_quotes, CONCORDANCE).lists_by("target", "sense").map(_distinct, CONCORDANCE)
+    lines = quoted.map(_quotes, CONCORDANCE).lists_by("target", "sense")
+    glosses = words.map(_glosses, pa.schema(map(SENSES.field, ("target", "sense", "top_words"))))
+    lines = lines.join(glosses, "target", "sense", how="left").map(_distinct, CONCORDANCE)
     lines.write(output.staged("concordance"), group_bytes=2**22)
     lines = engine.read([output.staged("concordance")], CONCORDANCE).where_between(
         "rank", 0, EXAMPLES - 1
@@ -100,6 +101,13 @@ def _examples(batches: Batches) -> Iterator[pa.Table]:
         yield with_columns(pa.Table.from_struct_array(examples.flatten()), **columns)
 
 
+def _glosses(batches: Batches) -> Iterator[pa.Table]:
+    for words in regroup(batches):
+        lists = words["summaries"].combine_chunks()
+        senses, targets = lists.flatten(), words["target"].take(pc.list_parent_indices(lists))
+        yield pa.table({"target": targets} | {n: senses.field(n) for n in ("sense", "top_words")})
+
+
 def _quotes(batches: Batches) -> Iterator[pa.Table]:
     """The sentence around each example, from documents joined with the examples wanted of them."""
     for batch in batches:
@@ -114,7 +122,7 @@ def _quotes(batches: Batches) -> Iterator[pa.Table]:
 
 
 def _distinct(batches: Batches) -> Iterator[pa.Table]:
-    """Each sense's lines without repeats, ranked anew with whole sentences first."""
+    """Each sense's lines without repeats, ranked anew with the best examples first."""
     for batch in batches:
         found: list[dict[str, Any]] = []
         for row in batch.to_pylist():
@@ -122,12 +130,10 @@ def _distinct(batches: Batches) -> Iterator[pa.Table]:
                 row | {n: row[n][at] for n in CONCORDANCE.names[2:]}
                 for at in range(len(row["rank"]))
             ]
-            lines.sort(key=lambda line: (not quotes.is_whole(*map(line.get, _PARTS)), line["rank"]))
-            distinct: dict[str, dict[str, Any]] = {}
-            for line in lines:
-                spelt = re.sub(r"[\W\d]", "", "".join(line[part] for part in _PARTS)).lower()
-                distinct.setdefault(spelt, line | {"rank": len(distinct)})
-            found += distinct.values()
+            lines.sort(key=lambda line: line["rank"])
+            texts = ["".join(line[part] for part in _PARTS) for line in lines]
+            order = quotes.best_first(texts, row["top_words"], EXAMPLES)
+            found += (lines[at] | {"rank": rank} for rank, at in enumerate(order))
         yield pa.Table.from_pylist(found, CONCORDANCE)
 
 

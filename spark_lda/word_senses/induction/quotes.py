@@ -1,13 +1,28 @@
 """The sentence around a use."""
 
 import re
+from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from typing import Any
 
 from spark_lda.masking import masked
 
 REACH_CHARACTERS, REACH_TOKENS = 200, 20  # either side, at most
-_END = re.compile(r"(?<!\b[A-Z])(?<!\b[A-Z][a-z])[.!?][\"”’')]*\s+(?![a-z])|[。！？।]|\n\s*\n")
+_SHORTENED = (
+    "[A-Z]",
+    "[A-Z][a-z]",
+    r"[a-z]\.[a-z]",
+    "(?:vs|cf|ca|al|pp)",
+    "(?:Mrs|Rev|Gen)",
+    "Prof",
+    "approx",
+)
+_END = re.compile(
+    "".join(rf"(?<!\b{word})" for word in _SHORTENED)
+    + r"[.!?][\"”’')]*\s+(?![a-z])|[。！？।]|\n\s*\n"
+)
+_CLOSED = re.compile(r"[.!?。！？।][\"”’')」]*$")
+_ALIKE = 0.7  # of their words, for two lines to say the same
 
 
 def around(row: dict[str, Any], position: int, length: int) -> tuple[str, str, str]:
@@ -43,6 +58,31 @@ def _masked(parts: list[str]) -> list[str]:
     return [text[a:b] for a, b in pairwise(accumulate(map(len, parts[:-1])))]
 
 
-def is_whole(before: str, use: str, after: str) -> bool:
-    """Whether a quote is a sentence of a length that makes a good example."""
-    return "…" not in before[:1] + after[-1:] and 30 <= len(before + use + after) <= 250
+def is_whole(quote: str) -> bool:
+    """Whether it is a sentence of a length that makes a good example, and no title or fragment."""
+    is_closed = bool(_CLOSED.search(quote)) and quote.count("(") == quote.count(")")
+    return is_closed and quote[0] != "…" and not quote[0].islower() and 30 <= len(quote) <= 250
+
+
+def best_first(lines: Sequence[str], top_words: Sequence[str], count: int) -> list[int]:
+    """An order for a sense's ``lines``, which come most typical first. Repeats are left out.
+
+    Whole sentences come first. The first ``count`` differ from each other, and between them show
+    the sense's leading words.
+    """
+    words = [set(re.findall(r"[^\W\d]+", line.lower())) for line in lines]
+    spelt = [re.sub(r"[\W\d]", "", line).lower() for line in lines]
+    left = [n for n, own in enumerate(spelt) if own not in spelt[:n]]
+    left.sort(key=lambda n: not is_whole(lines[n]))
+    worth, chosen = {word: 1 / rank for rank, word in enumerate(top_words, 1)}, list[int]()
+
+    def merit(n: int) -> tuple[bool, bool, float]:
+        own = words[n]
+        is_new = all(len(own & words[k]) <= _ALIKE * len(own | words[k]) for k in chosen)
+        return is_new, is_whole(lines[n]), sum(worth[word] for word in worth if word in own)
+
+    while left and len(chosen) < count:
+        left.remove(best := max(left, key=merit))
+        chosen.append(best)
+        worth = {word: value / (1 + (word in words[best])) for word, value in worth.items()}
+    return chosen + left
