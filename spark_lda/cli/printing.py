@@ -165,7 +165,8 @@ def query(settings: QueryOptions, answers: dict[str, Any]) -> None:
     if "concordance" in answers:
         return print("\n".join(map(_line, answers["concordance"])))
     if "tree" in answers:
-        return print("\n".join(["Each share is of the tokens.", *_branches(answers["tree"])]))
+        heading = ["Each share is of the tokens."] * ("arguments" not in answers["tree"][0])
+        return print("\n".join([*heading, *_branches(answers["tree"])]))
     if "summary" in answers:
         path = answers.get("path")
         return print(

@@ -233,12 +233,12 @@ def test_running_text_needs_a_parser(tmp_path):
 
 
 def test_worker_processes_give_what_one_process_does(tmp_path, monkeypatch):
-    from spark_lda.corpus.reading import listing, text_scans
+    from spark_lda.corpus.reading import listing, text_scans, text_stream
     from spark_lda.engines.process import engine, workers
     from spark_lda.knowledge import extract
 
     sentences = (jobs.ROOT / "examples/sentences.conllu").read_text().strip() + "\n\n"
-    source = jobs.put(tmp_path / "in.conllu", sentences * 20)
+    source = jobs.put(tmp_path / "in.conllu", sentences * (3 * text_stream.HEAD // len(sentences)))
     spark_lda.extract(ExtractSettings(input=source, output=tmp_path / "one"))
     steps, mapped = set(), workers.mapped
     monkeypatch.setattr(workers, "mapped", lambda s, *given: steps.add(s.func) or mapped(s, *given))

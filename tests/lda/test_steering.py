@@ -98,7 +98,9 @@ def test_a_small_batch_adds_to_what_is_remembered(messages, tmp_path, share, opt
 
 def next_generation(model, folder, old_words, stem, **options):
     """A batch that swamps every topic with new terms. Returns the new model's names."""
-    texts = [f"{word} " + f"{stem}{word}a {stem}{word}b {stem}{word}c " * 30 for word in old_words]
+    texts = [
+        f"{word} " + f"{stem}{word}a, {stem}{word}b, {stem}{word}c. " * 30 for word in old_words
+    ]
     source = jobs.write(folder.with_suffix(".parquet"), [{"text": text} for text in texts * 5])
     topics = len(jobs.rows(model, "topics"))
     jobs.topics(source, folder, init_model=model, topics=topics, **options)

@@ -204,7 +204,7 @@ def _of_text(
     if found.format == "txt":
         found = found._replace(format="tsv" if names_columns(shape) else "lines")
     if carry or shape.keeps:  # This costs a pass, as no schema says.
-        rows, parse = text_scans.of_files(engine, found.members, reader, reader.header)
+        rows, parse, _ = text_scans.of_files(engine, found.members, reader, reader.header)
         headers = rows.map(parse, pa.schema({"found": pa.list_(pa.string())})).collect()
         lists = sorted(headers["found"].to_pylist())
         names = list(dict.fromkeys(name for own in lists for name in own if name))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +12,9 @@ from scipy import sparse
 
 from spark_lda.arrays import largest_by_row
 from spark_lda.lda.model.topic_terms import TopicTerms
-from spark_lda.sampling.bags import Bags
+
+if TYPE_CHECKING:  # It loads the compiler.
+    from spark_lda.sampling.bags import Bags
 
 TOP = 10  # terms of a topic that coherence and exclusivity look at
 COMPARED = 50  # terms by which two topics are compared
@@ -108,7 +110,7 @@ def _examples_each(topics: int) -> int:
     return max(TYPICAL_DOCUMENTS, min(EXAMPLES, ALL_EXAMPLES // topics))
 
 
-def _sketches(bags: Bags) -> np.ndarray:
+def _sketches(bags: "Bags") -> np.ndarray:
     """Three MinHashes of each document's terms and counts, as one. Near-copies mostly share it."""
     sketches, is_filled = np.zeros(len(bags.offsets) - 1, np.uint64), np.diff(bags.offsets) > 0
     entries = (bags.terms.astype(np.uint32) << 6) + bags.counts.astype(np.uint32)
@@ -136,7 +138,7 @@ class Tally:
 
     @classmethod
     def of(
-        cls, terms: np.ndarray, ids: pa.Array, bags: Bags, counts: np.ndarray, mixes: np.ndarray
+        cls, terms: np.ndarray, ids: pa.Array, bags: "Bags", counts: np.ndarray, mixes: np.ndarray
     ) -> "Tally":
         """The tally of the documents with these ``ids`` and ``bags``.
 
