@@ -1,18 +1,16 @@
-"""Knowledge models: their held-out cost, people's ratings, and whether the stated shares hold."""
+"""Knowledge models: their held-out cost, and their agreement with people's ratings."""
 
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow.parquet as pq
-from scipy import sparse
 from scipy.stats import spearmanr
 
 import spark_lda
 from benchmarks.reporting import Options, show, spread
 
 SEEDS = 3
-COMMON = 50  # observations of a relation whose "something else" counts, at least
 RARE = 1  # observations of a rare pair, at most
 LARGER: dict[str, Any] = {"topics": 1000, "chains": 3, "sweeps": 300}
 PAPER: dict[str, Any] = {"sweeps": 200, "warm_up": 0, "sampler": "exact", "learn_priors": False}
@@ -42,9 +40,6 @@ def run(options: Options) -> None:
             rows.append({"model": name, "pairs": pairs} | spread([seed[pairs] for seed in seeds]))
     show("Spearman's correlation with SP-10K", rows)
 
-    shares = np.concatenate([_shares(output) for output in outputs])
-    show("Stated shares against held-out ones, by tenths", _by_tenths(shares))
-
     rows, output = [], options.work / "knowledge-paper"
     for corpus, runs in PAPER_RUNS.items():
         for topics, seed in runs:
@@ -59,9 +54,7 @@ def _train(
     settings |= {"input": options.file(f"{corpus}.parquet"), "output": output}
     settings |= {"engine": "process", "overwrite": True}
     metrics = spark_lda.generalize(spark_lda.GeneralizeSettings(**settings))["metrics"]
-    rows = pq.read_table(output / "generalizations").to_pandas()
-    other = rows["other"][rows["observations"] >= COMMON].median()
-    return {name: metrics[metric] for name, metric in BITS.items()} | {"something else": other}
+    return {name: metrics[metric] for name, metric in BITS.items()}
 
 
 def _agreement(options: Options, model: Path) -> dict[str, dict[str, float]]:
@@ -85,35 +78,3 @@ def _agreement(options: Options, model: Path) -> dict[str, dict[str, float]]:
         found = {name: spearmanr(table["rating"][own], s[own])[0] for name, s in scores.items()}
         rows[name] = {"number": int(np.sum(own)), **found}
     return rows
-
-
-def _shares(output: Path) -> np.ndarray:
-    """For each stated class: its share; how many of its relation's held-out arguments fall in it,
-    given the relation, and by the argument alone; and how many were held out.
-    """
-    model = spark_lda.KnowledgeModel(output)
-    chances, mixes = model.topic_term_matrix().T, model.document_topic_matrix()
-    rows = {relation: row for row, relation in enumerate(model.document_ids())}
-    seen = pq.read_table(output / "observations").to_pandas()
-    held = sparse.csr_array((seen["held_out"], (seen["relation"].map(rows), seen["term_id"])))
-    held.eliminate_zeros()
-    weights, found = np.array([topic["weight"] for topic in model.topics()]), []
-    for statement in pq.read_table(output / "generalizations").to_pylist():
-        own = held[[row := rows[statement["relation"]]]]
-        joint = chances[own.indices] * np.array([mixes[row], weights])[:, None]
-        falls = own.data @ (joint / joint.sum(axis=2, keepdims=True))
-        for named in statement["classes"] if own.nnz else ():
-            found.append([named["probability"], *falls[:, named["topics"]].sum(axis=1), own.sum()])
-    return np.array(found)
-
-
-def _by_tenths(shares: np.ndarray) -> list[dict[str, float]]:
-    """Each statement counts once, so that the commonest relations do not speak for all."""
-    stated, given, alone, held_out = shares.T
-    tenths = np.minimum(stated * 10, 9).astype(int)
-    columns = {"stated": stated, "given the relation": given / held_out}
-    columns["by the argument alone"] = alone / held_out
-    return [
-        {name: values[tenths == tenth].mean() for name, values in columns.items()}
-        for tenth in np.unique(tenths)
-    ]

@@ -296,7 +296,7 @@ class KnowledgeModel(TopicModel):
         >>> joint = KnowledgeModel.fit(pd.read_csv("examples/triples.csv"), topics=4, joint=True)
         >>> print(joint.joint_generalization("eat")["sentence"])
         Something like hawk/cat/fox may eat something like sparrow/rabbit/mouse: 51%; something like
-        goat/sheep/cow may eat something like hay/grass/oats: 47%.
+        goat/sheep/cow may eat something like hay/grass/oats: 48%.
         """
         self._check_joint()
         return dict(

@@ -140,7 +140,7 @@ def _generalizations(
     alpha: np.ndarray, stating: Shared[Stating], costs: HeldOutCosts, block: Block
 ) -> pa.Table:
     costs.add(block, mixes := document_topics.mixes(block.counts, alpha))
-    return stating.value.rows(block.ids, block.training, block.snapshots[-1], mixes)
+    return stating.value.rows(block.ids, block.training, mixes)
 
 
 def _mixes(alpha: np.ndarray, costs: HeldOutCosts, block: Block) -> pa.Table:

@@ -24,6 +24,13 @@ _UNCOUNTED = word_set(
     "timber tobacco traffic trash unemployment vegetation violence water wealth weather wheat "
     "wildlife wine wisdom wood wool"
 )
+# As the name of a kind, these are not counted either, though "a hair" and "a fear" are English.
+_MASS_CONCEPTS = word_set(
+    "apparel beauty commerce communication fear footwear fruit glassware growth hair "
+    "headgear land love merchandise nourishment pain permission precipitation produce property "
+    "radiation retaliation seafood speech tableware time transport transportation travel underwear "
+    "waste weaponry work writing"
+)
 _UNCOUNTED_ENDING = re.compile(
     r"(?<!organ)(?<!mechan)(?<!pr)(?<!sch)ism$|(?<!busi)(?<!wit)(?<!ill)(?<!har)ness$|ics$|ology$"
 )
@@ -54,12 +61,18 @@ def statement(
 ) -> str:
     """``thin`` is the number of observations, where they are few."""
     options = [f"{_called(named)} ({_details(named)})" for named in classes]
-    if other > 0.005 or not classes:
-        options.append(f"{'or something else' if classes else 'anything'} ({other:.0%})")
-    elif len(options) > 1:
-        options[-1] = f"or {options[-1]}"
-    sureness = "probably" if other <= 0.5 or not classes else "perhaps"
-    return f"{_opening(relation)} {sureness} {', '.join(options)}.{_caution(thin)}"
+    rest = f"something else ({other:.0%})"
+    if not options:
+        said = "of no particular kind"
+    elif other > 0.5:
+        said = f"sometimes {_either(options)}, and otherwise {rest}"
+    else:
+        said = f"probably {_either([*options, rest] if other > 0.005 else options)}"
+    return f"{_opening(relation)} {said}.{_caution(thin)}"
+
+
+def _either(options: Sequence[str]) -> str:
+    return ", or ".join(filter(None, [", ".join(options[:-1]), options[-1]]))
 
 
 def joint_statement(predicate: str, pairs: Sequence[Mapping[str, Any]], thin: int | None) -> str:
@@ -71,7 +84,7 @@ def joint_statement(predicate: str, pairs: Sequence[Mapping[str, Any]], thin: in
     def noun(named: Named) -> str:
         if named["concept"]:
             return " ".join([_called(named), *(f"({examples})" for examples in _examples(named))])
-        return f"something {_called(named)}"
+        return f"something {_called(named)}" if len(named["arguments"]) > 1 else _called(named)
 
     said = [
         f"{noun(p['subject'])} {verb} {noun(p['object'])}: {p['probability']:.0%}" for p in pairs
@@ -82,7 +95,11 @@ def joint_statement(predicate: str, pairs: Sequence[Mapping[str, Any]], thin: in
 
 def _called(named: Named) -> str:
     concept = named.get("concept")
-    return with_article(concept) if concept else f"like {'/'.join(named['arguments'])}"
+    if not concept:
+        words = named["arguments"]
+        return f'"{words[0]}"' if len(words) == 1 else f"like {'/'.join(words)}"
+    head, of, rest = concept.partition(" of ")  # "A body of water" is counted as a body is.
+    return concept if head.rpartition(" ")[2] in _MASS_CONCEPTS else with_article(head) + of + rest
 
 
 def _details(named: Named) -> str:

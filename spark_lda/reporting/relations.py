@@ -47,7 +47,9 @@ def _card(row: dict[str, Any], observations: int) -> list[Any]:
         ]
         for named in row["classes"]
     ]
-    other, sources = _as_stated(row["other"]), row.get("sources", [])
+    # "Of no particular kind" has no figure, so it gets no row.
+    other = _as_stated(row["other"]) if "%)" in row["sentence"] else 0
+    sources = row.get("sources", [])
     return [row["relation"], observations, row["sentence"], classes, other, sources]
 
 

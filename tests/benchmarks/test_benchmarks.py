@@ -7,6 +7,7 @@ reach, but in one test.
 import math
 import os
 import re
+import shutil
 
 import pyarrow.parquet as pq
 import pytest
@@ -243,12 +244,36 @@ def test_large_inputs(run):
 
 def test_knowledge(run):
     larger, paper = {"topics": 10, "chains": 2, "sweeps": 50}, {"subtitles": [(THEMES, 0)]}
-    bits, ratings, shares, by_paper = run("knowledge", SEEDS=1, LARGER=larger, PAPER_RUNS=paper)
+    bits, ratings, by_paper = run("knowledge", SEEDS=1, LARGER=larger, PAPER_RUNS=paper)
     assert all(row["topics"] < row["unigram"] - 1 for row in bits + by_paper)
     common = [row for row in ratings if row["pairs"] != "rare"]
     assert len(common) == 4
     assert all(row["number"] == 30 * 50 and row["topics"] > 0.5 for row in common)
-    assert shares[-1]["given the relation"] == pytest.approx(shares[-1]["stated"], abs=0.25)
+
+
+def test_statements(run, tmp_path):
+    from spark_lda.knowledge import sheets
+
+    shrunk = {"CORPORA": ("subtitles",), "SIZE": 10, "SWEEPS": 50, "WORDNET": tmp_path / "none"}
+    [model], shares = run("statements", **shrunk)
+    assert model["classes without evidence"] == 0
+    assert shares[-1]["held out"] == pytest.approx(shares[-1]["stated"], abs=0.1)
+
+    folder = tmp_path / "statements"
+    shutil.copytree(folder / "subtitles", folder / "earlier/subtitles")
+    (sheet := folder / "sheet.xlsx").unlink()
+    run("statements", **shrunk)
+    key = sheets.read(str(folder / "key.xlsx"), ["item", "version"])
+    claims = sheets.read(str(sheet), ["item", "claim"])
+    rows = [
+        (row["item"], row["claim"], 5 if entry["version"] == "earlier" else 2)
+        for row, entry in zip(claims, key, strict=True)
+    ]
+    sheets.write(sheets.Sheet(str(sheet), "", ["item", "claim", "rating"], rows))
+    ratings = run("statements", **shrunk)[-1]
+    assert column(ratings, "version", "rated") == {"earlier": 10, "present": 10}
+    assert column(ratings, "version", "useful") == {"earlier": 0, "present": 1}
+    assert column(ratings, "version", "wrong") == {"earlier": 1, "present": 0}
 
 
 def test_senses(run, monkeypatch):

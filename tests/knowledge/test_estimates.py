@@ -73,5 +73,5 @@ def test_leaving_one_out_equals_counting_again():
 def test_a_generalisation_reads_as_a_sentence(relation, opening):
     typical = [["tea"], ["bread", "soup"], ["rock"], ["sand"]]
     found = sentences.generalization(relation, np.array([0.2, 0.7, 0.05, 0.05]), typical, 3)
-    ending = "probably like bread/soup (70%), like tea (20%), or something else (10%)."
+    ending = 'probably like bread/soup (70%), "tea" (20%), or something else (10%).'
     assert found["sentence"] == f"{opening} {ending}"

@@ -1,13 +1,10 @@
 """Named classes, their tree, the statements, and what was never seen."""
 
-import itertools
 import zipfile
 
 import numpy as np
 import pyarrow as pa
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import spark_lda
 from spark_lda import KnowledgeModel, ScoreSettings, UsageError
@@ -16,7 +13,6 @@ from spark_lda.knowledge import backoff
 from spark_lda.knowledge.classes import tree
 from spark_lda.knowledge.classes.taxonomy import Taxonomy
 from spark_lda.knowledge.sentences import statement
-from spark_lda.lda.model.tree import grown as grown_tree
 from spark_lda.storage.location import Location
 from tests import jobs
 
@@ -24,7 +20,7 @@ KINDS = {
     "fruit": ["apple", "pear", "plum"],
     "pastry": ["bun", "tart", "pie"],
     "tool": ["hammer", "saw", "drill"],
-    "person": ["person"],
+    "person": ["person", "friend", "guest"],
     None: ["idea", "plan", "hope"],
 }
 PARENTS = [("fruit", "food"), ("pastry", "food"), ("quince", "fruit")]
@@ -71,17 +67,15 @@ def test_a_statement_takes_the_level_that_suits_its_relation(named):
     assert model.generalization("a goat may peel X")["sentence"].endswith("thin: 12 observations.")
 
 
-def test_shares_are_their_classes_and_no_name_is_vague_or_repeated(named):
-    mixes = {
-        row["id"]: np.array(row["distribution"]) for row in jobs.rows(named, "document_topics")
-    }
+def test_shares_are_those_seen_and_no_name_is_vague_or_repeated(named):
     for row in jobs.rows(named, "generalizations"):
         words = [word for own in row["classes"] for word in own["arguments"]]
         names = [own["name"] for own in row["classes"]]
         assert (len(set(words)), len(set(names))) == (len(words), len(names))
         assert "thing" not in words
-        for own in row["classes"]:
-            assert own["probability"] == pytest.approx(mixes[row["relation"]][own["topics"]].sum())
+        assert all(own["observed"] and own["topic"] in own["topics"] for own in row["classes"])
+        things = 0 if "goat" in row["relation"] else 40
+        assert row["other"] == pytest.approx((things + 1) / (row["observations"] + 1))
     names = [topic["name"] for topic in jobs.rows(named, "topics")]
     assert len(set(names)) == 8
     assert not any("thing" in name for name in names)
@@ -89,6 +83,7 @@ def test_shares_are_their_classes_and_no_name_is_vague_or_repeated(named):
 
 def test_the_tree_is_whole_and_is_printed(named, capsys):
     *nodes, root = KnowledgeModel(named).class_tree()
+    assert len({node["name"] for node in [*nodes, root]}) == len(nodes) + 1
     assert (root["parent"], root["weight"]) == (None, pytest.approx(1))
     for parent in [*nodes[8:], root]:
         below = [node["weight"] for node in nodes if node["parent"] == parent["node"]]
@@ -97,24 +92,10 @@ def test_the_tree_is_whole_and_is_printed(named, capsys):
     assert len(capsys.readouterr().out.splitlines()) == len(nodes) + 1
 
 
-@given(st.integers(0, 10**6), st.integers(1, 6))
-def test_the_levels_are_the_best_of_all_choices(seed, size):
-    random = np.random.default_rng(seed)
-    vectors = random.dirichlet(np.full(4, 0.3), size) ** 0.5
-    parents, is_part = grown_tree(vectors @ vectors.T, np.eye(size))
-    weights, mixes = random.dirichlet(np.ones(size)), random.dirichlet(np.full(size, 0.5), 3)
-    grown = tree.Tree(parents, weights, ~is_part)
-    members = grown.members.toarray()
-
-    def worth(mix, nodes):
-        shares, usual = members[nodes] @ mix, members[nodes] @ weights
-        is_possible = (members[nodes].sum(axis=0) <= 1).all() and (shares >= tree.LEAST_SHARE).all()
-        return shares @ (np.log(shares / usual) + 1) if is_possible else -np.inf
-
-    choices = [list(c) for n in range(4) for c in itertools.combinations(range(len(parents)), n)]
-    for mix, chosen in zip(mixes, grown.levels(mixes, 3), strict=True):
-        best = max(worth(mix, nodes) for nodes in choices)
-        assert worth(mix, chosen[chosen >= 0]) == pytest.approx(best)
+def test_a_kind_is_placed_at_the_lowest_node_with_most_of_it():
+    grown = tree.Tree(np.array([3, 3, 4, 4, -1]), 3)
+    places = [grown.holding(np.array(seen)) for seen in ([1, 9, 2], [4, 4, 2], [3, 2, 5])]
+    assert [grown.classes(node) for node in places] == [[1], [0, 1], [0, 1, 2]]
 
 
 DATA = """  1 A licence.
@@ -142,6 +123,23 @@ def test_wordnet_is_read_from_a_folder_or_an_archive(tmp_path):
     jobs.put(tmp_path / "wordnet/index.noun", INDEX[:20])
     with pytest.raises(UsageError, match=r"no whole data\.noun"):
         Taxonomy.read(Location.of(str(tmp_path)), "utf-8")
+
+
+def test_a_rare_sense_covers_nothing_and_names_nothing(tmp_path):
+    data = """00000001 06 n 01 tool 0 000 | for work
+00000002 18 n 01 tool 1 000 | a dupe
+00000003 06 n 01 saw 0 001 @ 00000001 n 0000 | cuts
+00000004 18 n 01 saw 0 001 @ 00000002 n 0000 | made up
+00000005 18 n 01 stooge 0 001 @ 00000002 n 0000 | a dupe
+"""
+    index = "tool n 2 0 2 2 00000001 00000002\nsaw n 2 0 2 0 00000003 00000004\n"
+    jobs.put(tmp_path / "data.noun", data)
+    jobs.put(tmp_path / "index.noun", index + "stooge n 1 0 1 0 00000005\n")
+    counts = "tool%1:06:00:: 1 30\ntool%1:18:01:: 2 1\nsaw%1:06:00:: 1 8\nsaw%1:18:00:: 2 3\n"
+    jobs.put(tmp_path / "cntlist.rev", counts)
+    taxonomy = Taxonomy.read(Location.of(str(tmp_path)), "utf-8")
+    assert taxonomy.kinds_of("saw") == {"tool": pytest.approx(9 / 12.25)}
+    assert taxonomy.kinds_of("stooge") == {}
 
 
 @pytest.mark.parametrize(
@@ -211,9 +209,25 @@ def test_chains_are_averaged(pairs, tmp_path):
     )
 
 
-def test_a_sentence_does_not_offer_what_has_no_share():
-    classes = [
-        {"arguments": ["tea"], "probability": 0.7},
-        {"arguments": ["ale"], "probability": 0.3},
-    ]
-    assert statement("drink:obj", classes, 0.001).endswith("like tea (70%), or like ale (30%).")
+@pytest.mark.parametrize(
+    ("kinds", "other", "ending"),
+    [
+        ({"tea/ale": 0.7, "milk": 0.3}, 0.001, 'probably like tea/ale (70%), or "milk" (30%).'),
+        (
+            {"tea/ale": 0.2},
+            0.8,
+            "sometimes like tea/ale (20%), and otherwise something else (80%).",
+        ),
+        ({}, 1, "is of no particular kind."),
+    ],
+)
+def test_a_sentence_is_as_sure_as_its_shares(kinds, other, ending):
+    classes = [{"arguments": k.split("/"), "probability": share} for k, share in kinds.items()]
+    assert statement("drink:obj", classes, other).endswith(ending)
+
+
+@pytest.mark.parametrize("phrase", ["produce", "a body of water", "an animal", "clothing"])
+def test_a_concept_has_its_article(phrase):
+    concept = phrase.removeprefix("a ").removeprefix("an ")
+    classes = [{"concept": concept, "arguments": [concept], "probability": 1}]
+    assert statement("see:obj", classes, 0).endswith(f"probably {phrase} (100%).")

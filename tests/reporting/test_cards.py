@@ -55,10 +55,13 @@ def test_an_argument_is_found_in_classes_and_in_relations(browse, classes):
     assert (float(said[1]), int(said[2])) == (pytest.approx(100 * share, abs=0.51), count)
 
 
-def test_a_class_in_a_statement_opens_its_node_with_all_its_relations(browse, classes):
+def test_a_class_in_a_statement_opens_its_node_with_all_its_relations(browse, tmp_path):
+    # With more classes than kinds, a kind is spread over several.
+    options = {"topics": 24, "shards": 1, "sweeps": 30, "taxonomy": EXAMPLES / "kinds.csv"}
+    jobs.generalize(EXAMPLES / "pairs.tsv", classes := tmp_path / "m", **options)
     statements, tree = jobs.rows(classes, "generalizations"), jobs.rows(classes, "class_tree")
     stated = {named["node"]: (row, named) for row in statements for named in row["classes"]}
-    assert max(stated) >= 8, "No statement has a group of classes."
+    assert max(stated) >= 24, "No statement has a group of classes."
     for node in min(stated), max(stated):
         row, named = stated[node]
         page = browse(classes, f"relations={row['relation']}")
@@ -69,6 +72,12 @@ def test_a_class_in_a_statement_opens_its_node_with_all_its_relations(browse, cl
             page.click(".using.at .more")
         users = [r["relation"] for r in statements if node in [c["node"] for c in r["classes"]]]
         assert sorted(texts(page, ".using.at a")) == sorted(users)
+
+
+def test_a_sentence_with_no_figure_has_no_row():
+    sentence = sentences.statement("get:obj", [], 1)
+    row = {"relation": "get:obj", "classes": [], "other": 1.0, "sentence": sentence}
+    assert relations._card(row, 50)[3:5] == [[], 0]
 
 
 def test_a_sentence_and_its_rows_have_the_same_figures(browse, classes):

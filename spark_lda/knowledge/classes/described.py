@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import zip_longest
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +12,7 @@ from scipy import sparse
 from spark_lda.batches import Batches, regroup, with_columns
 from spark_lda.engines.base import Dataset
 from spark_lda.knowledge.classes import naming
+from spark_lda.knowledge.classes.grouping import Grouping
 from spark_lda.knowledge.classes.taxonomy import Taxonomy
 from spark_lda.knowledge.classes.tree import Tree
 from spark_lda.lda.model import document_topics, labels, tree
@@ -18,8 +20,6 @@ from spark_lda.lda.model.topic_terms import TOP_TERMS, TYPICAL_TERMS, TopicTerms
 from spark_lda.topic_models import changes
 
 TABLE = "class_tree"
-_BROADEST = 0.5  # of the corpus, for a group of unlike classes to be stated
-_VAGUE = 0.6  # A node with more of its tokens in words that fit anywhere is "something else".
 _PRODUCTS = pa.schema({"cell": pa.int64(), "product": pa.int64()})
 
 
@@ -27,36 +27,25 @@ _PRODUCTS = pa.schema({"cell": pa.int64(), "product": pa.int64()})
 class Classes:
     tree: Tree
     nodes: pa.Table  # the output's ``class_tree``
-    typical: sparse.csr_array  # (classes, arguments): P(argument | class), of the typical ones
-    fits_anywhere: np.ndarray  # by argument
-    concepts: naming.Concepts | None
+    grouping: Grouping
 
     @classmethod
     def of(
         cls, model: TopicTerms, terms: pa.Array, relations: Dataset, taxonomy: Taxonomy | None
     ) -> "Classes":
         """``relations`` has the ``tokens`` and ``distribution`` of each."""
-        is_vague = naming.fit_anywhere(terms)
-        is_vague &= not is_vague.all()
-        counts = (model.counts.T @ sparse.diags_array(1.0 - is_vague)).tocsr()
+        grouping = Grouping.of(model, terms, taxonomy)
+        counts = (model.counts.T @ sparse.diags_array(1.0 - grouping.fits_anywhere)).tocsr()
         counts.eliminate_zeros()
-        concepts = naming.Concepts(taxonomy, terms, counts.sum(axis=0)) if taxonomy else None
-        parents, is_part = _grown(counts, model.weights, relations, concepts)
-        members = Tree(parents, model.weights, is_part).members
-        by_node, weights = members @ counts, members @ model.weights
-        is_one_class = np.arange(len(parents)) < counts.shape[0]
-        is_one_class[parents[is_part]] = True
-        may_be_stated = ~is_part & (is_one_class | (weights <= _BROADEST))
-        may_be_stated &= by_node.sum(axis=1) > (1 - _VAGUE) * (members @ model.counts.sum(axis=0))
+        size, concepts = counts.shape[0], grouping.concepts
+        parents = _grown(counts, model.weights, relations, concepts)
+        class_tree = Tree(parents, size)
+        by_node, weights = class_tree.members @ counts, class_tree.members @ model.weights
 
-        typical = naming.typical(by_node, model.term_totals)
-        arguments = naming.leading(typical, terms, TOP_TERMS)
-        size = counts.shape[0]
+        arguments = naming.leading(naming.typical(by_node, model.term_totals), terms, TOP_TERMS)
         names = labels.names(arguments[:size], model.weights, {})
-        names += [", ".join(typical[: labels.NAME_TERMS]) for typical in arguments[size:]]
-        found: list[naming.Concept] = [(None, None)] * len(names)
-        if concepts:
-            found = concepts.best(concepts.coverage(by_node), by_node.sum(axis=1))
+        names = _with_groups(names, arguments, parents, weights)
+        found = concepts.best(by_node) if concepts else [(None, None)] * len(names)
         kinds, coverage = zip(*found, strict=True)
         nodes = {
             "node": pa.array(range(len(parents)), pa.int32()),
@@ -69,11 +58,7 @@ class Classes:
                 [typical[:TYPICAL_TERMS] for typical in arguments], pa.list_(pa.string())
             ),
         }
-        leading = (counts * typical[:size].sign()).multiply(
-            1 / np.maximum(model.totals, 1)[:, None]
-        )
-        class_tree = Tree(parents, model.weights, may_be_stated)
-        return cls(class_tree, pa.table(nodes), leading.tocsr(), is_vague, concepts)
+        return cls(class_tree, pa.table(nodes), grouping)
 
     def naming(self, topics: pa.Table) -> pa.Table:
         """The table ``topics``, with these names. A class of few relations is no junk."""
@@ -87,13 +72,35 @@ class Classes:
         return with_columns(topics, typical_terms=leaves["arguments"], **named)
 
 
+def _with_groups(
+    names: list[str], arguments: list[list[str]], parents: np.ndarray, weights: np.ndarray
+) -> list[str]:
+    """The classes' ``names``, and then one for each group that no other node has.
+
+    A group's own typical arguments are often those of its largest part. So its parts take turns
+    to give one.
+    """
+    names, taken = list(names), {frozenset(name.split(", ")) for name in names}
+    for node in range(len(names), len(parents)):
+        parts = np.flatnonzero(parents == node)
+        parts = parts[np.argsort(-weights[parts], kind="stable")]
+        turns = zip_longest(*(arguments[part] for part in parts))
+        words = list(dict.fromkeys(word for turn in turns for word in turn if word))
+        first, rest = words[: labels.NAME_TERMS - 1], words[labels.NAME_TERMS - 1 :]
+        free = ([*first, word] for word in rest if frozenset([*first, word]) not in taken)
+        chosen = next(free, [*words[: labels.NAME_TERMS], f"group {node}"])
+        taken.add(frozenset(chosen))
+        names.append(", ".join(chosen))
+    return names
+
+
 def _grown(
     counts: sparse.csr_array,
     weights: np.ndarray,
     relations: Dataset,
     concepts: naming.Concepts | None,
-) -> tuple[np.ndarray, np.ndarray]:
-    """As ``tree.grown``. Two classes are alike if relations, arguments and concepts have both."""
+) -> np.ndarray:
+    """Each node's parent. Two classes are alike if relations, arguments and concepts have both."""
     chosen = tree.clustered(weights)
     roots = changes.top_roots(counts[chosen])
     sameness = (roots @ roots.T).toarray()
@@ -104,7 +111,7 @@ def _grown(
     products[sums["cell"].to_numpy()] = sums["product"].to_numpy()
     views = [tree.cosines(products.reshape(sameness.shape)), sameness]
     views += [concepts.likeness(counts[chosen])] if concepts else []
-    return tree.widened(*tree.grown(np.mean(views, axis=0), sameness), chosen, len(weights))
+    return tree.widened(*tree.grown(np.mean(views, axis=0), sameness), chosen, len(weights))[0]
 
 
 def _products(topics: int, chosen: np.ndarray, batches: Batches) -> Iterator[pa.Table]:

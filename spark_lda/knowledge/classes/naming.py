@@ -1,7 +1,6 @@
 """The arguments that stand for a class or a group of classes, and the concept that covers it."""
 
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +16,7 @@ Concept = tuple[str | None, float | None]  # and the share that it covers
 
 COVERS = 0.5  # of a class's tokens, and half of the concept's share of the corpus besides
 _COVERS_ALL = 0.8  # of the corpus; such a concept tells no class from another
+_SEVERAL = 2  # words behind a concept, each counted by the share of its uses in that sense
 _FAR_BEHIND = 0.02
 _LOOKED_UP = 50_000  # of the commonest arguments
 _FIT_ANYWHERE = """
@@ -62,14 +62,6 @@ def leading(weights: sparse.csr_array, terms: pa.Array, most: int) -> list[list[
     return list(pa.LargeListArray.from_arrays(offsets, arguments).to_pylist())
 
 
-def commonest(counts: sparse.csr_array, terms: pa.Array, most: int) -> list[list[dict[str, Any]]]:
-    """The same, each as its ``argument`` and its ``count``."""
-    offsets, cells = _largest(counts, most)
-    fields = [terms.take(counts.indices[cells]), pa.array(counts.data[cells])]
-    both = pa.StructArray.from_arrays(fields, ["argument", "count"])
-    return list(pa.LargeListArray.from_arrays(offsets, both).to_pylist())
-
-
 def _largest(weights: sparse.csr_array, most: int) -> tuple[np.ndarray, np.ndarray]:
     weights.sort_indices()
     sizes = np.diff(weights.indptr)
@@ -93,45 +85,77 @@ class Concepts:
         cells = (weights, names.indices.to_numpy(), np.cumsum([0, *map(len, kinds)]))
         self._covers = sparse.csr_array(cells, (len(terms), len(names.dictionary)))
         self._names = names.dictionary.to_pylist()
+        # By argument: the concept of several arguments that it is the name of, or -1.
+        numbers = pc.index_in(terms, names.dictionary).fill_null(-1).to_numpy()
+        words = np.append(self._covers.sum(axis=0), 0)
+        self._named_by = np.where(words[numbers] > _SEVERAL, numbers, -1)
         self._everywhere = np.maximum(totals @ self._covers / max(totals.sum(), 1), 1e-12)
 
-    def coverage(self, counts: sparse.csr_array) -> sparse.csr_array:
-        """How much of each row of counts by argument each concept covers."""
-        return counts @ self._covers
+    def best(self, counts: sparse.csr_array) -> list[Concept]:
+        """For each row of counts by argument: the concept that names it, and its share."""
+        rows = (slice(*ends) for ends in pairwise(counts.indptr))
+        found = (self._best(counts.indices[row], counts.data[row]) for row in rows)
+        return [(None, None) if n is None else (self._names[n], share) for n, share in found]
 
-    def best(self, coverage: sparse.csr_array, totals: np.ndarray) -> list[Concept]:
-        """For each row of ``coverage``, out of its total: the concept that names it, and its share.
+    def widened(
+        self, terms: np.ndarray, counts: np.ndarray, groups: list[np.ndarray], may_join: np.ndarray
+    ) -> list[tuple[np.ndarray, Concept]]:
+        """Groups of some ``terms``, each with its concept if it has one.
 
-        Of those that cover most of it, that is the narrowest, unless a broader one covers so much
-        more that it is the truer name: the best by coverage times the log of its lift.
+        A group has a weight for each term, which is 0 for one outside it. A named group loses the
+        terms that its concept does not cover. It gains those that ``may_join`` and mostly mean such
+        a thing. So groups with the same name become one.
         """
-        cells = coverage.tocoo()
-        shares, usual = (
-            cells.data / np.maximum(totals, 1e-9)[cells.row],
-            self._everywhere[cells.col],
-        )
-        [fits] = np.nonzero((shares > COVERS + usual / 2) & (usual < _COVERS_ALL))
-        worth = np.round(shares[fits] * np.log(shares[fits] / usual[fits]), 9)
-        found: list[Concept] = [(None, None)] * len(totals)
-        # Of two that cover the same arguments, the narrower has the lower number.
-        for cell in fits[np.lexsort((-cells.col[fits], worth))].tolist():
-            found[cells.row[cell]] = (self._names[cells.col[cell]], shares[cell])
-        return found
+        unnamed: list[tuple[np.ndarray, Concept]] = []
+        named: dict[int, tuple[np.ndarray, Concept]] = {}
+        rows, concepts, weights = self._cells(terms)
+        for group in groups:
+            members = group > 0
+            number, share = self._best(terms[members], counts[members])
+            if number is None:
+                unnamed.append((group, (None, None)))
+                continue
+            covers = np.bincount(rows, weights * (concepts == number), len(terms))
+            covers *= members | (may_join & (covers > COVERS))
+            earlier, concept = named.get(number, (covers, (self._names[number], share)))
+            named[number] = (np.maximum(earlier, covers), concept)
+        return [*named.values(), *unnamed]
 
-    def covered(self, counts: sparse.csr_array, concepts: list[Concept]) -> sparse.csr_array:
-        """Without the arguments that their row's concept does not cover."""
-        numbers = {name: number for number, name in enumerate(self._names)}
-        concept_of_cell = np.repeat(
-            [numbers.get(name, -1) for name, _ in concepts], np.diff(counts.indptr)
+    def _cells(self, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Of these rows of ``_covers``. SciPy's own indexing is slow for a few rows."""
+        starts = self._covers.indptr[terms]
+        sizes = self._covers.indptr[terms + 1] - starts
+        rows = np.repeat(np.arange(len(terms)), sizes)
+        cells = np.arange(len(rows)) + (starts - np.cumsum(sizes) + sizes)[rows]
+        return rows, self._covers.indices[cells], self._covers.data[cells]
+
+    def _best(self, terms: np.ndarray, counts: np.ndarray) -> tuple[int | None, float]:
+        """The number of the concept that names these terms, if any, and the share that it covers.
+
+        It must cover most of them, through several different words. Of those that do, it is the
+        narrowest, unless a broader one covers so much more that it is the truer name: the best
+        by coverage times the log of its lift.
+        """
+        rows, concepts, weights = self._cells(terms)
+        numbers, concepts = np.unique(concepts, return_inverse=True)
+        shares = np.bincount(concepts, weights * counts[rows]) / max(counts.sum(), 1e-9)
+        words = np.bincount(
+            concepts, weights * (counts[rows] >= _FAR_BEHIND * counts.max(initial=0))
         )
-        if len(cells := np.flatnonzero(concept_of_cell >= 0)):
-            counts.data[cells] *= self._covers[counts.indices[cells], concept_of_cell[cells]] ** 2
-            counts.eliminate_zeros()
-        return counts
+        usual = self._everywhere[numbers]
+        # A word that is the concept's own name, as "person" is, needs no others.
+        own_name = self._named_by[terms[counts > _COVERS_ALL * counts.sum()]]
+        is_backed = (words >= _SEVERAL) | (numbers == own_name.max(initial=-1))
+        fits = is_backed & (shares > COVERS + usual / 2) & (usual < _COVERS_ALL)
+        if not len(fits := np.flatnonzero(fits)):
+            return None, 0
+        # Of two that cover the same arguments, the narrower has the lower number.
+        best = fits[np.round(shares[fits] * np.log(shares[fits] / usual[fits]), 9).argmax()]
+        return int(numbers[best]), float(shares[best])
 
     def likeness(self, counts: sparse.csr_array) -> np.ndarray:
         """The cosines between rows, by the concepts that cover them."""
-        vectors = self.coverage(counts) @ sparse.diags_array(
-            np.sqrt(1 - self._everywhere.clip(max=1))
+        vectors = (
+            counts @ self._covers @ sparse.diags_array(np.sqrt(1 - self._everywhere.clip(max=1)))
         )
         return cosines((vectors @ vectors.T).toarray())

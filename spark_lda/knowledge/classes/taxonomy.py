@@ -10,38 +10,41 @@ from dataclasses import dataclass
 from spark_lda.corpus.reading import small_tables
 from spark_lda.corpus.text.spelling import lemmatizer
 from spark_lda.errors import UsageError
+from spark_lda.knowledge.extraction.trees import word_set
 from spark_lda.storage.location import Location
 
 _FILES = ("data.noun", "index.noun")
-_SENSE_WEIGHTS = (1.0, 0.7, 0.5)  # of a word's commonest senses; rarer ones would fit it anywhere
-_PEOPLE = ("people", "nobody", "anybody", "anyone", "everybody", "everyone", "folk", "folks")
-# WordNet's upper concepts, in words that a reader would use. "" is one that says nothing.
+_COUNTS = "cntlist.rev"  # how often each sense was found in tagged text
+_RARE = 0.1  # of a word's uses; a rarer sense would fit it anywhere
+_CLEAR = 0.45  # of a word's uses, for it to be the name of that sense
+PRONOUNS = ("somebody", "someone", "nobody", "anybody", "anyone", "everybody", "everyone")
+_PEOPLE = ("people", "folk", "folks", *PRONOUNS)
+# WordNet's upper concepts, in words that a reader would use.
 _PLAINLY = {
-    "physical entity": "physical thing",
-    "object": "physical thing",
     "beverage": "drink",
     "location": "place",
     "topographic point": "place",
     "nutriment": "food",
     "foodstuff": "food",
-    "organism": "living thing",
-    "written communication": "writing",
-    **dict.fromkeys(
-        (
-            "entity",
-            "whole",
-            "point",
-            "instrumentality",
-            "causal agent",
-            "psychological feature",
-            "thing",
-        ),
-        "",
-    ),
-    **dict.fromkeys(
-        ("abstraction", "solid", "matter", "part", "relation", "attribute", "unit", "measure"), ""
-    ),
+    "written communication": "piece of writing",
+    "time period": "period of time",
+    "time unit": "period of time",
+    "external body part": "body part",
+    "monetary unit": "money",
+    "medium of exchange": "money",
+    "happening": "event",
+    "social group": "group of people",
 }
+# Those that cover so much, or such unlike things, that they say nothing.
+_EMPTY = frozenset(
+    name.replace("_", " ")
+    for name in word_set(
+        "entity physical_entity object whole point instrumentality causal_agent thing abstraction "
+        "psychological_feature solid matter part relation attribute unit measure artifact act "
+        "event state cognition content group living_thing organism standard extremity vertebrate "
+        "adult ancestor agent commodity representation phenomenon physical_phenomenon group_action"
+    )
+)
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,7 @@ class Taxonomy:
     parents: dict[str, list[str]]
     names: dict[str, str]  # empty for a concept that is not to be said
     digest: str
+    shares: dict[str, list[float]]  # by word: the share of its uses that each of its senses has
 
     @classmethod
     def read(cls, path: Location, encoding: str) -> "Taxonomy":
@@ -66,12 +70,15 @@ class Taxonomy:
             ) from None
 
     def senses_of(self, word: str) -> list[str]:
-        """Of the word, or else of its lemma or its last word."""
+        return self.senses.get(self._entry(word), [])
+
+    def _entry(self, word: str) -> str:
+        """The word, or else its lemma or its last word. It is empty if none is known."""
         word = word.lower().replace("_", " ").strip()
-        for form in (word, word.rpartition(" ")[2]):
-            if form and (found := self.senses.get(form) or self.senses.get(lemmatizer("en")(form))):
-                return found
-        return []
+        for form in filter(None, (word, word.rpartition(" ")[2])):
+            if self.senses.get(form) or self.senses.get(form := lemmatizer("en")(form)):
+                return form
+        return ""
 
     def above(self, concept: str) -> Iterator[str]:
         """The concept and all that it is a kind of, nearest first."""
@@ -81,13 +88,14 @@ class Taxonomy:
             waiting += [parent for parent in self.parents.get(lower, ()) if parent not in waiting]
 
     def kinds_of(self, word: str) -> dict[str, float]:
-        """The name of each concept that covers a word, and how surely."""
-        found: dict[str, float] = {}
-        for sense, weight in zip(self.senses_of(word), _SENSE_WEIGHTS, strict=False):
-            for concept in self.above(sense):
-                found.setdefault(self.names[concept], weight)
-        found.pop("", None)
-        return found
+        """The name of each concept that covers a word, and the share of its uses that it covers."""
+        entry, found = self._entry(word), dict[str, float]()
+        for sense, share in zip(
+            self.senses.get(entry, ()), self.shares.get(entry, ()), strict=True
+        ):
+            for name in dict.fromkeys(self.names[concept] for concept in self.above(sense)):
+                found[name] = found.get(name, 0) + share
+        return {name: share for name, share in found.items() if name and share >= _RARE}
 
 
 def _of_table(rows: list[list[str]]) -> Taxonomy:
@@ -97,41 +105,59 @@ def _of_table(rows: list[list[str]]) -> Taxonomy:
         parents[child].append(parent)
         names |= {child: row[0], parent: row[1]}
     digest = _digest(repr(sorted(rows)).encode())
-    return Taxonomy({key: [key] for key in names}, dict(parents), names, digest)
+    senses, shares = {key: [key] for key in names}, {key: [1.0] for key in names}
+    return Taxonomy(senses, dict(parents), names, digest, shares)
 
 
 def _wordnet_files(path: Location) -> list[bytes]:
     if path.is_folder():
         folders = (path, path / "dict", path / "wordnet")
         folder = next(place for place in folders if all((place / name).exists() for name in _FILES))
-        return [(folder / name).read() for name in _FILES]
+        counts = (folder / _COUNTS).read_if_there() or b""
+        return [*((folder / name).read() for name in _FILES), counts]
     with zipfile.ZipFile(io.BytesIO(path.read_if_there() or b"")) as archive:
         members = {name.rpartition("/")[2]: name for name in archive.namelist()}
-        return [archive.read(members[name]) for name in _FILES]
+        counts = archive.read(members[_COUNTS]) if _COUNTS in members else b""
+        return [*(archive.read(members[name]) for name in _FILES), counts]
 
 
-def _of_wordnet(data: bytes, index: bytes) -> Taxonomy:
+def _of_wordnet(data: bytes, index: bytes, counts: bytes) -> Taxonomy:
     """The format is that of wndb(5). Named individuals are left out: a bush is no president."""
-    parents, names, senses = {}, {}, {}
+    parents, words, uses = {}, {}, {}
+    tagged = {key: int(count) for key, _, count in _entries(counts)}
     for fields in _entries(data):
         if "@i" not in fields:
-            key, name = fields[0], fields[4].replace("_", " ")
+            key, end = fields[0], 4 + 2 * int(fields[3], 16)
             parents[key] = [fields[at + 1] for at, field in enumerate(fields) if field == "@"]
-            names[key] = name
-    familiar = set()
+            words[key] = fields[4].replace("_", " ")
+            for word, number in zip(fields[4:end:2], fields[5:end:2], strict=True):
+                sense_key = f"{word.lower()}%1:{fields[1]}:{int(number, 16):02}::"
+                uses[word.lower(), key] = tagged.get(sense_key, 0)
+    senses, shares, familiar = {}, {}, set()
     for fields in _entries(index):
         word, (attested, *offsets) = fields[0].replace("_", " "), fields[-1 - int(fields[2]) :]
-        senses[word] = [key for key in offsets if key in names]
-        familiar |= {key for key in offsets[:2] if int(attested) and names.get(key) == word}
-    senses |= dict.fromkeys(_PEOPLE, senses.get("person", [])[:1])
+        keys = senses[word] = [key for key in offsets if key in words]
+        # Senses are listed commonest first, which is all there is to go by for an untagged word.
+        weights = [uses.get((fields[0], key), 0) + rank**-2 for rank, key in enumerate(keys, 1)]
+        shares[word] = [weight / sum(weights) for weight in weights]
+        for key, share in zip(keys, shares[word], strict=True):
+            if int(attested) and words[key] == word and share >= _CLEAR:
+                familiar.add(key)
+    person = senses.get("person", [])[:1]
+    senses |= dict.fromkeys(_PEOPLE, person)
+    shares |= {word: [1.0] * len(person) for word in _PEOPLE}
     # A name such as "placental", or a rare sense of "structure", would tell a reader nothing.
-    names = {k: _PLAINLY.get(name, name if k in familiar else "") for k, name in names.items()}
+    names = {
+        key: "" if word in _EMPTY else _PLAINLY.get(word, word if key in familiar else "")
+        for key, word in words.items()
+    }
     parents = {
         key: [parent for parent in above if parent in names] for key, above in parents.items()
     }
     if not any(senses.values()):
         raise ValueError
-    return Taxonomy(senses, parents, names, _digest(data + index))
+    # The data and the index identify a release, so the digest needs no more.
+    return Taxonomy(senses, parents, names, _digest(data + index), shares)
 
 
 def _entries(content: bytes) -> Iterator[list[str]]:

@@ -103,12 +103,6 @@ class Joint:
             counts.ravel()[np.array(predicate["cells"], int)] += predicate["counts"]
         return np.asarray(counts / counts.sum())
 
-    def likeliest_classes(self, predicate: Mapping[str, Any], terms: np.ndarray) -> np.ndarray:
-        """Of each triple's subject and object, as (2, triples)."""
-        mixes = np.array([predicate["subject_mix"], predicate["object_mix"]])[:, None]
-        parts = ((chances * mixes).argmax(axis=2) for _, chances in _chances(self.model, terms))
-        return np.hstack([np.empty((2, 0), int), *parts])
-
     def probabilities(self, predicate: Mapping[str, Any] | None, terms: np.ndarray) -> np.ndarray:
         """For each triple: P(s, o | predicate), and P(s | predicate) P(o | predicate)."""
         pairs, found = self.pairs(predicate), np.empty(terms.shape)

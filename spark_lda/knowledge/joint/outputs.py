@@ -14,7 +14,7 @@ from spark_lda.engines.sums import UNIT, in_units, summed
 from spark_lda.knowledge import sentences, statements
 from spark_lda.knowledge.joint import coupling, triples
 from spark_lda.knowledge.joint.coupling import Joint
-from spark_lda.knowledge.statements import Evidence, Stating
+from spark_lda.knowledge.statements import Stating
 from spark_lda.lda.model.topic_terms import TopicTerms
 from spark_lda.lda.training.outputs import Trained
 from spark_lda.storage.folder import OutputFolder
@@ -77,9 +77,7 @@ def write(
         model.tables |= {coupling.LINKS: joint.links(), coupling.AFFINITIES: affinities}
         with engine.share(joint) as shared:
             both = predicates.join(couplings, "predicate", how="inner")
-            both.map(partial(_stated, shared, stating), _STATEMENTS).write(
-                output.staged(STATEMENTS)
-            )
+            both.map(partial(_stated, stating), _STATEMENTS).write(output.staged(STATEMENTS))
             sums = summed(both, partial(_costs, shared))
     held = model.metrics["held_out_triples"] = sums["triples"]
     for name in ("joint", "product"):
@@ -153,41 +151,29 @@ def _costs(joint: Shared[Joint], table: pa.Table) -> dict[str, int]:
     return sums
 
 
-def _stated(joint: Shared[Joint], stating: Shared[Stating], batches: Batches) -> Iterator[pa.Table]:
+def _stated(stating: Shared[Stating], batches: Batches) -> Iterator[pa.Table]:
     for table in regroup(batches):
-        for some in table.to_batches(max(1, 2**22 // joint.value.seen.size)):
+        for some in table.to_batches(64):
             rows = some.to_pylist()
-            for row, pairs in zip(rows, _pairs(joint.value, stating.value, rows), strict=True):
-                row["pairs"] = sorted(pairs, key=lambda pair: -pair["probability"])
+            for row in rows:
+                row["pairs"] = sorted(_pairs(stating.value, row), key=lambda p: -p["probability"])
                 row["is_thin"] = row["observations"] < statements.THIN
                 thin = row["observations"] if row["is_thin"] else None
                 row["sentence"] = sentences.joint_statement(row["predicate"], row["pairs"], thin)
             yield pa.Table.from_pylist(rows, _STATEMENTS)
 
 
-def _pairs(
-    joint: Joint, stating: Stating, rows: list[dict[str, Any]]
-) -> list[list[dict[str, Any]]]:
-    """For each predicate, up to three kinds of subject, each with its kind of object."""
-    shares, seen = np.array([joint.pairs(row) for row in rows]), []
-    for row in rows:  # Its triples' subjects, objects, the class of each, and counts.
-        terms, times = _triples(row, "count")
-        seen.append(np.vstack([terms, joint.likeliest_classes(row, terms), times]))
+def _pairs(stating: Stating, row: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """Up to three kinds of a predicate's subjects, each with the commonest kind of its objects."""
+    (subjects, objects), times = _triples(row, "count")
 
-    def evidence(parts: list[np.ndarray], side: int) -> Evidence:
-        owners = np.repeat(np.arange(len(parts)), [part.shape[1] for part in parts])
-        return Evidence(owners, *np.hstack(parts)[[side, 2 + side, 4]])
+    def kinds(side: str, terms: np.ndarray, counts: np.ndarray, most: int) -> list[dict[str, Any]]:
+        distinct, places = np.unique(terms, return_inverse=True)
+        summed = np.bincount(places, counts).astype(np.int64)
+        return stating.stated(distinct, summed, np.array(row[f"{side}_mix"]), most)
 
-    subjects = stating.stated(shares.sum(axis=2), sentences.DEFAULT_K, evidence(seen, 0))
-    found: list[list[dict[str, Any]]] = [[] for _ in rows]
-    if not (kinds := [(n, kind) for n, named in enumerate(subjects) for kind in named]):
-        return found
-    given = np.array(
-        [shares[n, kind["topics"]].sum(axis=0) / kind["probability"] for n, kind in kinds]
-    )
-    theirs = [seen[n][:, np.isin(seen[n][2], kind["topics"])] for n, kind in kinds]
-    for (n, one), others in zip(kinds, stating.stated(given, 1, evidence(theirs, 1)), strict=True):
-        for other in others:
+    for one in kinds("subject", subjects, times, sentences.DEFAULT_K):
+        theirs = np.isin(subjects, one["members"])
+        for other in kinds("object", objects[theirs], times[theirs], 1):
             share = one["probability"] * other["probability"]
-            found[n].append({"subject": one, "object": other, "probability": share})
-    return found
+            yield {"subject": one, "object": other, "probability": share}
