@@ -13,7 +13,8 @@ NAMES = (
     *("default_job", "first_answer", "choosing", "steering", "batches", "shards"),  # quality
     *("embeddings", "languages", "themes", "novelty", "differences"),
     *("cores", "executors", "exchange", "large_inputs", "split_model"),  # scaling
-    *("knowledge", "statements", "senses", "clustering", "sense_retrieval"),
+    *("knowledge", "statements"),
+    *("senses", "real_words", "shown_uses", "clustering", "sense_retrieval"),
 )
 
 

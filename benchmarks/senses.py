@@ -81,33 +81,43 @@ def _time_substitutes(table: pa.Table) -> bool:
     return True
 
 
+def settled(**stated: Any) -> InductionSettings:
+    """As a job would complete them."""
+    return InductionSettings(**dependent_defaults(InductionSettings(**stated)) | stated)
+
+
+def rule_for(settings: InductionSettings) -> ContextRule:
+    model = Reference(settings.context_model) if settings.context_model else None
+    return replace(ContextRule.of(corpora.default(), settings), context_model=model)
+
+
 def _by_granularity(table: pa.Table, has_model: bool) -> Iterator[dict[str, Any]]:
-    rule = ContextRule.of(corpora.default(), InductionSettings())
     for model in (None, MODEL) if has_model else (None,):
-        words = _words(table, replace(rule, context_model=Reference(model)) if model else rule)
+        words: list[Word] = []
         for granularity in ("coarse", "fine"):
-            stated: dict[str, Any] = {"context_model": model, "granularity": granularity}
-            settings = InductionSettings(**dependent_defaults(InductionSettings(**stated)) | stated)
+            settings = settled(context_model=model, granularity=granularity)
+            if not (model and words):  # A language model's contexts are the same for both.
+                words = words_of(table, rule_for(settings))
             scores = [
-                _mean_scores(words, [_induce(word, settings, seed)[0] for word in words])
+                mean_scores(words, [induced(word, settings, seed)[0] for word in words])
                 for seed in range(SEEDS)
             ]
             yield {"system": granularity + (", a model" if model else ""), **spread(scores)}
     if not has_model:
         yield {"system": "with a model", "senses": ABSENT}
     for baseline in ("one_sense", "sense_per_use"):
-        scores = [_mean_scores(words, [0 * word.labels for word in words], baseline)]
+        scores = [mean_scores(words, [0 * word.labels for word in words], baseline)]
         yield {"system": baseline, **spread(scores), "senses": "", "right number": ""}
 
 
 def _beside_tomotopy(table: pa.Table) -> list[dict[str, Any]]:
     """Both samplers get the same contexts, and no senses are merged afterwards."""
-    words = _words(table, ContextRule.of(corpora.english(), InductionSettings()))
-    _induce(words[0], InductionSettings(), 0)  # compiles
+    words = words_of(table, ContextRule.of(corpora.english(), InductionSettings()))
+    induced(words[0], InductionSettings(), 0)  # compiles
     systems: dict[str, Callable[[Word, int], tuple[np.ndarray, float]]] = {
-        "spark-lda": lambda word, seed: _induce(word, InductionSettings(), seed),
+        "spark-lda": lambda word, seed: induced(word, InductionSettings(), seed),
         "tomotopy": lambda word, seed: hdp.induce(word.contexts, seed, SWEEPS),
-        "the paper's priors": lambda word, seed: _induce(word, PAPER, seed),
+        "the paper's priors": lambda word, seed: induced(word, PAPER, seed),
     }
     tags: dict[tuple[str, int], list[np.ndarray]] = defaultdict(list)
     seconds: dict[str, float] = defaultdict(float)
@@ -119,16 +129,17 @@ def _beside_tomotopy(table: pa.Table) -> list[dict[str, Any]]:
     return [
         {
             "system": system,
-            **spread([_mean_scores(words, tags[system, seed]) for seed in range(SEEDS)]),
+            **spread([mean_scores(words, tags[system, seed]) for seed in range(SEEDS)]),
             "rate, against tomotopy's": seconds["tomotopy"] / seconds[system],
         }
         for system in systems
     ]
 
 
-def _words(table: pa.Table, rule: ContextRule) -> list[Word]:
-    targets = table["target"].unique()
-    table = substitutes.added(table, rule, targets)
+def words_of(table: pa.Table, rule: ContextRule) -> list[Word]:
+    targets, counts = table["target"].value_counts().flatten()
+    shares = substitutes.shown_shares(rule, counts.to_numpy())
+    table = substitutes.added(table, rule, targets, shares)
     tokenized = TokenizedTexts(table, rule)
     uses = tokenized.uses(targets)
     encoded = EncodedUses.of(tokenized, uses, None, label=table["label"].take(uses.rows))
@@ -140,14 +151,14 @@ def _words(table: pa.Table, rule: ContextRule) -> list[Word]:
     ]
 
 
-def _induce(word: Word, settings: InductionSettings, seed: int) -> tuple[np.ndarray, float]:
+def induced(word: Word, settings: InductionSettings, seed: int) -> tuple[np.ndarray, float]:
     """Each use's sense, and the seconds."""
     began = time.perf_counter()
     model = word_model.fit(word.target, word.contexts, HdpParameters.of(settings, seed, SWEEPS))
     return model.tag(word.contexts).senses, time.perf_counter() - began
 
 
-def _mean_scores(
+def mean_scores(
     words: list[Word], tags: list[np.ndarray], system: str = "result"
 ) -> dict[str, float]:
     """Weighted by the words' uses, but for the number of senses and how often that is right."""

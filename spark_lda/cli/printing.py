@@ -285,6 +285,9 @@ def _branches(nodes: list[dict[str, Any]]) -> Iterator[str]:
 def _sense(row: dict[str, Any]) -> str:
     title = f"{row['target']}#{row['sense']}  {row['share']:.0%}, {row['count']:,} uses"
     lines = [f"{title}: {', '.join(row['top_words'])}"]
+    if substitutes := row.get("substitutes"):
+        lines.append(f"  used like: {', '.join(substitutes)}")
+    lines += [f"  subject: {', '.join(words)}" for words in row.get("subjects") or ()]
     if translations := row.get("translations"):
         listed = (f"{code}: {', '.join(words)}" for code, words in translations.items())
         lines.append(f"  = {'; '.join(listed)}")

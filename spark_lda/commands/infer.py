@@ -179,7 +179,7 @@ def _senses(job: Job[InferSettings], model: Saved, output: OutputFolder) -> dict
         if rule.context_model:
             language_model.load(rule.context_model)
             output.begin()
-        documents = with_substitutes(engine, documents, rule, found, output.checkpoints)
+        documents = with_substitutes(engine, documents, rule, found, output.checkpoints, model)
         metrics = {"targets": len(found), "uses": int(found["count"].to_numpy().sum())}
         if instances:
             metrics["uses_of_unknown_targets"] = report["read"]["rows"] - metrics["uses"]

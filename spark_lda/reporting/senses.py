@@ -36,6 +36,8 @@ def add(saved: Saved, contents: Contents) -> None:
         return {
             "count": row["count"],
             "context": row["top_words"][:8],
+            "substitutes": row.get("substitutes") or [],
+            "subjects": row.get("subjects") or [],
             "translations": dict(row.get("translations") or ()),
             "quotes": quoted.get((row["target"], row["sense"]), []),
         }

@@ -76,7 +76,7 @@ def _idle_for_senses(settings: InductionSettings) -> Iterator[str]:
     if settings.context != "window":
         yield from idle(settings, ["window"], f"with --context {settings.context}")
     if not settings.context_model:
-        yield from idle(settings, ["substitutes"], "without --context-model")
+        yield from idle(settings, ["substitutes", "context_model_uses"], "without --context-model")
     if isinstance(settings, SensesSettings) and (settings.instances or not settings.targets):
         yield from idle(settings, ["keep_case"], "but to --targets in running text")
     if isinstance(settings, SensesSettings) and (settings.targets or settings.instances):

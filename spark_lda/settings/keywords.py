@@ -67,6 +67,7 @@ class _Text(_Job, total=False):
     base_vocabulary: int
     context: Literal["window", "sentence", "none"]
     context_model: str | PathLike[str] | None
+    context_model_uses: int
     epsilon: float
     extra_stop_words: str | Collection[str] | PathLike[str] | None
     gamma: float

@@ -45,6 +45,9 @@ class InductionSettings(Quoting):
     for a word are added to the context."""
     substitutes: Annotated[int, Field(ge=1, le=100)] = 30
     """How many substitutes --context-model suggests for each occurrence."""
+    context_model_uses: Annotated[int, Field(ge=0, le=limits.CONTEXTS)] = 400
+    """About how many occurrences of each word --context-model sees; 0 is all. The rest are tagged
+    by the words around them."""
     granularity: Literal["coarse", "fine", "none"] | None = None
     """How readily similar senses are merged; none merges nothing. By default coarse, or fine with
     --instances."""
@@ -62,12 +65,13 @@ class InductionSettings(Quoting):
     gamma_prior: GammaPrior | None = None
     """Resample gamma from a Gamma prior with this shape and rate. By default it is fixed."""
     kappa: Prior = 0.3
-    """The concentration parameter within a context. A lower value keeps a context to one sense."""
+    """The concentration parameter within a context. A lower value keeps a context to one sense.
+    With --granularity fine and no --context-model the default is 0.03."""
     kappa_prior: GammaPrior | None = None
     """Resample kappa from a Gamma prior with this shape and rate. By default it is fixed."""
     epsilon: Prior = 0.7
-    """The Dirichlet prior on each context word in a sense. With --granularity coarse the default is
-    1."""
+    """The Dirichlet prior on each context word in a sense. Unless --granularity is none, the
+    default is 1."""
     base_vocabulary: Annotated[int, Field(ge=0, le=limits.COUNT)] = 0
     """The vocabulary size that a new sense assumes. It counts only if it exceeds the number of
     distinct words in the target's contexts."""
@@ -151,4 +155,8 @@ def dependent_defaults(settings: InductionSettings) -> dict[str, Any]:
         "fine" if getattr(settings, "instances", False) else "coarse"
     )
     found: dict[str, Any] = {"granularity": granularity}
-    return found | ({"epsilon": 1.0} if granularity == "coarse" else {})
+    if granularity != "none":
+        found["epsilon"] = 1.0
+    if granularity == "fine" and not settings.context_model:
+        found["kappa"] = 0.03
+    return found

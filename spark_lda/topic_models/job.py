@@ -215,6 +215,7 @@ def _over_senses(
         else:
             targets = _targets(words, settings.min_target_count)
             inducer = Inducer(engine, rule, targets, settings.max_contexts)
+            inducer = inducer.with_space(documents, output.checkpoints)
             rows = with_substitutes(engine, documents, rule, targets, output.checkpoints)
             alternation = replace(alternation, rows=rows)
             is_standalone = settings.senses == "standalone"
@@ -223,7 +224,7 @@ def _over_senses(
             uses = pc.sum(targets["count"]).as_py()
             run.rows |= {"occurrences": uses, "sense_models": len(targets)}
             metrics = sense_outputs.write(
-                engine, induced, documents, output, NONE_KEPT, settings.snippets
+                engine, induced, documents, output, NONE_KEPT, settings.snippets, induced.glosses
             )
 
         def complete(finished: Run, model: Trained) -> None:

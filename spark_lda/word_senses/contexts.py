@@ -23,13 +23,14 @@ from spark_lda.settings.senses import InductionSettings
 from spark_lda.word_senses.uses import Matching, Uses, find
 
 # The roles: 0 for a content word nearby, 1 for the use's own spelling or a substitute for it, and
-# 2d and 2d + 1 for any word d places before and after the use (Lau et al. 2012). Last, a mark that
-# a language model did not see the use itself.
-ROLES = 9
-NEARBY, IN_ITS_PLACE, BESIDE, UNSEEN = 0, 1, tuple(range(2, 8)), 8
+# 2d and 2d + 1 for any word d places before and after the use (Lau et al. 2012). Then a mark that
+# a language model did not see the use itself, and the two adjacent words for a second time.
+ROLES = 11
+NEARBY, IN_ITS_PLACE, BESIDE, UNSEEN, ADJACENT = 0, 1, tuple(range(2, 8)), 8, (9, 10)
 UNSEEN_MARK = "?"  # among a use's substitutes
 SUBSTITUTES = ("substitute_spans", "substitutes")  # list columns that a document may carry
 SENTENCE_WORDS = 50  # either side; a table or a list can make a sentence of any length
+_NEWER = ("hides_numbers", "repeats_adjacent", "learns_substitutes")  # no settings of their own
 _SENTENCE_END = re.compile(r"[.!?](?!\w)|[。！？।]|\n\s*\n")
 
 
@@ -45,12 +46,25 @@ class ContextRule:
     context_model: Reference | None = None
     matching: Matching = "terms"
     hides_numbers: bool = True  # see ``_without_numbers``
+    repeats_adjacent: bool = False  # whether the word on each side of a use counts twice
+    learns_substitutes: bool = False  # from the corpus. They merge senses, and are in no context.
+    model_uses: int = 0  # about how many of each target the ``context_model`` sees; 0 for all
 
     @classmethod
     def of(cls, tokenizer: Tokenizer, settings: InductionSettings) -> "ContextRule":
         """The rule that a job's settings ask for."""
-        return cls(
+        rule = cls(
             tokenizer, settings.context, settings.window, settings.neighbours, settings.substitutes
+        )
+        if settings.context_model:  # With no context, a use has nothing but its substitutes.
+            has_context = settings.context != "none" or settings.neighbours > 0
+            return replace(rule, model_uses=settings.context_model_uses * has_context)
+        if not settings.neighbours:
+            return rule
+        return replace(
+            rule,
+            repeats_adjacent=settings.granularity == "fine",
+            learns_substitutes=settings.granularity == "coarse",
         )
 
     def substitute_lemmas(self) -> Callable[[str], str]:
@@ -78,7 +92,11 @@ class ContextRule:
         if stored := facts["context_model"]:
             model = Reference(moved_to or stored[0], stored[1])
             rule = replace(rule, substitutes=facts["substitutes"], context_model=model)
-        return replace(rule, matching=facts["matching"], hides_numbers=facts["hides_numbers"])
+        return replace(rule, **{name: facts[name] for name in ("matching", "model_uses", *_NEWER)})
+
+    def as_released(self, facts: dict[str, Any]) -> "ContextRule":
+        """Without what the release of a stored run, which has these ``facts``, did not yet do."""
+        return replace(self, **{name: getattr(self, name) and facts[name] for name in _NEWER})
 
 
 def spans(uses: Uses) -> np.ndarray:
@@ -119,7 +137,7 @@ class TokenizedTexts:
         return find(self._table, self.words, targets, self._rule.tokenizer, self._rule.matching)
 
     def substitutes(self, uses: Uses) -> pa.ListArray:
-        """Of each use, from the table's SUBSTITUTES."""
+        """Of each use, from the table's SUBSTITUTES. Null if the language model did not see it."""
         places, words = (self._table[name].combine_chunks() for name in SUBSTITUTES)
         known = pc.list_parent_indices(places).to_numpy() << 40 | places.flatten().to_numpy()
         positions = pc.index_in(
@@ -169,6 +187,9 @@ class TokenizedTexts:
                 (2 * distance, earlier, earlier >= low),
                 (2 * distance + 1, later, later < high),
             ]
+        if rule.repeats_adjacent:
+            again = dict(zip(BESIDE, ADJACENT, strict=False))
+            beside += [(again[role], at, there) for role, at, there in beside if role in again]
         for role, tokens, is_there in beside:
             runs.append((sum(map(len, pool)) + np.arange(len(tokens)), is_there))
             pool.append(terms[np.clip(tokens, 0, len(terms) - 1)] * ROLES + role)

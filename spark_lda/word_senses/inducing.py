@@ -28,8 +28,7 @@ def context_rule(job: Job[Any], tokenizer: Tokenizer) -> ContextRule:
     """A rerun has the stored run's revision of its language model, whatever the hub has by now."""
     rule, name = ContextRule.of(tokenizer, job.settings), job.settings.context_model
     if "context" in job.stored.settings:  # Its finished words were fitted by its own rule.
-        earlier = formats.FORMER_CONTEXTS | job.stored.model
-        rule = replace(rule, hides_numbers=bool(earlier["hides_numbers"]))
+        rule = rule.as_released(formats.FORMER_CONTEXTS | job.stored.model)
     if name is None:
         return rule
     stored = (

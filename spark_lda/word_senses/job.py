@@ -87,11 +87,12 @@ def senses(settings: SensesSettings, *, spark: Session = None, data: Data = None
         log.info("Found %d targets, with %s uses.", len(found), f"{uses:,}")
         output.begin()
         inducer = Inducer(engine, rule, found, settings.max_contexts, settings.checkpoint_every)
+        inducer = inducer.with_space(rows.dataset, output.checkpoints)
         parameters = HdpParameters.of(settings, settings.seed, settings.sweeps)
         documents = with_substitutes(engine, rows.dataset, rule, found, output.checkpoints)
         induced = inducer.run(documents, parameters, output.checkpoints)
 
-        translated = None
+        glosses = induced.glosses
         if settings.link_column:
             log.info("Translating the senses.")
             translated = stack.enter_context(
@@ -104,10 +105,11 @@ def senses(settings: SensesSettings, *, spark: Session = None, data: Data = None
                     f"share their {flag('link_column')} with one in another language. Tokens need "
                     f"{flag('language_column')} too.",
                 )
+            glosses = glosses.join(translated, "target", "sense", how="left")
 
         log.info("Writing %s", output.root)
         metrics = outputs.write(
-            engine, induced, rows.dataset, output, kept, settings.snippets, translated
+            engine, induced, rows.dataset, output, kept, settings.snippets, glosses
         )
         report = rows.report | {
             "kept": {"targets": len(found), "uses": uses},

@@ -4,6 +4,9 @@ Two senses' likeness is the mean cosine between a use of one and a use of the ot
 geometric mean of the same within each. No use is compared with itself, so each is held out from
 what it is compared with. A sense whose uses share no more with each other than with another's has a
 likeness of 1, however few they are.
+
+Where the corpus has a word space, ``by_substitutes`` decides instead. It also joins senses that
+differ only in their subject.
 """
 
 from collections.abc import Sequence
@@ -12,7 +15,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from spark_lda.sampling.primitives.variates import keyed_uniforms
 from spark_lda.word_senses.contexts import BESIDE, IN_ITS_PLACE, NEARBY
+from spark_lda.word_senses.word_space import WordSpace
 
 _SAME_DOCUMENT = 0.2  # the weight of a pair of uses in one document, which share its subject
 
@@ -33,6 +38,7 @@ VIEWS = {
         "coarse": [View((NEARBY,), 1, 0.3), View(_AROUND, 0, 0.8)],
         "fine": [View((NEARBY, *_AROUND), 1, 0.5)],
     },
+    "adjacent": {"fine": [View((NEARBY, *_AROUND), 1, 0.7)]},  # text, with ``repeats_adjacent``
     "substitutes": {
         "coarse": [View((IN_ITS_PLACE,), 0, 0.5)],
         "fine": [View((IN_ITS_PLACE,), 1, 0.7)],
@@ -42,6 +48,40 @@ VIEWS = {
         "fine": [View((IN_ITS_PLACE,), 0, 0.2)],
     },
 }
+APART_UNDER = 0.63  # the likeness of their substitutes, below which two senses differ
+_DEALS = 4
+
+
+def by_substitutes(uses: sparse.csr_array, senses: np.ndarray, space: WordSpace) -> list[list[int]]:
+    """The ``senses`` that the uses have, in groups, each two of which have unlike substitutes.
+
+    ``uses`` is counts, as (uses, slots). Two senses' likeness is their cosine in the ``space``,
+    over what it would be if the uses were dealt to the senses at random. Without that, a sense
+    would be unlike any other just for being small.
+    """
+    present, senses = np.unique(senses, return_inverse=True)
+    numbers = np.arange(len(senses))
+    keys = (np.full(len(senses), deal, np.uint64) for deal in range(_DEALS))
+    deals = [senses, *(senses[np.argsort(keyed_uniforms(key, numbers))] for key in keys)]
+    slots, columns = np.unique(uses.indices, return_inverse=True)
+    owners, shape = np.repeat(numbers, np.diff(uses.indptr)), (len(present), len(slots))
+    counts = np.array(
+        [sparse.coo_array((uses.data, (deal[owners], columns)), shape).toarray() for deal in deals]
+    )
+    members = np.eye(len(present))
+    while len(members) > 1:
+        vectors = space.described(members @ counts, slots)
+        cosines = vectors @ vectors.transpose(0, 2, 1)
+        likeness = np.round(cosines[0] / np.maximum(cosines[1:].mean(axis=0), 0.05), 4)
+        is_blank = ~vectors[0].any(axis=1)  # Nothing shows that such a sense differs.
+        likeness[is_blank] = np.maximum(likeness[is_blank], APART_UNDER)
+        np.fill_diagonal(likeness, -np.inf)
+        one, other = np.unravel_index(likeness.argmax(), likeness.shape)
+        if likeness[one, other] < APART_UNDER:
+            break
+        members[one] += members[other]
+        members = np.delete(members, other, axis=0)
+    return [present[row > 0].tolist() for row in members]
 
 
 def groups(

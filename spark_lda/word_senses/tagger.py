@@ -21,6 +21,7 @@ class Tagger:
             saved.table("sense_models"),
         )
         self._targets = self._models["target"].combine_chunks()
+        self._shares = substitutes.stored_shares(self._rule, saved, self._targets)
         self.needs_topics = saved.manifest["settings"].get("senses") == "collaborative"
 
     def uses(self, table: pa.Table, predictor: Predictor | None) -> pa.Table:
@@ -29,7 +30,8 @@ class Tagger:
         With a ``predictor``, a collaborative model tags once by the contexts alone, and again given
         the topics.
         """
-        tokenized = TokenizedTexts(substitutes.added(table, self._rule, self._targets), self._rule)
+        marked = substitutes.added(table, self._rule, self._targets, self._shares)
+        tokenized = TokenizedTexts(marked, self._rule)
         uses = tokenized.uses(self._targets)
         group = WordGroup.read(self._models.take(np.unique(uses.targets)), self._targets)
 

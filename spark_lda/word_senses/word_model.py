@@ -17,8 +17,9 @@ from spark_lda.sampling.hdp.chain import State
 from spark_lda.sampling.primitives.random import stream_key
 from spark_lda.sampling.primitives.simd import LANES
 from spark_lda.settings.senses import InductionSettings
-from spark_lda.word_senses import merging
-from spark_lda.word_senses.contexts import ROLES, UNSEEN
+from spark_lda.word_senses import merging, teaching
+from spark_lda.word_senses.contexts import ADJACENT, IN_ITS_PLACE, ROLES, UNSEEN
+from spark_lda.word_senses.word_space import Lookup
 
 NOVEL_SHARE = 0.05  # of a sense's own uses would pass for novel
 
@@ -40,6 +41,22 @@ class Contexts(NamedTuple):
         counts.sum_duplicates()
         return counts
 
+    def slots(self, lookup: Lookup, groups: np.ndarray, size: int) -> sparse.csr_array:
+        """Counts as (``size`` groups, slots), given the group of each use."""
+        return lookup.slots(self.codes, np.repeat(groups, np.diff(self.offsets)), size)
+
+    def having(self, *roles: int) -> np.ndarray:
+        """Whether each context has a token in one of these roles."""
+        before = np.append(0, np.cumsum(np.isin(self.codes % ROLES, roles)))
+        return np.diff(before[self.offsets]) > 0
+
+    def filter(self, is_kept: np.ndarray) -> "Contexts":
+        """The contexts that a mask chooses."""
+        sizes = np.diff(self.offsets)
+        offsets, codes = np.append(0, np.cumsum(sizes[is_kept])), self.codes[is_kept.repeat(sizes)]
+        documents = None if self.documents is None else self.documents[is_kept]
+        return Contexts(offsets, codes, self.topics[is_kept], documents)
+
     def slice(self, first: int, last: int) -> "Contexts":
         """The contexts from ``first`` up to, but without, ``last``."""
         offsets = self.offsets[first : last + 1]
@@ -53,6 +70,13 @@ class Tags(NamedTuple):
     probabilities: np.ndarray  # of those senses
     distributions: np.ndarray  # float32 (uses, senses)
     fits: np.ndarray  # how familiar each context is to its sense: see ``WordModel.fits``
+
+
+class Subjects(NamedTuple):
+    """A word's clusters, before those with like substitutes were joined."""
+
+    of_uses: np.ndarray  # for each use that was fitted
+    counts: np.ndarray  # (codes, subjects)
 
 
 @dataclass(frozen=True)
@@ -106,6 +130,7 @@ class WordModel:
     state: State  # ``group_weights`` has a row for each topic, or none
     capped: bool = False
     least_fits: np.ndarray | None = None  # by sense: below these a use is novel
+    subjects: Subjects | None = None  # for describing its senses; not stored
 
     @cached_property
     def _tables(self) -> tuple[np.ndarray, np.ndarray]:
@@ -164,25 +189,26 @@ class WordModel:
 
 
 def fit(
-    target: str, contexts: Contexts, parameters: HdpParameters, earlier: State | None = None
+    target: str,
+    contexts: Contexts,
+    parameters: HdpParameters,
+    earlier: State | None = None,
+    lookup: Lookup | None = None,
 ) -> WordModel:
     """Sample the HDP of one word's contexts. Its components come in order of the uses they win.
 
     ``target`` names the random stream. ``earlier`` is the state of a model of the same contexts,
-    from which the chain goes on.
+    from which the chain goes on. ``lookup`` gives the corpus's own substitutes. If a language
+    model saw only some uses, the HDP is of those, and its senses are then taught to the rest.
     """
-    codes, terms, uses = np.unique(contexts.codes, return_inverse=True, return_counts=True)
-    # A word that is in one context alone ties that context to no other.
-    is_shared = (uses > 1) & (codes % ROLES != UNSEEN)
-    source = "substitutes" if parameters.has_substitutes else "text"
-    if 2 * uses[codes % ROLES == UNSEEN].sum() > len(contexts.topics):
-        source = "masks"
-    kept, places = (
-        np.flatnonzero(is_shared[terms]),
-        np.where(is_shared, np.cumsum(is_shared) - 1, -1),
-    )
-    rows = contexts._replace(codes=places[terms].astype(np.int32))
-    codes, terms = codes[is_shared], (np.cumsum(is_shared) - 1)[terms[kept]]
+    if parameters.has_substitutes:
+        is_shown = contexts.having(IN_ITS_PLACE, UNSEEN)
+        if is_shown.any() and not is_shown.all():
+            teacher = fit(target, contexts.filter(is_shown), parameters, earlier)
+            return _taught(teacher, contexts, is_shown, parameters.base_vocabulary)
+    codes, rows = _shared(contexts)
+    kept = np.flatnonzero(rows.codes >= 0)
+    terms = rows.codes[kept].astype(np.int64)
     smoothing = parameters.epsilon * max(parameters.base_vocabulary, len(codes))
     concentrations = np.array(parameters.concentrations)
     if not len(codes):
@@ -222,12 +248,60 @@ def fit(
     ordered = Contexts(sampled.offsets, sampled.terms, contexts.topics)
     model = _by_wins(model, ordered, parameters.min_sense_share)
     if parameters.granularity != "none" and model.sense_count > 1:
-        documents = np.arange(len(rows.topics)) if rows.documents is None else rows.documents
-        evidence = (rows.matrix(len(codes)), codes % ROLES, model.tag_rows(ordered).senses)
-        model = model.joined(
-            merging.groups(*evidence, documents, merging.VIEWS[source][parameters.granularity])
-        )
-        model = _by_wins(model, ordered, parameters.min_sense_share)
+        found = model.tag_rows(ordered).senses
+        if lookup:
+            model = replace(model, subjects=Subjects(found, model.counts[:, : model.sense_count]))
+            slots = contexts.slots(lookup, np.arange(len(found)), len(found))
+            alike = merging.by_substitutes(slots, found, lookup.space)
+        else:
+            documents = np.arange(len(found)) if rows.documents is None else rows.documents
+            views = merging.VIEWS[_source(contexts, parameters.has_substitutes)]
+            alike = merging.groups(
+                rows.matrix(len(codes)),
+                codes % ROLES,
+                found,
+                documents,
+                views[parameters.granularity],
+            )
+        model = _by_wins(model.joined(alike), ordered, parameters.min_sense_share)
+    return replace(model, least_fits=_least_fits(model, rows))
+
+
+def _shared(contexts: Contexts) -> tuple[np.ndarray, Contexts]:
+    """The codes that a model keeps, and the contexts with each as its place among those, or -1."""
+    codes, terms, uses = np.unique(contexts.codes, return_inverse=True, return_counts=True)
+    # A word that is in one context alone ties that context to no other.
+    is_shared = (uses > 1) & (codes % ROLES != UNSEEN)
+    places = np.where(is_shared, np.cumsum(is_shared) - 1, -1)
+    return codes[is_shared], contexts._replace(codes=places[terms].astype(np.int32))
+
+
+def _source(contexts: Contexts, has_substitutes: bool) -> str:
+    """The kind of evidence in the contexts, as a key of ``merging.VIEWS``."""
+    roles = np.bincount(contexts.codes % ROLES, minlength=ROLES)
+    if 2 * roles[UNSEEN] > len(contexts.topics):
+        return "masks"
+    if has_substitutes and roles[IN_ITS_PLACE]:
+        return "substitutes"
+    return "adjacent" if roles[list(ADJACENT)].any() else "text"
+
+
+def _taught(
+    teacher: WordModel, contexts: Contexts, is_shown: np.ndarray, base_vocabulary: int
+) -> WordModel:
+    """A model of all the contexts, from the ``teacher`` of those that have substitutes."""
+    size, (codes, rows) = teacher.sense_count, _shared(contexts)
+    uses, known = rows.matrix(len(codes)), teacher.tag(contexts.filter(is_shown)).senses
+    around = uses[:, np.flatnonzero(codes % ROLES != IN_ITS_PLACE)]
+    counts = uses.T @ teaching.shares(around, is_shown, known, size, teacher.epsilon)
+    # Components that are no senses would have no counts, so their tokens join the largest sense.
+    first = [0, *range(size, teacher.counts.shape[1])]
+    model = replace(
+        teacher.joined([first, *([sense] for sense in range(1, size))]),
+        codes=codes,
+        counts=counts.astype(np.float32),
+        smoothing=teacher.epsilon * max(base_vocabulary, len(codes)),
+    )
     return replace(model, least_fits=_least_fits(model, rows))
 
 

@@ -4,10 +4,12 @@ MALLET takes part if the variable MALLET names a folder with its jars. The model
 reach, but in one test.
 """
 
+import contextlib
 import math
 import os
 import re
 import shutil
+from types import SimpleNamespace
 
 import pyarrow.parquet as pq
 import pytest
@@ -290,6 +292,36 @@ def test_senses(run, monkeypatch):
         found = column(rows, "system", "adjusted_rand")
         assert list(found) == ["spark-lda", "tomotopy", "the paper's priors"]
         assert found["spark-lda"] > 0.8
+
+
+def test_real_words(run, data, monkeypatch):
+    from tests.word_senses import test_word_space as planted
+
+    jobs.write(data / "kinds.parquet", planted.documents())
+    monkeypatch.setattr("benchmarks.real_words.slot_counts.LEAST_TOKENS", 1000)
+    words = {"reported": {"one sense": "oxygen helium", "homonyms": "bank"}}
+    [rows] = run("real_words", CORPUS="kinds.parquet", WORDS=words, SEEDS=1)
+    found = column(rows, "merged by", "words of one sense that get one")
+    assert found == {"substitutes": 1, "contexts": 0}
+    assert [row["homonyms that get several"] for row in rows] == [1, 1]
+
+
+def test_shown_uses(run, monkeypatch):
+    from spark_lda.word_senses.language_model import Proposal
+
+    [[row]] = run("shown_uses")
+    assert list(row.values()) == ["absent"]
+
+    def substitutes(passages):
+        near = ((passage.before + passage.after).split()[4] for passage in passages)
+        return [Proposal(next(w for w in made_up.WORDS.values() if n in w), True) for n in near]
+
+    model = SimpleNamespace(substitutes=substitutes)
+    monkeypatch.setattr("spark_lda.word_senses.language_model.load", lambda _: model)
+    monkeypatch.setattr("spark_lda.pretrained.running.on_one_core", contextlib.nullcontext)
+    [rows] = run("shown_uses", WORDS=("ledger",), SHOWN=60, SEEDS=1)
+    assert [row["set"] for row in rows] == ["wikipedia"] * 2 + ["senseval"] * 2
+    assert min(row["agreement"] for row in rows) > 0.95
 
 
 def test_sense_retrieval(run, data):

@@ -49,7 +49,8 @@ def test_an_empty_or_unknown_context_gets_the_heaviest_sense():
         Contexts(np.array([0, 0, 2]), np.array([-9, 999]), np.full(2, -1))
     )
     assert found.tolist() == [model.state.weights.argmax()] * 2
-    assert chances == pytest.approx(model.state.weights.max() / model.state.weights.sum())
+    weights = model.state.weights[: model.sense_count]
+    assert chances == pytest.approx(weights.max() / weights.sum())
 
 
 @pytest.mark.parametrize(

@@ -40,6 +40,7 @@ FORMER_SETTINGS: dict[str, Any] = {
     "joint": False,
     # Senses
     "substitutes": 30,
+    "context_model_uses": 0,
     "granularity": "none",
     "keep_case": False,
     # Answers
@@ -54,6 +55,9 @@ FORMER_CONTEXTS = {
     "substitutes": 0,
     "matching": "terms",
     "hides_numbers": False,
+    "repeats_adjacent": False,
+    "learns_substitutes": False,
+    "model_uses": 0,
 }
 QUOTING_COLUMNS = {
     "snippets": ("text",),

@@ -56,7 +56,7 @@ def reuse(
     if not len(found):
         raise UsageError(f"No target of {saved.path} is a term here. Check --sense-model.")
     models = saved_table(engine, saved, "sense_models")
-    rows = with_substitutes(engine, rows, rule, found, output.checkpoints)
+    rows = with_substitutes(engine, rows, rule, found, output.checkpoints, saved)
     with tagging(engine, rows, rule, models, found) as occurrences:
         occurrences.write(output.staged("occurrences"))
     output.check_rows("occurrences", pc.sum(found["count"]).as_py())

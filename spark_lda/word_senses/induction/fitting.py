@@ -14,8 +14,10 @@ from spark_lda.word_senses import word_model
 from spark_lda.word_senses.contexts import IN_ITS_PLACE, NEARBY, ROLES
 from spark_lda.word_senses.word_groups import EncodedUses, WordGroup, by_target, sorted_dictionary
 from spark_lda.word_senses.word_model import Contexts, HdpParameters, WordModel
+from spark_lda.word_senses.word_space import WordSpace
 
 TOP_WORDS = 10
+SHOWN = 5  # substitutes of a sense, and words of a subject
 EXAMPLES = 20  # of each sense, from which its concordance is made
 
 
@@ -36,7 +38,7 @@ class GroupFitter:
 
     ``sample`` holds every use to fit on, each with its document's ``id`` and that id's hash as
     ``key``. The list is emptied, to free its memory. ``earlier`` has the states, by target, from
-    which chains go on.
+    which chains go on. ``space`` is the corpus's, if it has one.
     """
 
     def __init__(
@@ -46,23 +48,40 @@ class GroupFitter:
         parameters: HdpParameters,
         earlier: Mapping[str, State],
         threads: int = 1,
+        space: WordSpace | None = None,
     ) -> None:
         dictionary = sorted_dictionary([encoded.dictionary for encoded in sample])
         uses = pa.concat_tables(encoded.recoded(dictionary) for encoded in sample)
         sample.clear()
         uses = uses.sort_by([(name, "ascending") for name in ("target", "key", "position")])
-        self._gloss_role = IN_ITS_PLACE if parameters.has_substitutes else NEARBY
+        self._has_substitutes = parameters.has_substitutes
+        self._lookup = space.for_codes(dictionary) if space else None
 
         def fit(word: tuple[int, slice, Contexts]) -> tuple[int, WordModel]:
             stopping.check()
             number, _, contexts = word
             target = targets[number].as_py()
-            return number, word_model.fit(target, contexts, parameters, earlier.get(target))
+            state = earlier.get(target)
+            return number, word_model.fit(target, contexts, parameters, state, self._lookup)
 
         models = dict(in_threads(fit, by_target(uses), threads))
         self._targets, self._group = targets, WordGroup(dictionary, models)
         self._uses = {n: np.zeros(m.sense_count, np.int64) for n, m in self._group.models.items()}
         self._sample = self._group.tag(uses)
+        senses = self._sample["sense"].to_numpy()
+        self._substitutes = {
+            number: self._nearest(number, contexts, senses[rows])
+            for number, rows, contexts in by_target(uses)
+        }
+
+    def _nearest(self, number: int, contexts: Contexts, senses: np.ndarray) -> list[list[str]]:
+        """For each sense, the words of the corpus that fill the same slots as its uses."""
+        size = self._group.models[number].sense_count
+        if self._lookup is None:
+            return [[]] * size
+        target = self._targets[number].as_py()
+        found = self._lookup.space.nearest(contexts.slots(self._lookup, senses, size), SHOWN + 1)
+        return [[word for word in words if word != target][:SHOWN] for words in found]
 
     def tagged(self, others: Iterable[EncodedUses]) -> Iterator[pa.Table]:
         """The sample and then ``others``, tagged. Their senses are not yet numbered by size."""
@@ -102,7 +121,7 @@ class GroupFitter:
                         "sense": sense,
                         "count": int(uses[tag]),
                         "share": uses[tag] / uses.sum(),
-                        "top_words": self._distinctive(model, sense),
+                        "top_words": self._distinctive(model.codes, model.counts, sense),
                         "examples": examples.select(["id", "position"]).to_pylist(),
                     }
                 )
@@ -112,11 +131,25 @@ class GroupFitter:
                 "ranks": np.argsort(order).astype(np.int32),
                 "summaries": summaries,
                 "example_lengths": lengths,
+                "substitutes": [self._substitutes[number][tag] for tag in order],
+                "subjects": [self._subjects(model, senses[sampled] == tag) for tag in order],
             }
 
-    def _distinctive(self, model: WordModel, sense: int) -> list[str]:
-        """Words that are common in this sense's contexts, and that the other senses mostly lack."""
-        counts = np.where(model.codes % ROLES == self._gloss_role, model.counts[:, sense], 0)
-        chosen = largest(counts**2 / np.maximum(model.counts.sum(axis=1), 1), TOP_WORDS)
-        codes = model.codes[chosen[counts[chosen] > 0]]
+    def _subjects(self, model: WordModel, is_of_sense: np.ndarray) -> list[list[str]]:
+        """The words of each subject that is mostly in this sense, largest first, if several are."""
+        if model.subjects is None:
+            return []
+        of_uses, counts = model.subjects
+        within = np.bincount(of_uses, is_of_sense)
+        chosen = np.flatnonzero(2 * within > np.bincount(of_uses))
+        chosen = chosen[np.argsort(-within[chosen], kind="stable")]
+        found = [self._distinctive(model.codes, counts, n)[:SHOWN] for n in chosen.tolist()]
+        return found if len(found) > 1 and all(found) else []
+
+    def _distinctive(self, codes: np.ndarray, every: np.ndarray, column: int) -> list[str]:
+        """Words that are common in this column of counts, and that the others mostly lack."""
+        role = IN_ITS_PLACE if self._has_substitutes and IN_ITS_PLACE in codes % ROLES else NEARBY
+        counts = np.where(codes % ROLES == role, every[:, column], 0)
+        chosen = largest(counts**2 / np.maximum(every.sum(axis=1), 1), TOP_WORDS)
+        codes = codes[chosen[counts[chosen] > 0]]
         return list(self._group.dictionary.take(codes // ROLES).to_pylist())

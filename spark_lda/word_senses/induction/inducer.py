@@ -10,8 +10,9 @@ import logging
 import math
 import secrets
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -25,18 +26,21 @@ from spark_lda.engines.checkpoints import CheckpointStore
 from spark_lda.sampling.primitives.random import stream_key
 from spark_lda.storage.location import Location
 from spark_lda.word_senses.contexts import ContextRule
-from spark_lda.word_senses.induction import routing
+from spark_lda.word_senses.induction import routing, slot_counts
 from spark_lda.word_senses.induction.fitting import GroupFitter
 from spark_lda.word_senses.induction.routing import GROUP_USES, GroupInput, Routes
 from spark_lda.word_senses.induction.tagging import OCCURRENCE, occurrence_schema, with_names
 from spark_lda.word_senses.word_groups import MODEL, read_state
 from spark_lda.word_senses.word_model import HdpParameters
+from spark_lda.word_senses.word_space import WordSpace
 
 log = logging.getLogger(__name__)
 
 CHECKPOINT_GROUPS = 8  # for each core, which gives a checkpoint every minute or two
 TAGGING_SWEEPS = 10  # what tagging a use costs, in sweeps of fitting it
 SUBSTITUTES = "substitutes"  # the folder of their checkpoints, beside these
+_WORDS = pa.list_(pa.string())
+_GLOSSES = {"substitutes": _WORDS, "subjects": pa.list_(_WORDS)}  # of a sense
 
 
 class FinishedWords:
@@ -70,6 +74,7 @@ def _checkpoint_schema(id_type: pa.DataType) -> pa.Schema:
     more = {"components": pa.binary(), "capped": pa.bool_(), "kind": pa.string()}
     more |= {"ranks": pa.list_(pa.int32()), "summaries": pa.list_(pa.struct(summary))}
     more["example_lengths"] = pa.list_(pa.int32())  # of all its summaries' examples, in order
+    more |= {name: pa.list_(kind) for name, kind in _GLOSSES.items()}
     return schema_of(occurrence_schema(id_type), list(MODEL)[1:], more)
 
 
@@ -79,6 +84,7 @@ class Induced:
 
     words: Dataset  # MODEL, with each word's ``components``, ``capped`` and ``summaries``
     occurrences: Dataset
+    glosses: Dataset  # target, sense, and that sense's substitutes and subjects
 
     @classmethod
     def of(cls, finished: FinishedWords) -> "Induced":
@@ -88,7 +94,22 @@ class Induced:
         )
         ranks = finished.rows("word", ["target", "ranks"]).collect().combine_chunks()
         uses = finished.rows("use", OCCURRENCE)
-        return cls(words, uses.map(partial(_renumbered, ranks), uses.schema))
+        schema = pa.schema({"target": pa.string(), "sense": pa.int32(), **_GLOSSES})
+        glosses = finished.rows("word", ["target", "senses", *_GLOSSES])
+        glosses = glosses.map(partial(_by_sense, schema), schema)
+        return cls(words, uses.map(partial(_renumbered, ranks), uses.schema), glosses)
+
+
+def _by_sense(schema: pa.Schema, batches: Batches) -> Iterator[pa.Table]:
+    """A checkpoint of an earlier release has no glosses."""
+    for words in regroup(batches):
+        rows: list[dict[str, Any]] = [
+            {"target": word["target"], "sense": sense}
+            | {name: word[name][sense] if word[name] else [] for name in _GLOSSES}
+            for word in words.to_pylist()
+            for sense in range(word["senses"])
+        ]
+        yield pa.Table.from_pylist(rows, schema)
 
 
 def _renumbered(ranks: pa.Table, batches: Batches) -> Iterator[pa.Table]:
@@ -116,6 +137,15 @@ class Inducer:
     targets: pa.Table  # target, count
     max_contexts: int
     checkpoint_every: int | None = None  # words
+    space: WordSpace | None = None
+
+    def with_space(self, rows: Dataset, folder: Location) -> "Inducer":
+        """With the word space of ``rows``, if the rule asks for it. ``folder`` is as in ``run``."""
+        if not self.rule.learns_substitutes:
+            return self
+        folder = folder / SUBSTITUTES / "corpus"
+        space = slot_counts.learned(self.engine, rows, self.rule.tokenizer, folder)
+        return replace(self, space=space)
 
     def run(
         self,
@@ -151,7 +181,8 @@ class Inducer:
                 routed = routed.union(routing.model_rows(states, shared))
             if len(edges) > 2:
                 routed = stack.enter_context(routed.cached())
-            work = partial(_fit, shared, parameters, schema, self.engine.task_cores)
+            space = stack.enter_context(self.engine.share(self.space))
+            work = partial(_fit, shared, space, parameters, schema, self.engine.task_cores)
             for first, end in self._checkpoints(edges, cores):
                 own = routed.where_between("word_group", first, end - 1)
                 targets = names.filter((first <= groups) & (groups < end)).to_pylist()
@@ -199,6 +230,7 @@ class Inducer:
 
 def _fit(
     routes: Shared[Routes],
+    space: Shared[WordSpace | None],
     parameters: HdpParameters,
     schema: pa.Schema,
     threads: int,
@@ -211,7 +243,7 @@ def _fit(
         for table in received.models
         for row, target in enumerate(table["target"].to_pylist())
     }
-    fitter = GroupFitter(received.sample, targets, parameters, earlier, threads)
+    fitter = GroupFitter(received.sample, targets, parameters, earlier, threads, space.value)
     for tagged in fitter.tagged(received.others):
         uses = with_names(tagged, targets).append_column("kind", pa.repeat("use", len(tagged)))
         yield from uses.to_batches()

@@ -54,7 +54,10 @@ def _route(table: pa.Table, rule: ContextRule, routes: Routes) -> Batches:
     uses = uses.take(routes.groups[uses.targets] >= 0)
     keys = stable_hashes(table["id"])[uses.rows]
     chances = keyed_uniforms(keys ^ routes.key, uses.positions.astype(np.int64))
-    parts = np.where(chances < routes.sample_rates[uses.targets], SAMPLE, OTHERS)
+    is_sampled = chances < routes.sample_rates[uses.targets]
+    if rule.model_uses and routes.sample_rates.any():  # Every use that was paid for is fitted.
+        is_sampled |= np.asarray(tokenized.substitutes(uses).is_valid())
+    parts = np.where(is_sampled, SAMPLE, OTHERS)
     topics = token_labels.read(table, token_labels.TOPICS, uses.rows, uses.positions)
     destinations = routes.groups[uses.targets] * 3 + parts
     order = np.argsort(destinations, kind="stable")
