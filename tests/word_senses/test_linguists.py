@@ -67,7 +67,7 @@ def test_a_quote_is_the_whole_sentence():
     parts = quotes.around({"text": text}, text.index("bank"), 4)
     assert parts == ("Dr. Lee saw the ", "bank", " burst, e.g. at noon!")
     cut = quotes.around({"text": "word " * 200}, 500, 4)
-    assert (cut[0][0], cut[2][-1], quotes.is_whole(*cut)) == ("…", "…", False)
+    assert (cut[0][0], cut[2][-1], quotes.is_whole("".join(cut))) == ("…", "…", False)
 
 
 @pytest.fixture(scope="module")
