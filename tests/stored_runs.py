@@ -24,6 +24,7 @@ PAIRS = CHAIN | {"input": "inputs/pairs.tsv", "alpha": 0.1}
 WORDS = {"min_target_count": 80, "max_senses": 6, "start_senses": 4}
 TURNS = {"senses": "collaborative", "alternations": 2, "alternate_every": 19, "shards": 2}
 NEW = {"input": "inputs/new.jsonl"}
+TRANSLATED = {"input": "inputs/translated.parquet"}
 
 FINISHED = {
     "topics": ("topics", TEXTS),
@@ -33,6 +34,12 @@ FINISHED = {
     "topics-frozen": ("topics", TEXTS | {"sampler": "frozen", "shards": 3}),
     "topics-split": ("topics", TEXTS | {"slices": 3, "shards": 3}),
     "topics-consensus": ("topics", {"input": "inputs/texts.jsonl", "topics": 6, "snapshots": 1}),
+    "topics-embedded": ("topics", CHAIN | TRANSLATED | {"embedding_column": "vector"}),
+    "topics-linked": ("topics", CHAIN | TRANSLATED | {"link_column": "pair"}),
+    "edited": (
+        "edit",
+        {"model": "topics-frozen", "merge": [(1, 2)], "drop": [5], "rename": {0: "A"}},
+    ),
     "pairs": ("generalize", PAIRS),
     "pairs-sharded": ("generalize", PAIRS | SHARDED),
     "senses": ("senses", WORDS | {"input": "inputs/texts.jsonl", "checkpoint_every": 2}),
@@ -49,6 +56,8 @@ UNFINISHED = {
     "topics-sharded-integer-ids.unfinished": "Saved a checkpoint at sweep 48",
     "topics-frozen.unfinished": "Saved a checkpoint at sweep 49",
     "topics-split.unfinished": "Saved a checkpoint at sweep 49",
+    "topics-embedded.unfinished": "Saved a checkpoint at sweep 49",
+    "topics-linked.unfinished": "Saved a checkpoint at sweep 49",
     "pairs.unfinished": "Saved a checkpoint at sweep 49",
     "pairs-sharded.unfinished": "Saved a checkpoint at sweep 48",
     "senses.unfinished": "Senses: 2 of 3 words are done",
@@ -56,8 +65,9 @@ UNFINISHED = {
     "collaborative-sharded.unfinished": "Alternation 2 of 2",
 }
 
-# The runs that a new version saves. The files of the others are as they were in format 1.
-CHANGED = ("topics-frozen", "topics-split", "pairs-sharded", "collaborative-sharded")
+# The runs that a new version saves. The files of the others are as they were in an earlier one.
+CHANGED = ("topics-frozen", "topics-consensus", "topics-embedded", "topics-linked", "edited")
+CHANGED += ("pairs", "senses", "standalone")
 
 # A later tokeniser may treat these otherwise, and a stored run must still be known.
 ODDITIES = ["The", "won't", "haven", "2024", "Café", "http://example.org/a", "gar\xadden", "ﬁne"]
@@ -75,8 +85,9 @@ def make():
     for name in CHANGED:
         command, settings = FINISHED[name]
         run(command, settings | {"output": name})
-        with interrupted_at(UNFINISHED[unfinished := f"{name}.unfinished"]):
-            run(command, settings | {"output": unfinished})
+        if (unfinished := f"{name}.unfinished") in UNFINISHED:
+            with interrupted_at(UNFINISHED[unfinished]):
+                run(command, settings | {"output": unfinished})
 
 
 def run(command, settings):
@@ -120,6 +131,17 @@ def texts(count, seed):
         yield " ".join([ODDITIES[number % len(ODDITIES)], *words]) + "."
 
 
+def translated(count, seed):
+    """Each document in two languages, with a vector that lies near its main topic's axis."""
+    random = np.random.default_rng(seed)
+    for number, words in enumerate(documents(count, seed)):
+        for language, ending in ("en", ""), ("de", "en"):
+            text = " ".join(word + ending for word in words)
+            vector = random.normal(np.eye(8)[number % 6], 0.1).tolist()
+            row = {"id": f"{language}{number}", "pair": f"p{number}", "language": language}
+            yield row | {"text": text, "vector": vector}
+
+
 def write_inputs(folder):
     def write(name, lines):
         (folder / name).write_text("".join(f"{line}\n" for line in lines), "utf-8")
@@ -128,6 +150,7 @@ def write_inputs(folder):
     jobs.write(folder / "texts.parquet", rows)
     for name, some in ("texts.jsonl", texts(90, seed=0)), ("new.jsonl", texts(60, seed=1)):
         write(name, (json.dumps({"id": f"d{n}", "text": text}) for n, text in enumerate(some)))
+    jobs.write(folder / "translated.parquet", list(translated(48, seed=3)))
     write("stop.txt", ["the", "won't", "bank", "bamx"])
 
     pairs = [

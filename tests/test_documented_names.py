@@ -18,40 +18,45 @@ from tests import jobs
 
 RUNS = jobs.ROOT / "tests/fixtures/format-1/runs"
 
-ANY_JOB = "columns conf config encoding engine format master remote skip-bad-rows status-file "
+ANY_JOB = """columns conf config encoding engine format master remote skip-bad-rows status-file
+    verbose """
 WRITING = ANY_JOB + "input output overwrite "
 TRAINING = """alpha beta chains checkpoint-every exchange held-out init-model learn-priors
-    no-learn-priors no-snippets sampler seed shards snapshot-every snapshots stop-when-level sweeps
-    sync-every topics warm-up """
-TEXT = """extra-stop-words id-column join-hyphens keep-columns keep-markup keep-numbers lemmatize
-    phrases stop-words text-column token-pattern tokenizer """
+    count-column no-learn-priors no-snippets sampler seed shards slices snapshot-every snapshots
+    snippets stop-when-level sweeps sync-every topics warm-up """
+TEXT = """extra-stop-words id-column join-hyphens keep-boilerplate keep-columns keep-markup
+    keep-numbers language-column lemmatize link-column phrases stop-words text-column token-pattern
+    tokenizer tokens-column """
 SENSES = """base-vocabulary context context-model epsilon gamma gamma-prior granularity kappa
-    kappa-prior max-contexts max-senses min-sense-share min-target-count neighbours substitutes
-    window """
+    kappa-prior max-contexts max-senses min-sense-share min-target-count neighbours start-senses
+    substitutes window """
 OPTIONS = {
     "topics": f"""{WRITING} {TRAINING} {TEXT} {SENSES} alternate-every alternation-sweeps
         alternations document-topic max-document-share max-terms min-document-count min-term-count
-        remember rho rho-prior seed-weight seed-words sense-model sense-sweeps senses vocabulary""",
+        remember rho rho-prior seed-weight seed-words sense-model sense-sweeps senses vocabulary
+        consensus embedding-column embedding-model""",
+    "edit": f"{WRITING} drop merge model naming-model reduce rename seed split",
     "generalize": f"{WRITING} {TRAINING} joint min-relation-count taxonomy",
     "senses": f"""{WRITING} {TEXT} {SENSES} checkpoint-every instances keep-case no-snippets seed
         sweeps targets""",
     "extract": f"{WRITING} no-snippets relations spacy-model text-column",
     "score": f"{WRITING} back-off language model smoothing top-k",
     "infer": f"""{WRITING} context-model id-column instances keep-columns model no-perplexity seed
-        sweeps text-column vocabulary""",
+        sweeps text-column vocabulary count-column embedding-column embedding-model language-column
+        tokens-column""",
     "evaluate": f"{ANY_JOB} id-column labels result",
     "query": """argument back-off between by date-format json key language model object period
         predicate relation sample seed sense similar similar-to smoothing subject text top top-k
-        topic tree word""",
+        topic tree word overwrite summary""",
     "compare": "json model",
     "report": "encoding model names output overwrite",
     "judge": "key model output overwrite ratings seed step",
 }
-SCRIPTS = "evaluate extract generalize infer score senses topics"
+SCRIPTS = "edit evaluate extract generalize infer score senses topics"
 
 TOPIC_MODEL = """differences document_ids document_topic_matrix fit infer manifest perplexity
     pyldavis_arguments save shares similar_documents terms top_terms topic_term_matrix topics
-    topics_of"""
+    topics_of edit summary"""
 ML_MODEL = "describeTopics load logLikelihood logPerplexity topicsMatrix transform vocabulary"
 MEMBERS = {
     "TopicModel": TOPIC_MODEL,
@@ -74,7 +79,8 @@ TABLES = {
         "snippets": "ends id rank starts text topic",
         "topic_terms": "count probability term term_id topic",
         "topics": """alpha duplicate_of exclusivity flags is_empty name npmi top_terms topic
-            typical_documents typical_terms umass weight""",
+            typical_documents typical_terms umass weight document_share stability""",
+        "topic_tree": "name node parent weight",
         "trace": "cross_entropy leave_one_out log_likelihood seconds sweep",
         "vocabulary": "count term term_id",
     },
@@ -96,7 +102,10 @@ TABLES = {
         "triples": "count object predicate subject",
     },
     "score": {"scores": "argument_by association known_relation probability relation_by scored_as"},
-    "infer": {"document_topics": "held_out_log_likelihood held_out_tokens unknown_tokens"},
+    "infer": {
+        "document_topics": "held_out_log_likelihood held_out_tokens is_novel name unknown_tokens"
+    },
+    "edit": {"topics": "from_topics name", "document_topics": "dropped_share"},
 }
 
 
@@ -137,6 +146,7 @@ def test_a_job_writes_its_tables_and_their_columns(command, tmp_path):
         "extract": {"input": RUNS / "inputs/parses.conllu"},
         "score": {"input": RUNS / "inputs/new-pairs.tsv", "model": RUNS / "pairs"},
         "infer": {"input": texts, "model": RUNS / "topics"},
+        "edit": {"model": RUNS / "topics", "drop": 0},
     }
     assert main([command, *jobs.flags(output=tmp_path, **settings[command])]) == 0
     assert not set(MANIFEST.split()) - set(jobs.manifest(tmp_path))

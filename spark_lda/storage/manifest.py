@@ -5,7 +5,7 @@ from typing import Any
 
 from spark_lda.errors import UsageError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST = "manifest.json"
 WORK = "_spark_lda"  # claims, checkpoints and unfinished tables
 
