@@ -26,6 +26,10 @@ def save_models(spark):
     triples = [("goat", "eat", "hay", 40), ("cat", "eat", "fish", 40), ("cat", "eat", "meat", 20)]
     spark_lda.KnowledgeModel.fit(triples, 4, joint=True, sweeps=40, chains=2).save("joint")
     jobs.topics(DOCUMENTS, "topics", sweeps=40, snapshots=1)
+    edits = {"merge": [(1, 2)], "drop": [3], "rename": {0: "First"}}
+    spark_lda.TopicModel.fit(list(stored_runs.texts(90, seed=0)), topics=6).edit(**edits).save(
+        "edited"
+    )
     turns = {"senses": "collaborative", "alternations": 1, "alternate_every": 20}
     turns |= {"min_target_count": 85, "snapshots": 1, "alpha": 0.5}
     jobs.topics(DOCUMENTS, "sense-topics", sweeps=40, **turns)

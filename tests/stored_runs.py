@@ -36,10 +36,6 @@ FINISHED = {
     "topics-consensus": ("topics", {"input": "inputs/texts.jsonl", "topics": 6, "snapshots": 1}),
     "topics-embedded": ("topics", CHAIN | TRANSLATED | {"embedding_column": "vector"}),
     "topics-linked": ("topics", CHAIN | TRANSLATED | {"link_column": "pair"}),
-    "edited": (
-        "edit",
-        {"model": "topics-frozen", "merge": [(1, 2)], "drop": [5], "rename": {0: "A"}},
-    ),
     "pairs": ("generalize", PAIRS),
     "pairs-sharded": ("generalize", PAIRS | SHARDED),
     "senses": ("senses", WORDS | {"input": "inputs/texts.jsonl", "checkpoint_every": 2}),
@@ -66,7 +62,7 @@ UNFINISHED = {
 }
 
 # The runs that a new version saves. The files of the others are as they were in an earlier one.
-CHANGED = ("topics-frozen", "topics-consensus", "topics-embedded", "topics-linked", "edited")
+CHANGED = ("topics-frozen", "topics-consensus", "topics-embedded", "topics-linked")
 CHANGED += ("pairs", "senses", "standalone")
 
 # A later tokeniser may treat these otherwise, and a stored run must still be known.

@@ -146,7 +146,7 @@ def test_a_job_writes_its_tables_and_their_columns(command, tmp_path):
         "extract": {"input": RUNS / "inputs/parses.conllu"},
         "score": {"input": RUNS / "inputs/new-pairs.tsv", "model": RUNS / "pairs"},
         "infer": {"input": texts, "model": RUNS / "topics"},
-        "edit": {"model": RUNS / "topics", "drop": 0},
+        "edit": {"model": RUNS.parents[1] / "format-2/runs/topics-consensus", "drop": 0},
     }
     assert main([command, *jobs.flags(output=tmp_path, **settings[command])]) == 0
     assert not set(MANIFEST.split()) - set(jobs.manifest(tmp_path))

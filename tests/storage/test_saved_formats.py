@@ -59,7 +59,7 @@ def test_the_present_format_has_a_fixture(reference):
 def test_saved_models_give_their_answers(saved):
     knowledge = spark_lda.KnowledgeModel(saved / "knowledge")
     found = knowledge.arguments("a person may drink X", 1, smoothing="interpolated")
-    chance = {"format-1": 0.238154, "format-2": 0.271839}[saved.name]
+    chance = {"format-1": 0.238154, "format-2": 0.271839, "format-3": 0.271809}[saved.name]
     assert found == [("water", pytest.approx(chance, abs=1e-6))]
     [[river], [money]] = spark_lda.SenseModel(saved / "senses").tag(["bank mud", "bank loan"])
     assert (river["sense"], money["sense"]) == (0, 1)
@@ -84,8 +84,15 @@ def test_a_saved_model_is_extended_from_an_input_that_has_moved(
         again(output, input=jobs.ROOT / source, output=output, sweeps=sweeps)
     assert f"Going on from the checkpoint at sweep {before[-1]['sweep']}" in caplog.text
     assert ("Going on from 3 finished words" in caplog.text) == (name == "sense-topics")
-    assert not jobs.manifest(output)["model"].get("hides_numbers")  # as its senses were fitted
+    now, then = (jobs.manifest(model)["model"] for model in (output, saved / name))
+    assert bool(now.get("hides_numbers")) == bool(then.get("hides_numbers"))
     assert trace(output)[: len(before)] == before
+
+
+def test_a_saved_edit_keeps_its_names_and_its_dropped_topic():
+    model = spark_lda.TopicModel(VERSIONS[2] / "edited")
+    names = [row["name"] for row in model.infer(list(stored_runs.texts(6, seed=1)))]
+    assert (names.count("First"), names.count(None), len(set(names))) == (1, 1, 5)
 
 
 def test_a_saved_joint_model_gives_its_answers():
@@ -152,10 +159,15 @@ def trace(output):
     return [{name: value for name, value in row.items() if value is not None} for row in rows]
 
 
+def progress(run):
+    """What each checkpoint had done. Format 1 kept some of that in ``done.json``."""
+    states = [json.loads(path.read_text())["progress"] for path in run.rglob("state.json")]
+    return states + [json.loads(path.read_text()) for path in run.rglob("done.json")]
+
+
 def stored_trace(run):
     """That of the furthest checkpoint. Its times show that no sweep was done again."""
-    states = [json.loads(path.read_text())["progress"] for path in run.rglob("state.json")]
-    states += [json.loads(path.read_text()) for path in run.rglob("topics/done.json")]
+    states = [state for state in progress(run) if "trace" in state]
     names = ("sweep", "seconds", "log_likelihood", "cross_entropy", "leave_one_out")
     rows = max(states, key=lambda state: state["sweep"])["trace"]
     return [{n: v for n, v in zip(names, row, strict=False) if v is not None} for row in rows]
@@ -201,8 +213,7 @@ def test_an_unfinished_run_is_resumed_from_where_it_stood(run, output):
 
 @each([run for run in UNFINISHED if run.stem == "senses"])
 def test_an_unfinished_run_of_senses_keeps_its_finished_words(run, output, caplog):
-    [note] = run.rglob("done.json")
-    done = json.loads(note.read_text())["targets"]
+    [done] = [state["targets"] for state in progress(run) if "targets" in state]
     assert again(run.with_suffix(""), output=output)["metrics"]["targets"] > len(done)
     assert f"Going on from {len(done)} finished words" in caplog.text
     old, new = (
