@@ -23,7 +23,7 @@ from spark_lda.storage.saved import Saved
 CORPORA = ("subtitles", "bnc")
 WORDNET = Path("/usr/share/wordnet")
 SWEEPS = 400
-SIZE, SEED = 100, 2027  # of the sample of each corpus's relations
+SIZE, SEED = 100, 2028  # of the sample of each corpus's relations
 COMMON = 50  # observations of a relation whose "something else" counts, at least
 QUESTION = (
     "Rate each claim: 1 is clear and wholly plausible; 2 is useful, with a flaw; 3 is true but "

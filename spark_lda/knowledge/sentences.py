@@ -26,7 +26,7 @@ _UNCOUNTED = word_set(
 )
 # As the name of a kind, these are not counted either, though "a hair" and "a fear" are English.
 _MASS_CONCEPTS = word_set(
-    "apparel beauty commerce communication fear footwear fruit glassware growth hair "
+    "apparel beauty care commerce communication fear footwear fruit glassware growth hair "
     "headgear land love merchandise nourishment pain permission precipitation produce property "
     "radiation retaliation seafood speech tableware time transport transportation travel underwear "
     "waste weaponry work writing"

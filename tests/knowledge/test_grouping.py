@@ -47,6 +47,8 @@ def test_words_that_say_nothing_leave_no_kind_behind():
 
 def test_one_word_is_a_kind_only_if_it_is_common():
     assert len(kinds(HELD | {"car": 50})) == 2
+    assert len(kinds(HELD | {"tongue": 40})) == 2
+    assert kinds(HELD | {"tongue": 70})[2][0] == {"tongue"}
     assert kinds(HELD | {"car": 600})[0][0] == {"car"}
 
 
@@ -57,3 +59,9 @@ def test_a_concept_needs_several_words_and_keeps_only_its_own(tmp_path):
     assert [(words, concept) for words, _, concept in found if concept] == [
         ({"hand", "arm", "leg"}, "limb")
     ]
+
+
+def test_a_small_kind_is_stated_only_if_it_is_commoner_here_than_usual():
+    events = dict.fromkeys(EVENTS, 100)
+    assert len(kinds(events | dict.fromkeys(LIMBS, 20))) == 1  # 17%, and 14% in the corpus
+    assert len(kinds(events | dict.fromkeys(LIMBS, 30))) == 2

@@ -26,7 +26,9 @@ _IDIOM_COUNT, _IDIOM_SHARE, _IDIOM_RATIO = 10, 0.25, 3
 _CLUSTERED = 60  # of a relation's commonest arguments; each other one joins the nearest group
 _OWN = 2  # observations; the weight of an argument's classes under the relation itself
 _DISCOUNT = 0.2  # from a count of 1: a group of such words is a little smaller in new text
-_LARGE_SHARE = 0.2  # with which a kind is stated though it is one word, or no commoner than usual
+_EXCESS = 0.04  # of a kind's share over its share of the corpus; common words stray everywhere
+_LARGE_SHARE = 0.2  # with which a kind is stated though it is no commoner than usual
+_WORD_SHARE = 0.1  # with which a kind is stated though it is one word
 _ONE_WORD = 0.75  # of a kind's observations; with more, it is that word and some strays
 _MOST_CELLS = 2**23  # of arguments by classes; the rarest arguments beyond that have no kind
 _GRID = 1024  # Cosines of vectors of whole numbers are exact, whatever the order of the sum.
@@ -99,10 +101,8 @@ class Grouping:
             if not concept[0] and 2 * seen.sum() < counts @ (fit > 0):
                 continue  # These are the leavings of a named kind.
             free[members] = False
-            is_telling = (
-                share > self.usual[terms[members]].sum() and seen[0] < _ONE_WORD * seen.sum()
-            )
-            if is_telling or share >= _LARGE_SHARE:
+            is_telling = share >= min(self.usual[terms[members]].sum() + _EXCESS, _LARGE_SHARE)
+            if is_telling and (seen[0] < _ONE_WORD * seen.sum() or share >= _WORD_SHARE):
                 worth = np.where(2 * seen > seen.sum(), np.inf, seen * fit[members] ** 3)
                 members = members[np.argsort(-worth, kind="stable")]
                 found.append(Kind(places[members], share, concept, counts[members] @ here[members]))
