@@ -27,9 +27,9 @@ TRAINING = """alpha beta chains checkpoint-every exchange held-out init-model le
 TEXT = """extra-stop-words id-column join-hyphens keep-boilerplate keep-columns keep-markup
     keep-numbers language-column lemmatize link-column phrases stop-words text-column token-pattern
     tokenizer tokens-column """
-SENSES = """base-vocabulary context context-model epsilon gamma gamma-prior granularity kappa
-    kappa-prior max-contexts max-senses min-sense-share min-target-count neighbours start-senses
-    substitutes window """
+SENSES = """base-vocabulary context context-model context-model-uses epsilon gamma gamma-prior
+    granularity kappa kappa-prior max-contexts max-senses min-sense-share min-target-count
+    neighbours start-senses substitutes window """
 OPTIONS = {
     "topics": f"""{WRITING} {TRAINING} {TEXT} {SENSES} alternate-every alternation-sweeps
         alternations document-topic max-document-share max-terms min-document-count min-term-count
@@ -94,7 +94,7 @@ TABLES = {
     "senses": {
         "concordance": "after before id position rank sense target use",
         "occurrences": "distribution id is_novel length position probability sense target",
-        "senses": "count example_spans examples sense share target top_words",
+        "senses": "count example_spans examples sense share subjects substitutes target top_words",
     },
     "extract": {
         "pairs": "argument count relation",
