@@ -44,11 +44,11 @@ def write(
     output: OutputFolder,
     kept: Kept,
     snippets: bool | None,
-    translations: Dataset | None = None,
+    glosses: Dataset,
 ) -> dict[str, Any]:
     """Stage TABLES. ``rows`` is the input, which examples quote. Returns the manifest's metrics.
 
-    ``translations`` has that column for some values of ``target`` and ``sense``.
+    ``glosses`` has more columns for ``senses``, by ``target`` and ``sense``.
     """
     kept.added_to(induced.occurrences).write(output.staged("occurrences"))
     induced.words.select(*MODEL.names).write(output.staged("sense_models"), group_bytes=2**22)
@@ -60,17 +60,15 @@ def write(
     texts = rows.select("id", *(name for name in ("text", "tokens") if name in rows.schema.names))
     quoted = texts.join(wanted.select("id", **names), "id", how="inner")
     lines = quoted.map(_quotes, CONCORDANCE).lists_by("target", "sense")
-    glosses = words.map(_glosses, pa.schema(map(SENSES.field, ("target", "sense", "top_words"))))
-    lines = lines.join(glosses, "target", "sense", how="left").map(_distinct, CONCORDANCE)
+    leading = words.map(_leading, pa.schema(map(SENSES.field, ("target", "sense", "top_words"))))
+    lines = lines.join(leading, "target", "sense", how="left").map(_distinct, CONCORDANCE)
     lines.write(output.staged("concordance"), group_bytes=2**22)
     lines = engine.read([output.staged("concordance")], CONCORDANCE).where_between(
         "rank", 0, EXAMPLES - 1
     )
     examples = lines.select(*_EXAMPLE, *_PARTS).lists_by("target")
     senses = words.select("target", "summaries").join(examples, "target", how="left")
-    senses = senses.map(_senses, SENSES)
-    if translations is not None:
-        senses = senses.join(translations, "target", "sense", how="left")
+    senses = senses.map(_senses, SENSES).join(glosses, "target", "sense", how="left")
     senses.write(output.staged("senses"))
 
     sizes = induced.words.select("target", "senses", "capped").collect()
@@ -101,7 +99,7 @@ def _examples(batches: Batches) -> Iterator[pa.Table]:
         yield with_columns(pa.Table.from_struct_array(examples.flatten()), **columns)
 
 
-def _glosses(batches: Batches) -> Iterator[pa.Table]:
+def _leading(batches: Batches) -> Iterator[pa.Table]:
     for words in regroup(batches):
         lists = words["summaries"].combine_chunks()
         senses, targets = lists.flatten(), words["target"].take(pc.list_parent_indices(lists))
