@@ -15,8 +15,9 @@ from spark_lda.engines.machine import machine_memory
 from spark_lda.engines.spark.java import java_problem
 from spark_lda.errors import UsageError
 from spark_lda.option_names import flag
-from spark_lda.settings import ReadingSettings, SensesSettings
+from spark_lda.settings import EditSettings, ReadingSettings, SensesSettings
 from spark_lda.storage.location import Location, scheme_of
+from spark_lda.storage.manifest import MANIFEST, json_object
 
 _PATHS = ("input", "labels", "output", "model", "result", "init_model", "sense_model")
 _LOCAL_BY_DEFAULT = ("stop_words", "targets", "status_file")
@@ -27,6 +28,7 @@ _FILE_NAME = r"(?i).*\.(parquet|pq|csv|tsv|txt|jsonl?|ndjson|conllu|gz|xls[xm]?|
 _MEMORY_FOR_WORDS, _MEMORY_FOR_SENSES = 10, 30
 _MEMORY_FOR_TRANSLATIONS = 200  # of senses, as measured on kyoto: they count pairs of words
 _MEMORY_FOR_A_ROW = 500  # besides its text: its id, its hash and its place in each table
+_MEMORY_FOR_AN_EMBEDDING = 3000  # that the job makes. One in the input counts by its size there.
 
 
 def choose(settings: ReadingSettings, spark: Any, data: Any) -> tuple[str, str]:
@@ -44,6 +46,8 @@ def choose(settings: ReadingSettings, spark: Any, data: Any) -> tuple[str, str]:
         return "spark", "the data is a Spark frame"
     if reason := _spark_is_at_hand(settings, spark) or _only_spark_reads(settings):
         return "spark", reason
+    if data is None and (trained := _input_to_split(settings)):
+        return choose(settings.model_copy(update={"input": trained}), spark, data)
     needed, memory = _memory_needed(settings), machine_memory()
     if needed > memory // 2:
         reason = f"the input would take about {needed / 2**30:,.1f} GiB of memory"
@@ -77,6 +81,14 @@ def _spark_is_at_hand(settings: ReadingSettings, spark: Any) -> str | None:
 
 def _input(settings: ReadingSettings) -> str | None:
     return getattr(settings, "input", None) or getattr(settings, "labels", None)
+
+
+def _input_to_split(settings: ReadingSettings) -> str | None:
+    """A split that names no input reads its model's."""
+    if not isinstance(settings, EditSettings) or not settings.split or settings.input:
+        return None
+    manifest = json_object((Location.of(settings.model) / MANIFEST).read_if_there()) or {}
+    return manifest.get("settings", {}).get("input") or None
 
 
 def _only_spark_reads(settings: ReadingSettings) -> str | None:
@@ -134,4 +146,6 @@ def _memory_needed(settings: ReadingSettings) -> int:
     for_a_byte = _MEMORY_FOR_SENSES if has_senses else _MEMORY_FOR_WORDS
     if isinstance(settings, SensesSettings) and settings.link_column:
         for_a_byte = _MEMORY_FOR_TRANSLATIONS
-    return round(for_a_byte * size.text + _MEMORY_FOR_A_ROW * size.rows)
+    embeds = bool(getattr(settings, "embedding_model", None))
+    for_a_row = _MEMORY_FOR_A_ROW + _MEMORY_FOR_AN_EMBEDDING * embeds
+    return round(for_a_byte * size.text + for_a_row * size.rows)

@@ -42,9 +42,9 @@ def model_at(spark: SparkSession, path: str) -> tuple[Fitted, dict[str, Any] | N
         if (metadata := _metadata(spark, path)) is None:
             raise
     else:
-        if output.manifest["settings"].get("senses", "none") != "none":
+        if lacking := _beyond_plain_lda(output.manifest):
             raise UsageError(
-                f"{cut(path)} has topics over senses, and an LDAModel does not tag senses. Use "
+                f"{cut(path)} has {lacking}, which an LDAModel cannot tag with. Use "
                 "spark_lda.TopicModel, or the infer job."
             )
         return output, None
@@ -56,6 +56,17 @@ def model_at(spark: SparkSession, path: str) -> tuple[Fitted, dict[str, Any] | N
     if metadata["class"] in ("spark_lda.ml.LDA", "spark_lda.ml.PerplexityEvaluator"):
         raise UsageError(f"{cut(path)} holds no fitted model. Use {metadata['class']}.load.")
     return Fitted.read(spark, f"{path}/model"), metadata
+
+
+def _beyond_plain_lda(manifest: dict[str, Any]) -> str | None:
+    settings, facts = manifest["settings"], manifest["model"]
+    features = {
+        "topics over senses": settings.get("senses", "none") != "none",
+        "embeddings": settings.get("embedding_model") or settings.get("embedding_column"),
+        "terms by language": "term_languages" in facts,
+        "dropped topics": facts.get("dropped_topics"),
+    }
+    return next((name for name, is_there in features.items() if is_there), None)
 
 
 def _metadata(spark: SparkSession, path: str) -> dict[str, Any] | None:

@@ -15,7 +15,7 @@ import pytest
 from py4j.clientserver import JavaClient, JavaParameters, PythonParameters
 from py4j.java_gateway import GatewayProperty
 
-from spark_lda import RunError, TopicsSettings, UsageError
+from spark_lda import EditSettings, RunError, TopicsSettings, UsageError
 from spark_lda.corpus.reading.files import decoded_size
 from spark_lda.corpus.reading.listing import Listing
 from spark_lda.engines import machine
@@ -130,6 +130,22 @@ def test_auto_judges_a_repetitive_input_by_what_it_decodes_to(kind, tmp_path, mo
     monkeypatch.setattr(engine_choice, "_spark_is_at_hand", lambda *_: None)
     settings = TopicsSettings(input=str(folder), output=str(tmp_path / "out"))
     assert engine_choice.choose(settings, None, None)[0] == "spark"
+
+
+def test_auto_counts_the_input_that_a_split_reads_and_the_vectors_that_a_job_makes(monkeypatch):
+    monkeypatch.chdir(jobs.ROOT / "tests/fixtures/format-3/runs")
+    monkeypatch.setattr(engine_choice, "_spark_is_at_hand", lambda *_: None)
+
+    def chosen(memory, settings):
+        monkeypatch.setattr(engine_choice, "machine_memory", lambda: memory)
+        return engine_choice.choose(settings, None, None)[0]
+
+    edit = {"model": "topics-frozen", "output": "out"}
+    assert chosen(400_000, EditSettings(split=[0], **edit)) == "spark"
+    assert chosen(400_000, EditSettings(drop=[0], **edit)) == "process"
+    train = {"input": "inputs/texts.jsonl", "output": "out"}
+    assert chosen(800_000, TopicsSettings(embedding_model="any", **train)) == "spark"
+    assert chosen(800_000, TopicsSettings(**train)) == "process"
 
 
 @pytest.mark.parametrize("name", ["a.parquet", "a.csv.gz"])

@@ -209,6 +209,9 @@ def test_a_path_with_no_such_model_says_what_it_holds(spark, tmp_path):
     clustering.LDA().save(str(tmp_path / "sparks"))
     for kind, path, message in (
         (LDAModel, SAVED / "sense-topics", "over senses"),
+        (LDAModel, SAVED.with_name("format-3") / "runs/topics-embedded", "has embeddings"),
+        (LDAModel, SAVED.with_name("format-3") / "runs/topics-linked", "by language"),
+        (LDAModel, SAVED.with_name("format-3") / "edited", "dropped topics"),
         (LDAModel, SAVED / "knowledge", "wrong kind"),
         (LDAModel, tmp_path / "missing", "does not exist"),
         (LDAModel, tmp_path / "sparks", "Spark's own"),
