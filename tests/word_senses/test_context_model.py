@@ -105,7 +105,7 @@ def test_a_folder_serves_and_is_checked(tmp_path):
     SenseModel.fit(TEXTS, targets="bat", context_model=tmp_path / "one").save(tmp_path / "m")
     moved = str((tmp_path / "one").rename(tmp_path / "moved"))
     assert SenseModel(tmp_path / "m", context_model=moved).tag(["a bat"])[0][0]["target"] == "bat"
-    with pytest.raises(UsageError, match="is not the model"):
+    with pytest.raises(UsageError, match="is not the masked language model"):
         SenseModel(tmp_path / "m", context_model=str(tmp_path / "other")).tag(["a bat"])
     with pytest.raises(UsageError, match="Name a masked language model"):
         language_model.load(language_model.Reference(str(tmp_path / "m")))
