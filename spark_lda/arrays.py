@@ -53,3 +53,8 @@ def within(values: np.ndarray, end: float) -> bool:
 def some_of(values: np.ndarray | None, rows: slice | np.ndarray) -> np.ndarray | None:
     """These rows of an array that may be absent."""
     return None if values is None else values[rows]
+
+
+def unit_vectors(vectors: np.ndarray) -> np.ndarray:
+    """Of length 1 along the last axis. A vector of zeros stays so."""
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-9))

@@ -90,10 +90,8 @@ class Conditions:
     def before_admission(self, run: Run, stack: contextlib.ExitStack) -> None:
         if self.job.settings.link_column:
             linked = polylingual.linked_documents(run.corpus.term_counts, self.source.id_type)
-            run.corpus, run.corpus.report["linked_documents"] = (
-                replace(run.corpus, linked=linked),
-                linked,
-            )
+            run.corpus = replace(run.corpus, linked=linked)
+            run.corpus.report["linked_documents"] = linked
             if not linked:
                 warn(
                     run.corpus.report, f"No two documents have one value of {flag('link_column')}."

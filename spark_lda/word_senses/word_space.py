@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from spark_lda.arrays import largest
+from spark_lda.arrays import largest, unit_vectors
 from spark_lda.sampling.primitives.variates import keyed_uniforms
 from spark_lda.word_senses.contexts import BESIDE, ROLES
 
@@ -44,7 +44,7 @@ class WordSpace:
         lengths = np.sqrt(weights.multiply(weights).sum(axis=1))
         weights = sparse.diags_array(1 / np.maximum(lengths, 1e-9)) @ weights
         slots = _projection(weights)
-        vectors = _unit(weights @ slots) * is_content[:, None]
+        vectors = unit_vectors(weights @ slots) * is_content[:, None]
         return cls(words, *(values.astype(np.float32) for values in (vectors, slots, shares)))
 
     def table(self) -> pa.Table:
@@ -71,7 +71,7 @@ class WordSpace:
     def described(self, counts: np.ndarray, slots: np.ndarray) -> np.ndarray:
         """A vector of length 1, or of 0, for each row of counts of these ``slots``."""
         expected = np.maximum(counts.sum(axis=-1, keepdims=True), 1) * self.slot_shares[slots]
-        return _unit(np.log(np.maximum(counts / expected, 1)) @ self.slot_vectors[slots])
+        return unit_vectors(np.log(np.maximum(counts / expected, 1)) @ self.slot_vectors[slots])
 
     @cached_property
     def _columns(self) -> np.ndarray:
@@ -126,7 +126,3 @@ def _projection(weights: sparse.csr_array) -> np.ndarray:
     squares, rotation = np.linalg.eigh(reduced.T @ reduced)
     is_kept = squares > 1e-9 * squares.max()
     return np.asarray(reduced @ (rotation * is_kept / np.maximum(squares, 1e-30) ** 0.75))
-
-
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9))

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from spark_lda.arrays import largest
+from spark_lda.arrays import largest, unit_vectors
 
 SAME = 0.5  # Topics whose terms are this alike, on average, are one topic to a reader.
 CLUSTERED = 2000  # of the largest topics; any others hang from the root
@@ -71,7 +71,7 @@ def _groups(likeness: np.ndarray, kinds: np.ndarray, counts: Sequence[int]) -> l
     belongs = np.eye(kinds.max() + 1)[kinds]
     means = belongs.T @ likeness @ belongs / np.outer(*[belongs.sum(axis=0)] * 2)
     # Two groups are near if they are like the same others, which is less noisy.
-    merges = linkage(means / np.linalg.norm(means, axis=1, keepdims=True).clip(1e-9), "ward")
+    merges = linkage(unit_vectors(means), "ward")
     return list(cut_tree(merges, counts)[kinds].T)
 
 

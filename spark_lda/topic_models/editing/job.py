@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
+from spark_lda.arrays import unit_vectors
 from spark_lda.batches import Batches, regroup, with_columns
 from spark_lda.corpus.reading import shapes
 from spark_lda.corpus.reading.parquet import saved_table
@@ -145,13 +146,16 @@ class Editor:
         return sorted(names | ({dropped.TABLE} if self.mapping.size > self.mapping.kept else set()))
 
     @cached_property
+    def _terms(self) -> pa.Array:
+        return self.saved.table("vocabulary", ["term"])[0].combine_chunks()
+
+    @cached_property
     def _as_trained(self) -> dict[str, Iterable[pa.Table]]:
         """The tables that keep the baseline's topics, if this is the first edit to change them."""
         saved, is_same = self.saved, self.mapping.size == len(self.alpha) and not self.mapping.split
         if is_same or saved.has(baseline.TERMS) or not saved.has(baseline.TABLE):
             return {}
-        terms = saved.table("vocabulary", ["term"])[0].combine_chunks()
-        found = {baseline.TERMS: self.model.ranked().cells(terms)}
+        found = {baseline.TERMS: self.model.ranked().cells(self._terms)}
         if saved.has(_DIRECTIONS):
             found[baseline.DIRECTIONS] = saved.row_groups(_DIRECTIONS)
         return dict(found)
@@ -245,14 +249,13 @@ class Editor:
         alpha = (
             mapping.halved(self.alpha, np.array([half.share for half in halves])) @ mapping.matrix
         )
-        terms = self.saved.table("vocabulary", ["term"])[0].combine_chunks()
-        return tables.Edited(self.saved, mapping, whole, alpha, terms)
+        return tables.Edited(self.saved, mapping, whole, alpha, self._terms)
 
     def _directions(self, sums: np.ndarray, halves: list["Halves"]) -> tuple[pa.Table, np.ndarray]:
         """Two halves share their topic's direction, so their words decide between them."""
         parts = self.mapping.halved(sums.T, np.array([half.share for half in halves]))
-        weights = np.linalg.norm(sums := (parts @ self.mapping.matrix).T, axis=1)
-        units = sums / weights.clip(1e-9)[:, None]
+        sums = (parts @ self.mapping.matrix).T
+        units, weights = unit_vectors(sums), np.linalg.norm(sums, axis=1)
         rows = {
             "topic": np.arange(len(units), dtype=np.int32),
             "direction": document_topics.lists(units.astype(np.float32)),

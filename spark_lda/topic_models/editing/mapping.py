@@ -9,6 +9,7 @@ import pyarrow as pa
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from spark_lda.arrays import unit_vectors
 from spark_lda.batches import with_columns
 from spark_lda.errors import UsageError
 from spark_lda.lda.model import document_topics, dropped, tree
@@ -67,7 +68,7 @@ class TopicMap:
                 f"most {tree.CLUSTERED:,}. This one has {found.kept:,}."
             )
         merged = TopicTerms(model.counts @ found.matrix, model.beta)
-        units = None if directions is None else _units(found.matrix.T @ directions)
+        units = None if directions is None else unit_vectors(found.matrix.T @ directions)
         alike = themes.cosines(merged, units, np.arange(found.kept))
         groups = np.append(tree.cut(*alike, edits.reduce), np.arange(found.kept, found.size))
         found = cls._numbered(topics, split, groups[found.targets], is_dropped)
@@ -165,7 +166,3 @@ class TopicMap:
                 f"{flag('rename')} gives two topics one name. Merge them, or change one."
             )
         return names
-
-
-def _units(sums: np.ndarray) -> np.ndarray:
-    return np.asarray(sums / np.linalg.norm(sums, axis=1, keepdims=True).clip(1e-9))
